@@ -1,0 +1,1 @@
+"""What every model needs: errors, safe loading, checkpoints, downloads and schedules."""

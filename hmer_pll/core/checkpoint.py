@@ -1,0 +1,103 @@
+"""The checkpoint format: tensors and plain values, with a version. See docs/checkpoints.md."""
+
+import io
+import pickle
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, NotRequired, TypedDict
+
+import torch
+from torch import Tensor
+
+from hmer_pll.core.errors import InputError
+from hmer_pll.core.files import write_bytes
+from hmer_pll.core.method import Method
+from hmer_pll.core.parts import Part, factory
+
+FORMAT_VERSION = 1
+
+
+class Progress(TypedDict):
+    """What a resume needs beside the weights. Randomness follows from the seed and the epoch."""
+
+    history: list[dict[str, float]]  # one row an epoch
+    optimizer: dict[str, Any]
+    scaler: dict[str, Any]  # of 16-mixed
+
+
+class Checkpoint(TypedDict):
+    format_version: int
+    spec: dict[str, Any]  # what the model knows of its data
+    method: Part  # the network is one of its parts
+    data: Part  # where `evaluate` finds the test sets
+    state_dict: dict[str, Tensor]
+    origin: dict[str, Any]  # experiment, model, seed, epoch, selected_on
+    progress: NotRequired[Progress]
+
+
+def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
+    # Through memory, because `torch.save` hides the cause of a failed write.
+    content = io.BytesIO()
+    torch.save(checkpoint, content)
+    write_bytes(path, content.getvalue())
+
+
+def load_tensors(path: Path) -> Any:
+    """Any file of `torch.save` that holds only tensors and plain values."""
+    try:
+        stream = path.open("rb")
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Name a checkpoint file."
+        ) from error
+    with stream:
+        try:
+            return torch.load(stream, map_location="cpu", weights_only=True)
+        except Exception as error:  # damaged bytes can make the unpickler raise anything
+            refused = str(error).partition("GLOBAL ")[2].split()
+            if isinstance(error, pickle.UnpicklingError) and refused:
+                raise InputError(
+                    f"{path} asks for {refused[0]}, which could run code. Save it again with "
+                    "nothing but tensors and plain values."
+                ) from error
+            raise InputError(
+                f"{path} is cut off, damaged or not a checkpoint. Copy or download it again."
+            ) from error
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    content = load_tensors(path)
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade hmer_pll."
+        )
+    if version != FORMAT_VERSION or not Checkpoint.__required_keys__ <= content.keys():
+        raise InputError(
+            f"{path} is not a checkpoint of hmer_pll. If the official CAN wrote it, import it with "
+            "python -m hmer_pll.convert."
+        )
+    return content
+
+
+def load_weights(method: Method, weights: dict[str, Tensor], source: Path) -> None:
+    """Load weights that must fit exactly."""
+    given = {name: tuple(tensor.shape) for name, tensor in weights.items()}
+    wanted = {name: tuple(tensor.shape) for name, tensor in method.state_dict().items()}
+    differing = [name for name in wanted | given if given.get(name) != wanted.get(name)]
+    if differing:
+        first = differing[0]
+        raise InputError(
+            f"The weights in {source} do not fit this network: {len(differing)} tensors differ. "
+            f"{first} is {given.get(first, 'absent')} there and {wanted.get(first, 'absent')} "
+            "here. Choose the model and network that they were trained with."
+        )
+    method.load_state_dict(weights)
+
+
+def restore_method(checkpoint: Checkpoint, source: Path, trust: Collection[str] = ()) -> Method:
+    """The trained model, in evaluation mode. Its parts must have been registered."""
+    method: Method = factory(checkpoint["method"], trust)(checkpoint["spec"])
+    load_weights(method, checkpoint["state_dict"], source)
+    return method.eval()

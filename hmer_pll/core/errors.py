@@ -1,0 +1,54 @@
+"""The one exception type for a fault in the user's input, and ways to word it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+_FAULTS_SHOWN = 20
+
+
+class InputError(Exception):
+    """A file or a setting is wrong. The message names the cause and the remedy."""
+
+
+class DownloadError(InputError):
+    """A dataset is not in place and cannot be downloaded."""
+
+
+class RunError(Exception):
+    """The input is sound, but the run cannot go on. The message says all; a traceback would not."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One bad row of a file. Readers collect them, so that the user sees all at once."""
+
+    file: Path
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: {self.message}"
+
+
+def refuse_faults(faults: Sequence[Fault], remedy: str) -> None:
+    """Raise one error that lists the faults, if there are any."""
+    if not faults:
+        return
+    lines = [str(fault) for fault in faults[:_FAULTS_SHOWN]]
+    if len(faults) > _FAULTS_SHOWN:
+        lines.append(f"... and {len(faults) - _FAULTS_SHOWN} more.")
+    raise InputError("\n".join([*lines, remedy]))
+
+
+def require(condition: bool, setting: str, value: object, expected: str) -> None:
+    """Refuse a setting that is out of range."""
+    if not condition:
+        raise InputError(f"{setting} is {value!r}; it must be {expected}.")
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known word, or nothing where none is near."""
+    nearest = get_close_matches(word, list(known), n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""
