@@ -1,0 +1,1 @@
+"""Handwritten mathematical expression recognition."""

@@ -1,0 +1,1 @@
+"""Formula datasets: reading, splitting, augmenting and batching."""

@@ -1,0 +1,122 @@
+"""Random changes that leave a formula what it is.
+
+A change is drawn as a `Warp` before any pixel is touched. The size that an image will have is
+therefore known in advance, and batches can be made of similar sizes after augmentation.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from hmer_pll.core.errors import require
+from hmer_pll.hmer.data.formula import Pixels
+
+Size = tuple[int, int]  # height, width
+
+_CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
+_EDGE_KEPT = 0.3
+
+
+@dataclass(frozen=True)
+class Warp:
+    """Change the strokes, resize, then move the corners."""
+
+    resized: Size
+    size: Size
+    corners: NDArray[np.float64] | None = None  # (4, 2): x and y, clockwise from the top left
+    stroke: int = 0  # -1 thinner, 1 thicker
+
+    @classmethod
+    def scaling(cls, size: Sequence[float], scale: float) -> "Warp":
+        scaled = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+        return cls(scaled, scaled)
+
+    def __call__(self, pixels: Pixels) -> Pixels:
+        if self.stroke:
+            pixels = _thicker(pixels) if self.stroke > 0 else _thinner(pixels)
+        # Resizing averages, and a projective transform only samples: it would break thin strokes.
+        image = Image.fromarray(pixels).resize(self.resized[::-1], Image.Resampling.BILINEAR)
+        if self.corners is not None:
+            inverse = _homography(self.corners, _CORNERS * self.resized[::-1])
+            image = image.transform(
+                self.size[::-1], Image.Transform.PERSPECTIVE, inverse, Image.Resampling.BICUBIC
+            )
+        return np.asarray(image)
+
+
+def _homography(sources: NDArray[np.float64], targets: NDArray[np.float64]) -> list[float]:
+    """The eight coefficients of the projective map that takes four points to four others."""
+    rows = []
+    for (x, y), (u, v) in zip(sources.tolist(), targets.tolist(), strict=True):
+        rows += [[x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y]]
+    return list(np.linalg.solve(rows, targets.ravel()))
+
+
+def _thicker(pixels: Pixels) -> Pixels:
+    padded = np.pad(pixels, 1)
+    rows = np.maximum(padded[1:], padded[:-1])
+    return np.maximum(rows[:, 1:], rows[:, :-1])
+
+
+def _thinner(pixels: Pixels) -> Pixels:
+    """Fades one edge of each stroke. Erasing it would lose a stroke that is one pixel wide."""
+    eroded = 255 - _thicker(255 - pixels)[1:, 1:]
+    return np.maximum(eroded, (pixels * np.float32(_EDGE_KEPT)).astype(np.uint8))
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """The defaults change nothing. The canvas grows to hold the result, so no ink is cut off.
+
+    Args:
+        zoom: The range of the change in size.
+        stretch: The largest factor on the ratio of width to height.
+        rotation: The largest angle, in degrees.
+        shear: The largest slant, in degrees.
+        perspective: How far each corner may move, as a share of the shorter side.
+        stroke: The chance of thinner strokes, and that of thicker ones.
+        paste: The share of the images that stand side by side with another, as one formula. The
+            pairs are new transcriptions, which the decoder cannot have learnt by heart.
+    """
+
+    zoom: Sequence[float] = (1.0, 1.0)
+    stretch: float = 1.0
+    rotation: float = 0.0
+    shear: float = 0.0
+    perspective: float = 0.0
+    stroke: float = 0.0
+    paste: float = 0.0
+
+    def __post_init__(self) -> None:
+        ordered = len(self.zoom) == 2 and 0 < self.zoom[0] <= self.zoom[1]
+        require(ordered, "augmentation.zoom", self.zoom, "[least, most], both above 0")
+        require(self.stretch >= 1, "augmentation.stretch", self.stretch, "1 or more")
+        limits = {"rotation": 45, "shear": 45, "perspective": 0.2, "stroke": 0.5, "paste": 1}
+        for name, limit in limits.items():
+            value = getattr(self, name)
+            require(0 <= value <= limit, f"augmentation.{name}", value, f"between 0 and {limit}")
+
+    def draw(self, size: Sequence[int], scale: float, rng: np.random.Generator) -> Warp:
+        """A warp for an image of this size, on top of the dataset's own `scale`."""
+        zoom, stretch, rotation, shear, stroke = rng.uniform(-1, 1, 5).tolist()
+        least, most = self.zoom
+        scale *= least * (most / least) ** ((zoom + 1) / 2)
+        aspect = self.stretch ** (stretch / 2)
+        resized = Warp.scaling((size[0] / aspect, size[1] * aspect), scale).size
+        stroke = int(math.copysign(abs(stroke) > 1 - 2 * self.stroke, stroke))
+        if not (self.rotation or self.shear or self.perspective):
+            return Warp(resized, resized, stroke=stroke)
+
+        angle = math.radians(rotation * self.rotation)
+        cos, sin = math.cos(angle), math.sin(angle)
+        slant = math.tan(math.radians(shear * self.shear))
+        linear = np.array([[cos, sin], [slant * cos - sin, slant * sin + cos]])
+        moves = rng.uniform(-1, 1, (4, 2)) * self.perspective * min(resized)
+        corners = (_CORNERS * resized[::-1] + moves) @ linear
+        corners -= corners.min(axis=0)
+        width, height = np.ceil(corners.max(axis=0)).astype(int).tolist()
+        return Warp(resized, (height, width), corners, stroke)

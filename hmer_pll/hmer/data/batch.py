@@ -1,0 +1,92 @@
+"""Turning planned items into the tensors that the network takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from torch.utils.data import Dataset
+
+from hmer_pll.hmer.data.batching import Item
+from hmer_pll.hmer.data.formula import Formula, FormulaSpec, Pixels
+from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary
+
+
+@dataclass
+class FormulaBatch:
+    set_name: str  # train, val, test_2014, ...
+    names: list[str]  # of every image; a pasted row has two
+    transcriptions: list[str]  # tokens with spaces, one a row
+    images: Tensor  # (batch, 1, height, width), padded with 0 at the right and bottom
+    mask: Tensor  # (batch, height, width), true on each image's own area
+    tokens: Tensor  # (batch, steps), ending in and padded with `eos`
+    lengths: Tensor  # (batch), with the `eos`
+
+    def unpadded(self) -> list[Tensor]:
+        """Each image at its own size, (1, height, width)."""
+        heights, widths = self.mask[:, :, 0].sum(1).tolist(), self.mask[:, 0].sum(1).tolist()
+        sizes = zip(self.images, heights, widths, strict=True)
+        return [image[:, :height, :width] for image, height, width in sizes]
+
+
+def pad_together(maps: Sequence[Tensor], multiple: int = 1) -> tuple[Tensor, Tensor]:
+    """Maps (channels, height, width) of any sizes -> one zero-padded batch, and its mask."""
+    height, width = (-(-max(m.shape[axis] for m in maps) // multiple) * multiple for axis in (1, 2))
+    batch = maps[0].new_zeros(len(maps), len(maps[0]), height, width)
+    mask = batch.new_zeros(len(maps), height, width, dtype=torch.bool)
+    for row, values in enumerate(maps):
+        batch[row, :, : values.shape[1], : values.shape[2]] = values
+        mask[row, : values.shape[1], : values.shape[2]] = True
+    return batch, mask
+
+
+def network_input(pixels: Pixels, ink: int) -> Tensor:
+    """Light ink on black, (height, width) -> (1, height, width) in [0, 1], with ink at `ink`."""
+    return torch.from_numpy((pixels if ink else 255 - pixels) / np.float32(255))[None]
+
+
+def side_by_side(images: Sequence[Pixels]) -> Pixels:
+    """Left to right, centred on one line."""
+    height = max(len(image) for image in images)
+    spare = [height - len(image) for image in images]
+    pads = [((rows // 2, rows - rows // 2), (0, 0)) for rows in spare]
+    return np.hstack([np.pad(image, pad) for image, pad in zip(images, pads, strict=True)])
+
+
+class FormulaBatches(Dataset[FormulaBatch]):
+    """Indexed by a planned batch, a list of items.
+
+    Args:
+        pad_multiple: Rounds a batch's size up. Convolution libraries prepare their code anew for
+            each shape, so fewer shapes are faster.
+    """
+
+    def __init__(
+        self, set_name: str, formulas: Sequence[Formula], spec: FormulaSpec, pad_multiple: int = 1
+    ) -> None:
+        self.set_name = set_name
+        self.formulas = formulas
+        self.vocabulary = Vocabulary(spec["vocabulary"])
+        self.ink = spec["ink"]
+        self.pad_multiple = pad_multiple
+
+    def __getitem__(self, items: Sequence[Item]) -> FormulaBatch:
+        names, transcriptions, images, ids = [], [], [], []
+        for item in items:
+            formulas = [self.formulas[index] for index in item.indices]
+            tokens = [token for formula in formulas for token in formula.tokens]
+            warped = [warp(f.pixels) for f, warp in zip(formulas, item.warps, strict=True)]
+            names += [formula.name for formula in formulas]
+            transcriptions.append(" ".join(tokens))
+            images.append(network_input(side_by_side(warped), self.ink))
+            ids.append(torch.tensor(self.vocabulary.encode(tokens)))
+        return FormulaBatch(
+            self.set_name,
+            names,
+            transcriptions,
+            *pad_together(images, self.pad_multiple),
+            tokens=pad_sequence(ids, batch_first=True, padding_value=EOS),
+            lengths=torch.tensor([len(row) for row in ids]),
+        )

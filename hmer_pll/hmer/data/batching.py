@@ -1,0 +1,71 @@
+"""Planning an epoch: every image once, in batches of similar size.
+
+Random batches of CROHME are mostly padding. Sorting by height, then by width within a band of
+heights, leaves little. A plan is plain data drawn from one generator, so it is the same with any
+number of loader workers and after a resume.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hmer_pll.hmer.data.augmentation import Augmentation, Size, Warp
+from hmer_pll.hmer.data.formula import Formula
+
+# Without it, the same images would meet in every epoch.
+_SIZE_JITTER = 0.05
+
+
+@dataclass(frozen=True)
+class Item:
+    """One row of a batch: an image, or several side by side."""
+
+    indices: tuple[int, ...]
+    warps: tuple[Warp, ...]
+
+    @property
+    def size(self) -> Size:
+        return max(warp.size[0] for warp in self.warps), sum(warp.size[1] for warp in self.warps)
+
+
+def group_by_size(
+    items: Sequence[Item], batch_size: int, rng: np.random.Generator | None = None
+) -> list[list[Item]]:
+    """Batches of `batch_size` items, but for one that takes the rest."""
+    sizes = np.array([item.size for item in items], dtype=float)
+    if rng is not None:
+        sizes *= rng.uniform(1 - _SIZE_JITTER, 1 + _SIZE_JITTER, sizes.shape)
+    batches = math.ceil(len(items) / batch_size)
+    # Widths vary more than heights, so there are fewer bands than batches in a band.
+    band_size = batch_size * math.ceil(2 * math.sqrt(batches))
+    bands = sizes[:, 0].argsort(kind="stable").argsort() // band_size
+    ordered = [items[index] for index in np.lexsort((sizes[:, 1], bands))]
+    return [ordered[start : start + batch_size] for start in range(0, len(items), batch_size)]
+
+
+def plan_training(
+    formulas: Sequence[Formula],
+    batch_size: int,
+    scale: float,
+    augmentation: Augmentation,
+    rng: np.random.Generator,
+) -> list[list[Item]]:
+    warps = [augmentation.draw(formula.pixels.shape, scale, rng) for formula in formulas]
+    order = rng.permutation(len(formulas)).tolist()
+    pasted = int(len(order) * augmentation.paste) // 2 * 2
+    rows = [*zip(order[:pasted:2], order[1:pasted:2], strict=True), *zip(order[pasted:])]
+    items = [Item(row, tuple(warps[index] for index in row)) for row in rows]
+    batches = group_by_size(items, batch_size, rng)
+    return [batches[index] for index in rng.permutation(len(batches))]
+
+
+def plan_evaluation(formulas: Sequence[Formula], batch_size: int, scale: float) -> list[list[Item]]:
+    items = [
+        Item((index,), (Warp.scaling(formula.pixels.shape, scale),))
+        for index, formula in enumerate(formulas)
+    ]
+    batches = group_by_size(items, batch_size)
+    # In a fixed random order, so that the first few batches are not the smallest images.
+    return [batches[index] for index in np.random.default_rng(0).permutation(len(batches))]

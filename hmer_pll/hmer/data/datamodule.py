@@ -1,0 +1,108 @@
+"""From sets of formulas to loaders. A dataset subclasses `FormulaData` and writes `read`."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader
+
+from hmer_pll.core.data import ExperimentData
+from hmer_pll.core.errors import InputError, require
+from hmer_pll.hmer.data.augmentation import Augmentation
+from hmer_pll.hmer.data.batch import FormulaBatch, FormulaBatches
+from hmer_pll.hmer.data.batching import Item, plan_evaluation, plan_training
+from hmer_pll.hmer.data.formula import Formula, FormulaSpec
+from hmer_pll.hmer.data.split import split_by_transcription
+from hmer_pll.hmer.data.vocabulary import Vocabulary
+
+Sets = dict[str, list[Formula]]
+
+
+@dataclass(kw_only=True, eq=False)
+class FormulaData(ExperimentData):
+    """The settings are described in conf/data/crohme.yaml."""
+
+    batch_size: int = 8
+    num_workers: int = 0
+    scale: float = 1.0
+    pad_multiple: int = 1
+    val_fraction: float = 0.05
+    split_seed: int = 0
+    train_tokens: int | None = None
+    scored_tokens: int | None = None
+    augmentation: Augmentation = field(default_factory=Augmentation)
+
+    def __post_init__(self) -> None:
+        super().__init__()
+        for name in ("batch_size", "scale", "pad_multiple"):
+            require(getattr(self, name) > 0, f"data.{name}", getattr(self, name), "above 0")
+        for name in ("num_workers", "split_seed"):
+            require(getattr(self, name) >= 0, f"data.{name}", getattr(self, name), "0 or more")
+        fraction = self.val_fraction
+        require(0 <= fraction < 1, "data.val_fraction", fraction, "0 or more, and below 1")
+
+    @abstractmethod
+    def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
+        """The test sets, `train` if `training`, and the vocabulary: the given one, if any."""
+
+    def load(self, spec: Mapping[str, Any] | None = None, training: bool = True) -> None:
+        sets, vocabulary = self.read(Vocabulary(spec["vocabulary"]) if spec else None, training)
+        ink = spec["ink"] if spec else 1
+        self._spec = FormulaSpec(vocabulary=vocabulary.tokens, scale=self.scale, ink=ink)
+        self.spec = self._spec
+        if "train" in sets:
+            train, val = split_by_transcription(
+                sets.pop("train"), self.val_fraction, self.split_seed
+            )
+            sets = {"train": train} | ({"val": val} if val else {}) | sets
+        self.sets = {name: self._short_enough(name, formulas) for name, formulas in sets.items()}
+        self.sizes = {name: len(formulas) for name, formulas in self.sets.items()}
+        self.watched = ["val"] if "val" in self.sets else []
+        for name in self.test_sets:
+            self._note_unknown_tokens(name, vocabulary)
+
+    def _short_enough(self, name: str, formulas: list[Formula]) -> list[Formula]:
+        setting = "train_tokens" if name == "train" else "scored_tokens"
+        limit = getattr(self, setting)
+        if limit is None:
+            return formulas
+        kept = [formula for formula in formulas if len(formula.tokens) <= limit]
+        if not kept:
+            raise InputError(f"No formula of {name} is within data.{setting}={limit}. Raise it.")
+        self.notes.append(
+            f"{name}: only the {len(kept)} of {len(formulas)} expressions that have at most "
+            f"{limit} tokens."
+        )
+        return kept
+
+    def _note_unknown_tokens(self, name: str, vocabulary: Vocabulary) -> None:
+        unknown = [found for f in self.sets[name] if (found := vocabulary.unknown(f.tokens))]
+        if unknown:
+            tokens = sorted({token for found in unknown for token in found})
+            self.notes.append(
+                f"{name}: {len(unknown)} expressions count as misread, because the vocabulary "
+                f"lacks {' '.join(tokens[:10])}."
+            )
+
+    def training_loader(self, epoch: int) -> DataLoader[FormulaBatch]:
+        rng = np.random.default_rng([self.seed, epoch])
+        plan = plan_training(
+            self.sets["train"], self.batch_size, self.scale, self.augmentation, rng
+        )
+        return self._loader("train", plan)
+
+    def evaluation_loader(self, name: str) -> DataLoader[FormulaBatch]:
+        return self._loader(name, plan_evaluation(self.sets[name], self.batch_size, self.scale))
+
+    def _loader(self, name: str, plan: Sequence[Sequence[Item]]) -> DataLoader[FormulaBatch]:
+        return DataLoader(
+            FormulaBatches(name, self.sets[name], self._spec, self.pad_multiple),
+            batch_size=None,
+            sampler=plan,
+            num_workers=self.num_workers,
+            # Without its own, a loader draws from the generator that dropout uses.
+            generator=torch.Generator(),
+        )

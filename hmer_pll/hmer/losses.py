@@ -1,0 +1,28 @@
+"""CAN's two losses, and the counting target."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def token_loss(logits: Tensor, tokens: Tensor, lengths: Tensor | None = None) -> Tensor:
+    """Mean cross-entropy over each row's first `lengths` tokens, or over the whole padded batch."""
+    if lengths is not None:
+        padding = torch.arange(tokens.shape[1], device=tokens.device) >= lengths[:, None]
+        tokens = tokens.masked_fill(padding, -1)
+    return F.cross_entropy(logits.flatten(0, 1), tokens.flatten(), ignore_index=-1)
+
+
+def count_targets(tokens: Tensor, counted: Tensor) -> Tensor:
+    """How often each token occurs: (batch, steps) -> (batch, vocabulary).
+
+    `counted` (vocabulary) is false for the tokens that leave no ink. Padding is `eos`, one of them.
+    """
+    return F.one_hot(tokens, len(counted)).sum(dim=1) * counted
+
+
+def counting_loss(head_counts: Tensor, targets: Tensor) -> Tensor:
+    """Smooth L1 of each head's counts, (heads, batch, vocabulary), plus that of their mean."""
+    targets = targets.to(head_counts.dtype)
+    estimates = [*head_counts, head_counts.mean(dim=0)]
+    return torch.stack([F.smooth_l1_loss(counts, targets) for counts in estimates]).sum()

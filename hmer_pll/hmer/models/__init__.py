@@ -1,0 +1,1 @@
+"""The formula network, one file a part."""

@@ -1,0 +1,71 @@
+"""Attention with coverage: each step knows where the earlier steps looked.
+
+This is the only part of the decoder that needs a loop, so all that can be is done once a batch:
+`start` multiplies the coverage's convolution and linear map into one matrix, and `step` is then
+one product with each cell's neighbourhood.
+"""
+
+from dataclasses import dataclass, replace
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from hmer_pll.core.errors import require
+from hmer_pll.core.precision import full_precision
+
+
+@dataclass(frozen=True)
+class AttentionState:
+    keys: Tensor  # (batch, cells, size)
+    penalty: Tensor  # (batch, cells): 0 on the image, -inf on the padding
+    coverage: Tensor  # (batch, cells): the sum of the earlier attention maps
+    neighbours: Tensor  # (cells * kernel²): each cell's window, as indices into the cells
+    kernel: Tensor  # (kernel², size)
+
+    def select(self, rows: Tensor | slice) -> "AttentionState":
+        """The state of some of the batch's images."""
+        return replace(
+            self, keys=self.keys[rows], penalty=self.penalty[rows], coverage=self.coverage[rows]
+        )
+
+
+def _neighbours(rows: int, columns: int, kernel: int, device: torch.device) -> Tensor:
+    """Indices of each cell's window. A place outside the map gets the index after the last cell."""
+    cells = torch.arange(rows * columns, device=device).view(rows, columns)
+    padded = F.pad(cells, [kernel // 2] * 4, value=rows * columns)
+    return padded.unfold(0, kernel, 1).unfold(1, kernel, 1).flatten()
+
+
+class CoverageAttention(nn.Module):
+    def __init__(self, size: int, coverage_channels: int, coverage_kernel: int) -> None:
+        super().__init__()
+        require(coverage_kernel % 2 == 1, "network.decoder.coverage_kernel", coverage_kernel, "odd")
+        self.coverage_conv = nn.Conv2d(1, coverage_channels, coverage_kernel, bias=False)
+        self.coverage_linear = nn.Linear(coverage_channels, size, bias=False)
+        self.energy = nn.Linear(size, 1)
+
+    def start(self, keys: Tensor, mask: Tensor) -> AttentionState:
+        """From keys (batch, cells, size) and the mask (batch, rows, columns)."""
+        _, rows, columns = mask.shape
+        with full_precision(keys.device):
+            kernel = self.coverage_conv.weight.flatten(1).T @ self.coverage_linear.weight.T
+        coverage = keys.new_zeros(keys.shape[:2])
+        return AttentionState(
+            keys=keys,
+            penalty=coverage.masked_fill(~mask.flatten(1), -torch.inf),
+            coverage=coverage,
+            neighbours=_neighbours(rows, columns, self.coverage_conv.kernel_size[0], keys.device),
+            kernel=kernel,
+        )
+
+    def step(self, query: Tensor, state: AttentionState) -> tuple[Tensor, AttentionState]:
+        """A query (batch, size) -> its attention map (batch, cells), and the next state."""
+        batch, cells, size = state.keys.shape
+        with full_precision(query.device):
+            windows = F.pad(state.coverage, [0, 1]).gather(1, state.neighbours.expand(batch, -1))
+            mixed = (state.keys + query[:, None]).view(-1, size)
+            mixed = torch.addmm(mixed, windows.view(batch * cells, -1), state.kernel)
+            energy = self.energy(mixed.tanh_()).view(batch, cells)
+            attention = (energy + state.penalty).softmax(dim=1)
+        return attention, replace(state, coverage=state.coverage + attention)

@@ -1,0 +1,77 @@
+"""The paper's encoder: a DenseNet with bottlenecks."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from hmer_pll.core.parts import register
+from hmer_pll.hmer.models.dropout import Dropout
+
+
+class ConvUnit(nn.Module):
+    """Convolution, batch norm, ReLU, dropout."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int, dropout: float) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+        self.norm = nn.BatchNorm2d(outputs)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.dropout(F.relu(self.norm(self.conv(features)), inplace=True))
+
+
+class DenseLayer(nn.Module):
+    """Appends `growth` channels to its input."""
+
+    def __init__(self, inputs: int, bottleneck: int, growth: int, dropout: float) -> None:
+        super().__init__()
+        self.squeeze = ConvUnit(inputs, bottleneck, 1, dropout)
+        self.grow = ConvUnit(bottleneck, growth, 3, dropout)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.cat([features, self.grow(self.squeeze(features))], dim=1)
+
+
+@register("densenet")
+class DenseNet(nn.Module):
+    """(batch, 1, height, width) -> (batch, `channels`, height / `stride`, width / `stride`).
+
+    Sizes are rounded up. The defaults give 684 channels at stride 16.
+    """
+
+    def __init__(
+        self,
+        stem: int = 48,
+        growth: int = 24,
+        bottleneck: int = 96,
+        blocks: int = 3,
+        layers: int = 16,
+        compression: float = 0.5,
+        dropout: float = 0.2,
+    ) -> None:
+        super().__init__()
+        self.stem = nn.Conv2d(1, stem, 7, stride=2, padding=3, bias=False)
+        self.blocks = nn.ModuleList()
+        self.transitions = nn.ModuleList()
+        channels = stem
+        for block in range(blocks):
+            if block:
+                kept = int(channels * compression)
+                self.transitions.append(ConvUnit(channels, kept, 1, dropout))
+                channels = kept
+            widths = range(channels, channels + layers * growth, growth)
+            self.blocks.append(
+                nn.Sequential(*(DenseLayer(width, bottleneck, growth, dropout) for width in widths))
+            )
+            channels += layers * growth
+        self.channels = channels
+        self.stride = 2 ** (blocks + 1)
+
+    def forward(self, images: Tensor) -> Tensor:
+        # ReLU and max pooling commute, and this order rectifies a quarter of the values.
+        features = F.relu(F.max_pool2d(self.stem(images), 2, ceil_mode=True))
+        features = self.blocks[0](features.contiguous(memory_format=torch.channels_last))
+        for transition, block in zip(self.transitions, self.blocks[1:], strict=True):
+            features = block(F.avg_pool2d(transition(features), 2, ceil_mode=True))
+        return features

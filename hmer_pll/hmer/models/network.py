@@ -1,0 +1,83 @@
+"""CAN: an encoder, a counting module and a decoder, each of which can be replaced."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from hmer_pll.core.parts import register
+from hmer_pll.hmer.data.vocabulary import SOS
+from hmer_pll.hmer.models.counting import MultiScaleCounting
+from hmer_pll.hmer.models.decoder import CoverageDecoder
+from hmer_pll.hmer.models.densenet import DenseNet
+
+PartFactory = Callable[..., Any]
+
+
+class Encoded(NamedTuple):
+    features: Tensor  # (batch, channels, rows, columns)
+    mask: Tensor  # (batch, rows, columns), true on each image's own area
+    head_counts: Tensor | None  # (heads, batch, vocabulary)
+
+    @property
+    def counts(self) -> Tensor | None:
+        """The heads' mean, (batch, vocabulary)."""
+        return None if self.head_counts is None else self.head_counts.mean(dim=0)
+
+
+class Forced(NamedTuple):
+    logits: Tensor  # (batch, steps, vocabulary)
+    attention: Tensor  # (batch, steps, rows, columns)
+    head_counts: Tensor | None  # (heads, batch, vocabulary)
+
+
+@register("formula_network")
+class FormulaNetwork(nn.Module):
+    """The defaults are the paper's. `counting=None, position=False` is DWAP.
+
+    The parts come as factories, because their sizes depend on each other and on the vocabulary:
+    `FormulaNetwork(111, encoder=partial(DenseNet, layers=4))`.
+    """
+
+    def __init__(
+        self,
+        vocabulary_size: int,
+        encoder: PartFactory = DenseNet,
+        counting: PartFactory | None = MultiScaleCounting,
+        decoder: PartFactory = CoverageDecoder,
+        position: bool = True,
+        feed_counts: bool = True,
+    ) -> None:
+        super().__init__()
+        self.encoder = encoder()
+        sizes = {"channels": self.encoder.channels, "vocabulary_size": vocabulary_size}
+        self.counting = counting(**sizes) if counting else None
+        feed_counts = feed_counts and counting is not None
+        self.decoder = decoder(**sizes, position=position, feed_counts=feed_counts)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def encode(self, images: Tensor, mask: Tensor) -> Encoded:
+        """From images (batch, 1, height, width) and their boolean mask (batch, height, width)."""
+        features = self.encoder(images)
+        mask = mask[:, :: self.encoder.stride, :: self.encoder.stride]
+        if self.counting is None:
+            return Encoded(features, mask, None)
+        return Encoded(features, mask, self.counting(features, mask).sum(dim=(3, 4)))
+
+    def forward(
+        self, images: Tensor, mask: Tensor, tokens: Tensor, lengths: Tensor | None = None
+    ) -> Forced:
+        """Teacher forcing: step `t` is fed `tokens[:, t - 1]`, and `sos` at first.
+
+        With `lengths`, the steps past each row's end are skipped.
+        """
+        encoded = self.encode(images, mask)
+        if lengths is None:
+            lengths = tokens.new_full((len(tokens),), tokens.shape[1])
+        fed = F.pad(tokens[:, :-1], [1, 0], value=SOS)
+        logits, attention = self.decoder(
+            encoded.features, encoded.mask, encoded.counts, fed, lengths
+        )
+        return Forced(logits, attention, encoded.head_counts)

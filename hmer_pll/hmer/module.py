@@ -1,0 +1,130 @@
+"""CAN and DWAP as a LightningModule: the losses in training, free decoding in evaluation."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from PIL import Image
+from torch import Tensor
+from torchmetrics import MeanMetric
+
+from hmer_pll.core.errors import require
+from hmer_pll.core.method import Method
+from hmer_pll.core.parts import register
+from hmer_pll.hmer.data.batch import FormulaBatch
+from hmer_pll.hmer.data.formula import FormulaSpec
+from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.decoding import Reading, greedy_decode
+from hmer_pll.hmer.losses import count_targets, counting_loss, token_loss
+from hmer_pll.hmer.metrics import CountingMetrics, ReadingMetrics
+from hmer_pll.hmer.models.network import FormulaNetwork
+
+
+class _SetMetrics(torch.nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.reading = ReadingMetrics()
+        self.counting = CountingMetrics()
+        self.reached_limit = MeanMetric()
+
+    def compute(self) -> dict[str, Tensor]:
+        scores = self.reading.compute() | {"length_limit_rate": self.reached_limit.compute()}
+        return scores | (self.counting.compute() if self.counting.update_called else {})
+
+
+@register("formula_module")
+class FormulaModule(Method):
+    """The settings are described in conf/model/can.yaml. The defaults are the paper's."""
+
+    selection_metric = "exprate"
+    counted: Tensor
+    counted_ids: Tensor
+
+    def __init__(
+        self,
+        spec: FormulaSpec,
+        network: Callable[..., FormulaNetwork] = FormulaNetwork,
+        counting: bool = True,
+        counting_weight: float = 1.0,
+        feed_counts: bool = True,
+        position: bool = True,
+        padded_loss: bool = False,
+        token_noise: float = 0.0,
+        max_tokens: int = 256,
+    ) -> None:
+        super().__init__()
+        require(counting_weight >= 0, "model.counting_weight", counting_weight, "0 or more")
+        require(0 <= token_noise <= 1, "model.token_noise", token_noise, "between 0 and 1")
+        require(max_tokens > 0, "model.max_tokens", max_tokens, "above 0")
+        self.spec = spec
+        self.vocabulary = Vocabulary(spec["vocabulary"])
+        self.counting_weight = counting_weight
+        self.padded_loss = padded_loss
+        self.token_noise = token_noise
+        self.max_tokens = max_tokens
+        dropped = {} if counting else {"counting": None}
+        self.network = network(
+            len(self.vocabulary), position=position, feed_counts=feed_counts, **dropped
+        )
+        counted = torch.tensor(self.vocabulary.counted())
+        self.register_buffer("counted", counted, persistent=False)
+        self.register_buffer("counted_ids", counted.nonzero()[:, 0], persistent=False)
+        self._metrics: dict[str, _SetMetrics] = {}
+
+    def losses(self, batch: FormulaBatch) -> dict[str, Tensor]:
+        lengths = None if self.padded_loss else batch.lengths
+        forced = self.network(batch.images, batch.mask, self._with_noise(batch.tokens), lengths)
+        tokens = token_loss(forced.logits, batch.tokens, lengths)
+        if forced.head_counts is None:
+            return {"loss": tokens, "token_loss": tokens}
+        counting = counting_loss(forced.head_counts, count_targets(batch.tokens, self.counted))
+        loss = tokens + self.counting_weight * counting
+        return {"loss": loss, "token_loss": tokens, "counting_loss": counting}
+
+    def _with_noise(self, tokens: Tensor) -> Tensor:
+        """Swap some fed symbols at random. A decoder that cannot rely on them looks at the ink."""
+        if not (self.training and self.token_noise):
+            return tokens
+        chosen = torch.rand(tokens.shape, device=tokens.device) < self.token_noise
+        others = self.counted_ids[torch.randint_like(tokens, len(self.counted_ids))]
+        return torch.where(chosen & self.counted[tokens], others, tokens)
+
+    def read(self, batch: FormulaBatch) -> list[Reading]:
+        return greedy_decode(self.network, batch.unpadded(), self.max_tokens)
+
+    def examples(self, batch: FormulaBatch) -> list[dict[str, Any]]:
+        rows = []
+        columns = batch.names, batch.unpadded(), batch.transcriptions, self.read(batch)
+        for name, image, label, reading in zip(*columns, strict=True):
+            text = " ".join(self.vocabulary.decode(reading.ids))
+            picture = Image.fromarray((image[0] * 255).round().byte().cpu().numpy())
+            rows.append(
+                {"name": name, "image": picture, "label": label, "reading": text}
+                | {"exact": text == label}
+            )
+        return rows
+
+    def validation_step(self, batch: FormulaBatch, batch_idx: int, dataloader_idx: int = 0) -> None:
+        if batch.set_name not in self._metrics:
+            self._metrics[batch.set_name] = _SetMetrics().to(self.device)
+            self.predictions[batch.set_name] = {}
+        metrics = self._metrics[batch.set_name]
+        readings = self.read(batch)
+        tokens = [self.vocabulary.decode(reading.ids) for reading in readings]
+        metrics.reading.update(tokens, [text.split() for text in batch.transcriptions])
+        limits = [float(reading.reached_limit) for reading in readings]
+        metrics.reached_limit.update(torch.tensor(limits, device=self.device))
+        if counts := [reading.counts for reading in readings if reading.counts is not None]:
+            metrics.counting.update(torch.stack(counts), count_targets(batch.tokens, self.counted))
+        self.predictions[batch.set_name].update(
+            zip(batch.names, map(" ".join, tokens), strict=True)
+        )
+
+    def on_validation_epoch_end(self) -> None:
+        for set_name, metrics in self._metrics.items():
+            for name, value in metrics.compute().items():
+                self.log(f"{set_name}/{name}", value.double())
+        self._metrics = {}
+
+    test_step = validation_step
+    on_test_epoch_end = on_validation_epoch_end

@@ -1,0 +1,37 @@
+"""Scoring a file of predictions against a label file."""
+
+import logging
+from pathlib import Path
+
+from hmer_pll.core.errors import Fault, InputError, refuse_faults
+from hmer_pll.hmer.data.labels import match_labels, read_labels
+from hmer_pll.hmer.metrics import ReadingMetrics
+
+log = logging.getLogger(__name__)
+
+
+def score_files(labels: Path, predictions: Path, encoding: str = "utf-8") -> dict[str, float]:
+    """The metrics over every labelled row. One with no prediction counts as read empty."""
+    faults: list[Fault] = []
+    truths, readings = (
+        read_labels(path, faults, encoding, "--encoding ") for path in (labels, predictions)
+    )
+    faults += [row.fault(f"{row.name} has no transcription") for row in truths if not row.tokens]
+    matched, unmatched = match_labels(readings, [row.name for row in truths], "label", faults)
+    refuse_faults(faults, "Each file needs one row an image: its name, a tab, and its tokens.")
+    if not matched:
+        raise InputError(
+            f"{predictions} and {labels} have no name in common: they begin with "
+            f"{readings[0].name} and {truths[0].name}. Do they belong together?"
+        )
+    if unmatched:
+        first = unmatched[0].name
+        log.warning("Predictions with no label, not scored: %d, such as %s.", len(unmatched), first)
+
+    metrics = ReadingMetrics()
+    metrics.update(
+        [matched[row.name].tokens if row.name in matched else () for row in truths],
+        [row.tokens for row in truths],
+    )
+    counts = {"count": len(truths), "missing": len(truths) - len(matched)}
+    return counts | {name: value.item() for name, value in metrics.compute().items()}
