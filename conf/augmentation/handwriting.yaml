@@ -1,0 +1,8 @@
+_target_: hmer_pll.hmer.data.augmentation.Augmentation
+zoom: [0.75, 1.3]
+stretch: 1.2  # the largest factor on width / height
+rotation: 3.0  # degrees
+shear: 12.0  # degrees
+perspective: 0.05  # how far a corner may move, as a share of the shorter side
+stroke: 0.25  # the chance of thinner strokes, and that of thicker ones
+paste: 0.0  # the share of the images that stand side by side with another

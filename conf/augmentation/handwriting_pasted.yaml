@@ -1,0 +1,3 @@
+defaults: [handwriting, _self_]
+
+paste: 0.2

@@ -1,0 +1,21 @@
+defaults:
+  - _self_
+  - trainer: auto
+
+checkpoint: null
+data_dir: null  # the one it was trained with, if that is there; else `data`
+run_dir: null  # outputs/evaluate/TIME
+trust: null  # a package, or a list of them, whose classes the checkpoint may need
+data: {}  # keys to change in the data that it was trained on
+
+hydra:
+  help:
+    template: |
+      Score a checkpoint on the test sets of the data that it was trained on, or on others.
+
+      usage: python -m hmer_pll.evaluate checkpoint=FILE [data_dir=DIR] [data.KEY=VALUE ...]
+
+      example: python -m hmer_pll.evaluate checkpoint=run/checkpoints/best.ckpt data.scored_tokens=null
+
+      keys:
+      $CONFIG

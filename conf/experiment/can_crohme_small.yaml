@@ -1,0 +1,20 @@
+# @package _global_
+# A small CAN on all of CROHME. About an hour on two cores.
+defaults:
+  - override /data: crohme
+  - override /augmentation: handwriting_pasted
+  - override /model: can
+  - override /network: formula_small
+  - override /optimizer: muon
+  - override /scheduler: linear
+
+recipe:
+  counting_weight: 10.0
+  token_noise: 0.15
+data:
+  batch_size: 16
+  scale: 0.4
+  pad_multiple: 16
+trainer:
+  max_epochs: 36
+  gradient_clip_val: 5.0

@@ -1,0 +1,13 @@
+# @package _global_
+# A small CAN on CROHME's short expressions, scored on those of at most 10 tokens. Minutes on a CPU.
+defaults: [can_crohme_small, _self_]
+
+data:
+  train_tokens: 16
+  scored_tokens: 10
+fallback_data:
+  _target_: hmer_pll.hmer.data.drawn.DrawnFormulas
+  train_size: 2000
+  test_size: 300
+trainer:
+  max_epochs: 18

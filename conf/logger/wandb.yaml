@@ -1,0 +1,5 @@
+_target_: hmer_pll.runtime.tracking.WandbTracker
+project: hmer_pll
+entity: null
+mode: auto  # online where a key is set, else offline
+every_n_steps: 50

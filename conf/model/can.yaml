@@ -1,0 +1,9 @@
+# An experiment gives its values as `recipe.KEY`, so that they reach only the models that ask.
+_target_: hmer_pll.hmer.module.FormulaModule
+counting: true
+counting_weight: ${oc.select:recipe.counting_weight,1.0}
+feed_counts: true  # tell the decoder the counts
+position: true  # add the position term to the attention's keys
+padded_loss: false  # average the cross-entropy over the padding too, as the official code does
+token_noise: ${oc.select:recipe.token_noise,0.0}  # share of the fed symbols swapped at random
+max_tokens: 256  # decoding stops here; `length_limit_rate` says how often

@@ -1,0 +1,7 @@
+# CAN with neither counting nor the position term. can.yaml describes the keys.
+_target_: hmer_pll.hmer.module.FormulaModule
+counting: false
+position: false
+padded_loss: false
+token_noise: ${oc.select:recipe.token_noise,0.0}
+max_tokens: 256

@@ -1,0 +1,6 @@
+# `train resume=RUN_DIR`. All else comes from the run's own config.yaml.
+resume: ???
+data_dir: null  # where the data has moved to
+trust: null
+trainer: {}  # keys to change
+data: {}  # num_workers, or root where the data has moved

@@ -1,0 +1,43 @@
+defaults:
+  - _self_
+  - data: null
+  - augmentation: null
+  - model: null
+  - network: null
+  - optimizer: null
+  - scheduler: null
+  - trainer: auto
+  - logger: wandb
+  - experiment: null  # chooses from the groups above, and may change their keys
+
+names:
+  experiment: ${hydra:runtime.choices.experiment}
+  model: ${hydra:runtime.choices.model}
+
+data_dir: data
+run_dir: null  # outputs/EXPERIMENT/TIME
+seed: 0
+select_on: val  # what picks best.ckpt: val, last or test
+init_from: null  # a checkpoint whose weights to start from
+trust: null  # a package, or a list of them, whose classes a stored run may need
+
+# Set by experiments.
+smaller_experiments: []  # offered when this one is started on a CPU
+fallback_data: null  # stands in where `data` cannot be downloaded
+
+hydra:
+  sweep:
+    dir: outputs/${hydra:runtime.choices.experiment}/${now:%Y-%m-%d_%H-%M-%S}
+  help:
+    template: |
+      Train a model, and score it on its test sets.
+
+      usage: python -m hmer_pll.train experiment=NAME [GROUP=CHOICE ...] [KEY=VALUE ...]
+             python -m hmer_pll.train resume=RUN_DIR [trainer.max_epochs=N]
+
+      example: python -m hmer_pll.train experiment=can_demo data_dir=data seed=1
+
+      groups and their choices:
+      $APP_CONFIG_GROUPS
+      keys (name an experiment before --help to see all of its own):
+      $CONFIG

@@ -1,0 +1,22 @@
+"""python -m hmer_pll.evaluate checkpoint=FILE"""
+
+import sys
+from collections.abc import Sequence
+
+from hmer_pll.runtime import command
+from hmer_pll.runtime.config import Config, run_with_hydra
+from hmer_pll.runtime.table import print_results
+
+
+def _evaluate(config: Config) -> None:
+    from hmer_pll.runtime.evaluation import evaluate  # spares `--help` the import of PyTorch
+
+    print_results(evaluate(config))
+
+
+def main(arguments: Sequence[str]) -> None:
+    run_with_hydra(_evaluate, "evaluate", arguments, open_keys=("data",))
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(main, sys.argv[1:]))

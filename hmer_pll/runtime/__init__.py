@@ -1,0 +1,1 @@
+"""What happens around a model: configuration, the run folder, saving and tracking."""

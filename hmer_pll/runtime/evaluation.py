@@ -1,0 +1,87 @@
+"""Scoring a model on its test sets: the end of `train`, and all of `evaluate`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from lightning import Trainer
+
+from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, restore_method
+from hmer_pll.core.data import ExperimentData
+from hmer_pll.core.errors import InputError
+from hmer_pll.core.method import Method
+from hmer_pll.core.parts import discover, factory
+from hmer_pll.runtime.binding import check_arguments, check_type
+from hmer_pll.runtime.config import Config
+from hmer_pll.runtime.progress import Progress
+from hmer_pll.runtime.recorder import logged_metrics
+from hmer_pll.runtime.run_folder import RunFolder
+from hmer_pll.runtime.trainer import build_trainer
+
+log = logging.getLogger(__name__)
+
+# A checkpoint's author does not choose what its reader downloads, or how many processes start.
+_NOT_FROM_A_CHECKPOINT = ("url", "checksum", "num_workers")
+
+
+def trusted(config: Config) -> list[str]:
+    trust = config["trust"]
+    check_type("trust", trust, str | list[str] | None)
+    return [trust] if isinstance(trust, str) else trust or []
+
+
+def score_test_sets(
+    method: Method, data: ExperimentData, trainer: Trainer, folder: RunFolder
+) -> dict[str, float]:
+    """The metrics. The predictions go to the folder."""
+    if not data.test_sets or trainer.limit_test_batches == 0:
+        return {}
+    trainer.test(method, datamodule=data, verbose=False)
+    for name in data.test_sets:
+        folder.write_predictions(name, method.predictions[name])
+    metrics = logged_metrics(trainer)
+    for name in data.test_sets:
+        if (scored := len(method.predictions[name])) < data.sizes[name]:
+            data.notes.append(
+                f"{name}: trainer.limit_test_batches left {scored} of {data.sizes[name]} scored."
+            )
+    return metrics
+
+
+def evaluate(config: Config) -> dict[str, Any]:
+    """Returns what it writes to results.json."""
+    if config["checkpoint"] is None:
+        raise InputError("Name a checkpoint, as in checkpoint=RUN_DIR/checkpoints/best.ckpt")
+    RunFolder.require_free(config["run_dir"])
+    trainer = build_trainer(config["trainer"], [Progress()])
+    path = Path(config["checkpoint"])
+    checkpoint = load_checkpoint(path)
+    discover("hmer_pll.hmer")
+    method = restore_method(checkpoint, path, trusted(config))
+    data = _restore_data(checkpoint, config)
+    data.load(checkpoint["spec"], training=False)
+    if not data.test_sets:
+        raise InputError("The data has no test set. Name a folder that has one with data_dir=.")
+
+    folder = RunFolder.create(config["run_dir"], "evaluate")
+    folder.write_config(config)
+    metrics = score_test_sets(method, data, trainer, folder)
+    results = {"checkpoint": str(path.absolute()), **checkpoint["origin"]}
+    results |= {"skipped_rows": data.skipped, "notes": data.notes, "metrics": metrics}
+    folder.write_results(results)
+    log.info("The results and predictions are in %s", folder.path)
+    return results
+
+
+def _restore_data(checkpoint: Checkpoint, config: Config) -> ExperimentData:
+    stored = factory(checkpoint["data"], trusted(config))
+    arguments = {k: v for k, v in stored.keywords.items() if k not in _NOT_FROM_A_CHECKPOINT}
+    changes = dict(config["data"])
+    if config["data_dir"] is not None:
+        arguments.pop("root", None)
+        changes = {"data_dir": config["data_dir"]} | changes
+    elif not Path(arguments.get("data_dir", "")).is_dir():  # trained on another machine
+        del arguments["data_dir"]
+    check_arguments(stored.func, changes, "data")
+    data: ExperimentData = stored.func(**arguments | changes)
+    return data

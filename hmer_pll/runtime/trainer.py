@@ -1,0 +1,90 @@
+"""Building Lightning's trainer: the device, the precision and the checks on its settings."""
+
+import logging
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from lightning import Callback, Trainer
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.plugins.environments import LightningEnvironment
+
+from hmer_pll.core.errors import InputError, require
+from hmer_pll.core.hardware import has_fast_bf16
+from hmer_pll.runtime.binding import check_type
+
+# Lightning's advice on matters that are settled by design here.
+_ADVICE = (
+    ".*does not have many workers",
+    ".*GPU available but not used",
+    ".*but have no `val_dataloader`",
+    ".*Total length of `list` across ranks is zero",
+    r".*isinstance\(treespec, LeafSpec\)",
+)
+_LIMITS = ("limit_train_batches", "limit_val_batches", "limit_test_batches")
+
+
+def build_trainer(settings: Mapping[str, Any], callbacks: Sequence[Callback] = ()) -> Trainer:
+    _check(settings)
+    accelerator, precision = settings["accelerator"], settings["precision"]
+    if accelerator == "auto":
+        accelerator = "cuda" if torch.cuda.is_available() else "cpu"
+    elif accelerator != "cpu" and not torch.cuda.is_available():
+        raise InputError("PyTorch finds no CUDA device. Use trainer=cpu, or a CUDA build of torch.")
+    if precision == "auto":
+        fast = has_fast_bf16("cpu" if accelerator == "cpu" else "cuda")
+        precision = "bf16-mixed" if fast else "32-true"
+
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    for advice in _ADVICE:
+        warnings.filterwarnings("ignore", advice)
+    # Attention drives many values towards 0, and a CPU is very slow on denormal numbers.
+    torch.set_flush_denormal(True)
+    fixed = {
+        "logger": False,
+        # Lightning adds a checkpoint callback of its own unless it is told this or given ours.
+        "enable_checkpointing": any(isinstance(callback, Checkpoint) for callback in callbacks),
+        "enable_progress_bar": False,
+        "enable_model_summary": False,
+        "num_sanity_val_steps": 0,
+        "use_distributed_sampler": False,
+        "reload_dataloaders_every_n_epochs": 1,
+        "plugins": [LightningEnvironment()],  # one process, inside a SLURM job too
+    }
+    chosen = {"accelerator": accelerator, "precision": precision, "callbacks": list(callbacks)}
+    try:
+        trainer = Trainer(**fixed | dict(settings) | chosen)
+    except (MisconfigurationException, ValueError, TypeError) as error:
+        raise InputError(f"A setting under trainer is wrong: {error}") from error
+    if trainer.world_size > 1:
+        raise InputError("A run uses one device. Set trainer.devices=1 and trainer.num_nodes=1.")
+    return trainer
+
+
+def _check(settings: Mapping[str, Any]) -> None:
+    accelerator = settings["accelerator"]
+    known = accelerator in ("auto", "cpu", "cuda", "gpu")
+    require(known, "trainer.accelerator", accelerator, "auto, cpu or cuda")
+    for name in ("max_epochs", "accumulate_grad_batches", "num_nodes"):
+        value = settings[name]
+        require(
+            type(value) is int and value > 0, f"trainer.{name}", value, "a whole number above 0"
+        )
+    for name in _LIMITS:
+        check_type(f"trainer.{name}", settings[name], float | None)
+    limit = settings["limit_train_batches"]
+    require(limit is None or limit > 0, "trainer.limit_train_batches", limit, "above 0")
+    limit = settings["max_time"]
+    readable = not isinstance(limit, str | int | float) or re.fullmatch(r"(\d+:){3}\d+", str(limit))
+    require(bool(readable), "trainer.max_time", limit, "DD:HH:MM:SS, as in 00:01:30:00")
+
+
+def describe_hardware(trainer: Trainer) -> str:
+    device = trainer.strategy.root_device
+    if device.type == "cuda":
+        return f"{torch.cuda.get_device_name(device)}, {trainer.precision}"
+    return f"the CPU ({torch.get_num_threads()} threads), {trainer.precision}"
