@@ -34,6 +34,8 @@ def assemble(config: Config, start: tuple[Path, Checkpoint] | None = None) -> As
     seed, select_on = config["seed"], config["select_on"]
     require(type(seed) is int and 0 <= seed < 2**63, "seed", seed, "a whole number, 0 or more")
     require(select_on in ("val", "last", "test"), "select_on", select_on, "val, last or test")
+    if config.get("partial_rate") is not None:
+        raise InputError("partial_rate has no effect on this experiment. Leave it out.")
     make_method = partial(
         bind(config["model"], "model"), network=bind(config["network"], "network")
     )

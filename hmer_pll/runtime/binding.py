@@ -16,6 +16,7 @@ from hydra.utils import get_object
 
 from hmer_pll.core.errors import InputError, require, suggestion
 
+_OWN = ("hmer_pll.", "torch.optim.")
 _WORDS = {
     bool: "true or false",
     int: "a whole number",
@@ -55,6 +56,14 @@ def targets(config: Mapping[str, Any]) -> Iterator[str]:
             yield str(value)
         elif isinstance(value, Mapping):
             yield from targets(value)
+
+
+def is_own(target: str) -> bool:
+    """A class of ours or one of PyTorch's optimisers, and not just something that they import."""
+    if not target.startswith(_OWN):
+        return False
+    cls = bind({"_target_": target}, "config.yaml").func
+    return isinstance(cls, type) and cls.__module__.startswith(_OWN)
 
 
 def check_arguments(cls: Any, arguments: Mapping[str, Any], key: str) -> None:

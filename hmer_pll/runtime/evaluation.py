@@ -8,7 +8,7 @@ from lightning import Trainer
 
 from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, restore_method
 from hmer_pll.core.data import ExperimentData
-from hmer_pll.core.errors import InputError
+from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.method import Method
 from hmer_pll.core.parts import discover, factory
 from hmer_pll.runtime.binding import check_arguments, check_type
@@ -16,7 +16,7 @@ from hmer_pll.runtime.config import Config
 from hmer_pll.runtime.progress import Progress
 from hmer_pll.runtime.recorder import logged_metrics
 from hmer_pll.runtime.run_folder import RunFolder
-from hmer_pll.runtime.trainer import build_trainer
+from hmer_pll.runtime.trainer import build_trainer, late_refusals
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,8 @@ def score_test_sets(
     """The metrics. The predictions go to the folder."""
     if not data.test_sets or trainer.limit_test_batches == 0:
         return {}
-    trainer.test(method, datamodule=data, verbose=False)
+    with late_refusals():
+        trainer.test(method, datamodule=data, verbose=False)
     for name in data.test_sets:
         folder.write_predictions(name, method.predictions[name])
     metrics = logged_metrics(trainer)
@@ -54,6 +55,7 @@ def evaluate(config: Config) -> dict[str, Any]:
         raise InputError("Name a checkpoint, as in checkpoint=RUN_DIR/checkpoints/best.ckpt")
     RunFolder.require_free(config["run_dir"])
     trainer = build_trainer(config["trainer"], [Progress()])
+    require(trainer.limit_test_batches > 0, "trainer.limit_test_batches", 0, "above 0")
     path = Path(config["checkpoint"])
     checkpoint = load_checkpoint(path)
     discover("hmer_pll.hmer")

@@ -71,7 +71,7 @@ class Recorder(RunsLast):
         return max(reversed(self.history), key=lambda row: row.get(monitor, -np.inf))
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        epochs = trainer.fit_loop.epoch_progress.current
+        epochs: Any = trainer.fit_loop.epoch_progress.current
         epochs.processed = epochs.completed = len(self.history)
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:

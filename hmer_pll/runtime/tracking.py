@@ -53,6 +53,9 @@ class WandbTracker(Tracker):
         mode: Any = self._choose_mode()
         if mode != "online":
             os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+        if mode == "offline":
+            # The table's pictures wait here for the upload; by default they are left in ~.
+            os.environ["WANDB_DATA_DIR"] = str(folder.absolute() / "wandb")
         names = config["names"]
         # `experiment` and `model` are text at the top, so that a dashboard can group by them.
         shown = {**config, **names, "model_settings": config["model"]}

@@ -3,14 +3,15 @@
 import logging
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from lightning import Callback, Trainer
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.callbacks import Checkpoint
-from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.hardware import has_fast_bf16
@@ -44,7 +45,7 @@ def build_trainer(settings: Mapping[str, Any], callbacks: Sequence[Callback] = (
         warnings.filterwarnings("ignore", advice)
     # Attention drives many values towards 0, and a CPU is very slow on denormal numbers.
     torch.set_flush_denormal(True)
-    fixed = {
+    fixed: dict[str, Any] = {
         "logger": False,
         # Lightning adds a checkpoint callback of its own unless it is told this or given ours.
         "enable_checkpointing": any(isinstance(callback, Checkpoint) for callback in callbacks),
@@ -55,7 +56,11 @@ def build_trainer(settings: Mapping[str, Any], callbacks: Sequence[Callback] = (
         "reload_dataloaders_every_n_epochs": 1,
         "plugins": [LightningEnvironment()],  # one process, inside a SLURM job too
     }
-    chosen = {"accelerator": accelerator, "precision": precision, "callbacks": list(callbacks)}
+    chosen: dict[str, Any] = {
+        "accelerator": accelerator,
+        "precision": precision,
+        "callbacks": list(callbacks),
+    }
     try:
         trainer = Trainer(**fixed | dict(settings) | chosen)
     except (MisconfigurationException, ValueError, TypeError) as error:
@@ -70,17 +75,26 @@ def _check(settings: Mapping[str, Any]) -> None:
     known = accelerator in ("auto", "cpu", "cuda", "gpu")
     require(known, "trainer.accelerator", accelerator, "auto, cpu or cuda")
     for name in ("max_epochs", "accumulate_grad_batches", "num_nodes"):
-        value = settings[name]
+        value = settings.get(name, 1)
         require(
             type(value) is int and value > 0, f"trainer.{name}", value, "a whole number above 0"
         )
     for name in _LIMITS:
-        check_type(f"trainer.{name}", settings[name], float | None)
-    limit = settings["limit_train_batches"]
+        check_type(f"trainer.{name}", settings.get(name), float | None)
+    limit = settings.get("limit_train_batches")
     require(limit is None or limit > 0, "trainer.limit_train_batches", limit, "above 0")
-    limit = settings["max_time"]
+    limit = settings.get("max_time")
     readable = not isinstance(limit, str | int | float) or re.fullmatch(r"(\d+:){3}\d+", str(limit))
     require(bool(readable), "trainer.max_time", limit, "DD:HH:MM:SS, as in 00:01:30:00")
+
+
+@contextmanager
+def late_refusals() -> Iterator[None]:
+    """Lightning can judge some settings only once it has seen the data."""
+    try:
+        yield
+    except MisconfigurationException as error:
+        raise InputError(f"A setting under trainer is wrong: {error}") from error
 
 
 def describe_hardware(trainer: Trainer) -> str:

@@ -16,7 +16,7 @@ from hmer_pll.core.checkpoint import Progress as StoredProgress
 from hmer_pll.core.errors import InputError, RunError
 from hmer_pll.core.parts import require_trust
 from hmer_pll.runtime.assembly import Assembly, assemble
-from hmer_pll.runtime.binding import bind, targets
+from hmer_pll.runtime.binding import bind, is_own, targets
 from hmer_pll.runtime.config import Config
 from hmer_pll.runtime.evaluation import score_test_sets, trusted
 from hmer_pll.runtime.meter import Meter
@@ -25,7 +25,7 @@ from hmer_pll.runtime.recorder import EpochSeed, Recorder
 from hmer_pll.runtime.run_folder import RunFolder
 from hmer_pll.runtime.shell import quote
 from hmer_pll.runtime.tracking import Tracker
-from hmer_pll.runtime.trainer import build_trainer, describe_hardware
+from hmer_pll.runtime.trainer import build_trainer, describe_hardware, late_refusals
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def resume(changes: Config) -> dict[str, Any]:
     folder = RunFolder(Path(changes["resume"]))
     config = folder.read_config()
     for target in targets(config):
-        if not _is_own(target):
+        if not is_own(target):
             require_trust(target, trusted(changes))
     if fixed := sorted(changes["data"].keys() - _CHANGED_ON_RESUME):
         raise InputError(f"data.{fixed[0]} would make it another run. Start one with init_from=.")
@@ -74,10 +74,6 @@ def resume(changes: Config) -> dict[str, Any]:
             f"The run has done {done} epochs. Set trainer.max_epochs to at least that."
         )
     return _run(assemble(config, start), folder, tracker, progress)
-
-
-def _is_own(target: str) -> bool:
-    return target.startswith("hmer_pll.") or target.rpartition(".")[0] == "torch.optim"
 
 
 def _opened(path: str | Path | None) -> tuple[Path, Checkpoint] | None:
@@ -122,7 +118,8 @@ def _fit(
     for note in data.notes:
         log.info(note)
     if len(recorder.history) < config["trainer"]["max_epochs"]:
-        trainer.fit(method, datamodule=data)
+        with late_refusals():
+            trainer.fit(method, datamodule=data)
     else:
         recorder.write_history()
     return recorder, trainer.precision

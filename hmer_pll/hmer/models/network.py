@@ -56,7 +56,7 @@ class FormulaNetwork(nn.Module):
         self.counting = counting(**sizes) if counting else None
         feed_counts = feed_counts and counting is not None
         self.decoder = decoder(**sizes, position=position, feed_counts=feed_counts)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def encode(self, images: Tensor, mask: Tensor) -> Encoded:
         """From images (batch, 1, height, width) and their boolean mask (batch, height, width)."""

@@ -1,0 +1,89 @@
+import os
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from hmer_pll.hmer.data.can_layout import write_layout
+from hmer_pll.runtime import command
+from tests.helpers import TINY, Outcome, drawn
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """No network, no W&B account, and nothing written to the user's home."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("WANDB_")]:
+            patch.delenv(name)
+        for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
+            patch.setenv(name, str(home))
+        patch.setenv("NETRC", str(home / "netrc"))
+        patch.setenv("WANDB_ERROR_REPORTING", "false")
+        patch.setenv("no_proxy", "127.0.0.1")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "HMER_PLL_TEST_DATA" not in os.environ:
+        pytest.skip("HMER_PLL_TEST_DATA does not name a folder of real data")
+    return Path(os.environ["HMER_PLL_TEST_DATA"])
+
+
+def write_small_crohme(data_dir):
+    write_layout(data_dir / "crohme", {"train": drawn(41), "test_2014": drawn(7, seed=1)})
+    return data_dir
+
+
+@pytest.fixture
+def data_dir(tmp_path):
+    """`data`, the default: 41 training and 7 test formulas in CAN's layout."""
+    return write_small_crohme(tmp_path / "data")
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command's module in this process."""
+
+    def run(module, *arguments):
+        capsys.readouterr()
+        status = command.run(module.main, [str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """The folder of a run of two epochs. Do not change it."""
+    from hmer_pll import train
+
+    base = tmp_path_factory.mktemp("finished")
+    places = [f"data_dir={write_small_crohme(base / 'data')}", f"run_dir={base / 'run'}"]
+    assert command.run(train.main, [*TINY, *places]) == 0
+    return base / "run"
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Serves `.folder` at `.url`, on loopback."""
+
+    class Quiet(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    folder = tmp_path / "served"
+    folder.mkdir()
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as httpd:
+        threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
+        yield SimpleNamespace(folder=folder, url=f"http://127.0.0.1:{httpd.server_port}")
+        httpd.shutdown()

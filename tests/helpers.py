@@ -1,0 +1,97 @@
+import csv
+import json
+import zlib
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from hmer_pll.core.checkpoint import load_checkpoint
+from hmer_pll.hmer.data.drawn import draw_formula
+from hmer_pll.hmer.models.counting import MultiScaleCounting
+from hmer_pll.hmer.models.decoder import CoverageDecoder
+from hmer_pll.hmer.models.densenet import DenseNet
+from hmer_pll.hmer.models.network import FormulaNetwork
+
+ROOT = Path(__file__).resolve().parents[1]
+GOLDEN = ROOT / "tests" / "golden"
+
+# Whatever else a test sets, no run of it leaves this machine.
+SHRUNK = [
+    "logger=none",
+    "trainer=cpu",
+    "trainer.max_epochs=2",
+    "data.batch_size=8",
+    "data.val_fraction=0.15",
+    "data.url=file:///no-such-file.zip",
+    "model.max_tokens=12",
+    "network.encoder.widths=[4,8,8]",
+    "network.encoder.depths=[0,0,1]",
+    "network.counting.hidden=8",
+    "network.decoder.embedding=8",
+    "network.decoder.hidden=8",
+    "network.decoder.attention=8",
+]
+TINY = ["experiment=can_crohme_small", *SHRUNK]
+
+tiny_network = partial(
+    FormulaNetwork,
+    encoder=partial(DenseNet, stem=8, growth=4, bottleneck=8, layers=2),
+    counting=partial(MultiScaleCounting, hidden=8, gate=4),
+    decoder=partial(CoverageDecoder, embedding=16, hidden=16, attention=16, coverage_channels=4),
+)
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def assert_refused(self, *words):
+        assert self.status == 2, self.err
+        assert self.out == ""
+        for word in words:
+            assert word in self.err
+
+
+def drawn(count, seed=0):
+    rng = np.random.default_rng(seed)
+    return [draw_formula(f"f{seed}_{index:03}", rng) for index in range(count)]
+
+
+def results(folder):
+    return json.loads(Path(folder, "results.json").read_text("utf-8"))
+
+
+def history(folder):
+    with Path(folder, "metrics.csv").open() as stream:
+        return [{k: float(v) for k, v in row.items()} for row in csv.DictReader(stream)]
+
+
+def weights(folder, name="last"):
+    return load_checkpoint(Path(folder, "checkpoints", f"{name}.ckpt"))["state_dict"]
+
+
+def same_weights(first, second):
+    return first.keys() == second.keys() and all(torch.equal(first[k], second[k]) for k in first)
+
+
+def official_weights():
+    """The made-up weights for which the official code computed golden/can.npz."""
+    state = {}
+    for name, (shape, mean, std) in json.loads(
+        (GOLDEN / "can_state_dict.json").read_text()
+    ).items():
+        noise = np.random.RandomState(zlib.crc32(name.encode())).standard_normal(shape)
+        dtype = torch.int64 if name.endswith("num_batches_tracked") else torch.float32
+        state[name] = torch.as_tensor(np.asarray(mean + std * noise)).to(dtype)
+    return state
+
+
+def write_official_vocabulary(path):
+    """111 tokens, with the uncounted ones where CROHME's dictionary has them."""
+    tokens = ["eos", "sos", *(f"t{index}" for index in range(2, 107)), "{", "}", "^", "_"]
+    path.write_text("\n".join(tokens))
+    return path

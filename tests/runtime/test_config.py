@@ -1,0 +1,90 @@
+from dataclasses import fields
+
+import pytest
+
+from hmer_pll.hmer.data.crohme import Crohme
+from hmer_pll.runtime.assembly import assemble
+from hmer_pll.runtime.binding import bind
+from hmer_pll.runtime.config import choices, run_with_hydra
+from hmer_pll.runtime.trainer import build_trainer
+
+
+def compose(*arguments):
+    configs = []
+    run_with_hydra(configs.append, "train", arguments)
+    return configs[0]
+
+
+@pytest.mark.parametrize("experiment", choices("experiment"))
+@pytest.mark.parametrize("model", choices("model"))
+def test_every_model_builds_on_every_experiment(data_dir, experiment, model):
+    config = compose(f"experiment={experiment}", f"model={model}", "data.val_fraction=0.3")
+    assert config["names"] == {"experiment": experiment, "model": model}
+    assert (assemble(config).method.network.counting is None) == (model == "dwap")
+
+
+@pytest.mark.parametrize(
+    ("group", "choice"),
+    [
+        (group, choice)
+        for group in ("network", "augmentation", "optimizer", "scheduler", "logger")
+        for choice in choices(group)
+    ],
+)
+def test_a_choice_is_the_same_on_every_experiment(group, choice):
+    demo, paper = (
+        compose(f"experiment={e}", f"{group}={choice}") for e in ("can_demo", "can_crohme")
+    )
+    assert demo[group] == paper[group]
+    assert bind(demo[group], group).func.__name__ in demo[group]["_target_"]
+
+
+@pytest.mark.parametrize(("experiment", "model"), [("can_crohme", "can"), ("dwap_crohme", "dwap")])
+def test_the_papers_recipe(experiment, model):
+    config = compose(f"experiment={experiment}")
+    assert config["names"]["model"] == model
+    adadelta = {"lr": 1, "rho": 0.9, "eps": 1e-6, "weight_decay": 1e-4}
+    assert config["optimizer"] == {"_target_": "torch.optim.Adadelta", **adadelta}
+    assert config["scheduler"]["_target_"].endswith("Cosine")
+    assert config["scheduler"]["warmup_epochs"] == 1
+    trainer = build_trainer(config["trainer"])
+    assert (trainer.max_epochs, trainer.gradient_clip_val) == (240, 100)
+    assert (config["data"]["batch_size"], config["data"]["scale"]) == (8, 1)
+    assert not bind(config["augmentation"], "augmentation").keywords
+    assert config["model"]["token_noise"] == 0
+    assert config["model"]["position"] == (model == "can")
+
+
+def test_the_papers_network_and_the_datas_defaults():
+    config = compose("experiment=can_crohme", "data.num_workers=0")
+    network = bind(config["network"], "network")(111)
+    assert sum(parameter.numel() for parameter in network.parameters()) == 16_838_280
+    defaults = {f.name: f.default for f in fields(Crohme) if f.name != "augmentation"}
+    assert bind(config["data"], "data").keywords == defaults
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *(
+            "/data/公式",
+            r"C:\Users\José",
+            "scans (1)",
+            "[a],{b}",
+            "a=b",
+            'it\'s "x"',
+            "2024",
+            "true",
+        ),
+        *("${seed}", r"a\${b", "$x", "~nobody-here", " spaced ", "a\\", "#1*?", "1e3", r"a\'b"),
+    ],
+)
+def test_a_path_is_taken_as_typed(path):
+    config = compose("experiment=can_demo", f"data_dir={path}", f"data.root={path}")
+    assert config["data_dir"] == config["data"]["data_dir"] == config["data"]["root"] == path
+
+
+def test_a_tilde_is_the_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    assert compose("experiment=can_demo", "run_dir=~/x")["run_dir"] == str(tmp_path / "x")

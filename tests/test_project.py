@@ -1,0 +1,40 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from hmer_pll import convert, evaluate, score, train
+from hmer_pll.runtime.config import run_with_hydra
+from tests.helpers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_imports_point_down():
+    check = "import sys, importlinter.cli as c; sys.exit(c.lint_imports(no_cache=True))"
+    done = subprocess.run([sys.executable, "-c", check], cwd=ROOT, capture_output=True)
+    assert done.returncode == 0, done.stdout.decode()
+
+
+@pytest.mark.parametrize("module", [train, evaluate, score, convert])
+def test_help_has_an_example(module, capsys):
+    with pytest.raises(SystemExit) as stop:
+        module.main(["--help"])
+    assert stop.value.code == 0
+    assert f"example: python -m {module.__name__} " in capsys.readouterr().out
+
+
+def test_the_docs_train_commands_compose():
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
+    commands = re.findall(r"python -m hmer_pll\.train (experiment=[^\n`#]+)", text)
+    configs = []
+    for arguments in commands:
+        run_with_hydra(configs.append, "train", arguments.split())
+    assert len(configs) == len(commands) > 3
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_docs_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
