@@ -1,5 +1,5 @@
 _target_: hmer_pll.hmer.data.augmentation.Augmentation
-zoom: [0.75, 1.3]
+zoom: [0.8, 1.25]
 stretch: 1.2  # the largest factor on width / height
 rotation: 3.0  # degrees
 shear: 12.0  # degrees

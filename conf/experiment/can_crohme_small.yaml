@@ -13,8 +13,8 @@ recipe:
   token_noise: 0.15
 data:
   batch_size: 16
-  scale: 0.4
+  scale: 0.45
   pad_multiple: 16
 trainer:
-  max_epochs: 36
+  max_epochs: 28
   gradient_clip_val: 5.0

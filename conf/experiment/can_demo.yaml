@@ -3,6 +3,7 @@
 defaults: [can_crohme_small, _self_]
 
 data:
+  scale: 0.4
   train_tokens: 16
   scored_tokens: 10
 fallback_data:

@@ -1,4 +1,4 @@
 _target_: hmer_pll.core.muon.Muon
-lr: 6.0e-3
-momentum: 0.95
+lr: 4.0e-3
+momentum: 0.85
 weight_decay: 0.05
