@@ -1,0 +1,41 @@
+"""Beliefs over candidate sets. A set is a row of booleans, one a class."""
+
+import torch
+from torch import Tensor, nn
+
+from hmer_pll.core.precision import widen
+
+
+def only_candidates(logits: Tensor, candidates: Tensor) -> Tensor:
+    """−∞ outside the set. Multiplying by the mask would favour those classes over negative ones."""
+    return widen(logits).masked_fill(~candidates, -torch.inf)
+
+
+def restricted_softmax(logits: Tensor, candidates: Tensor) -> Tensor:
+    """The softmax, restricted to the set and scaled to sum 1. An empty set gives zeros.
+
+    It never divides by the set's share, which is 0 in floating point for confident logits.
+    """
+    return only_candidates(logits, candidates).softmax(dim=-1).masked_fill(~candidates, 0)
+
+
+class SoftTargets(nn.Module):
+    """One distribution a training sample, in fp32."""
+
+    rows: Tensor
+
+    def __init__(self, samples: int, classes: int) -> None:
+        super().__init__()
+        self.register_buffer("rows", torch.zeros(samples, classes))
+
+    def reset(self, candidates: Tensor) -> None:
+        """Uniform on each sample's set: (samples, classes)."""
+        self.rows.copy_(candidates / candidates.sum(dim=1, keepdim=True).clamp(min=1))
+
+    def forward(self, index: Tensor) -> Tensor:
+        """A copy of these samples' rows: (batch) -> (batch, classes)."""
+        return self.rows[index]
+
+    @torch.no_grad()
+    def update(self, index: Tensor, beliefs: Tensor, momentum: float = 0.0) -> None:
+        self.rows[index] = momentum * self.rows[index] + (1 - momentum) * beliefs.float()
