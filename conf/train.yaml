@@ -1,6 +1,7 @@
 defaults:
   - _self_
   - data: null
+  - candidate_sets: null
   - augmentation: null
   - model: null
   - network: null
@@ -10,13 +11,20 @@ defaults:
   - logger: wandb
   - experiment: null  # chooses from the groups above, and may change their keys
 
-names:
+names:  # the choices above, for the results and for `report`
   experiment: ${hydra:runtime.choices.experiment}
+  data: ${hydra:runtime.choices.data}
+  candidate_sets: ${hydra:runtime.choices.candidate_sets}
+  augmentation: ${hydra:runtime.choices.augmentation}
   model: ${hydra:runtime.choices.model}
+  network: ${hydra:runtime.choices.network}
+  optimizer: ${hydra:runtime.choices.optimizer}
+  scheduler: ${hydra:runtime.choices.scheduler}
 
 data_dir: data
 run_dir: null  # outputs/EXPERIMENT/TIME
 seed: 0
+partial_rate: null  # the chance of a wrong class in a candidate set, where sets are drawn
 select_on: val  # what picks best.ckpt: val, last or test
 init_from: null  # a checkpoint whose weights to start from
 trust: null  # a package, or a list of them, whose classes a stored run may need
@@ -33,6 +41,7 @@ hydra:
       Train a model, and score it on its test sets.
 
       usage: python -m hmer_pll.train experiment=NAME [GROUP=CHOICE ...] [KEY=VALUE ...]
+             python -m hmer_pll.train -m experiment=NAME KEY=VALUE,VALUE [hydra.sweep.dir=DIR]
              python -m hmer_pll.train resume=RUN_DIR [trainer.max_epochs=N]
 
       example: python -m hmer_pll.train experiment=can_demo data_dir=data seed=1

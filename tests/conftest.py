@@ -9,7 +9,7 @@ import pytest
 
 from hmer_pll.hmer.data.can_layout import write_layout
 from hmer_pll.runtime import command
-from tests.helpers import TINY, Outcome, drawn
+from tests.helpers import TINY, Outcome, drawn, write_cifar
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -48,6 +48,12 @@ def write_small_crohme(data_dir):
 def data_dir(tmp_path):
     """`data`, the default: 41 training and 7 test formulas in CAN's layout."""
     return write_small_crohme(tmp_path / "data")
+
+
+@pytest.fixture
+def cifar_dir(tmp_path):
+    """`data`, the default: 200 training and 33 test images in both CIFARs' layouts."""
+    return write_cifar(tmp_path / "data")
 
 
 @pytest.fixture

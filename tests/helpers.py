@@ -1,5 +1,6 @@
 import csv
 import json
+import pickle
 import zlib
 from functools import partial
 from pathlib import Path
@@ -9,11 +10,13 @@ import numpy as np
 import torch
 
 from hmer_pll.core.checkpoint import load_checkpoint
+from hmer_pll.core.files import write_bytes
 from hmer_pll.hmer.data.drawn import draw_formula
 from hmer_pll.hmer.models.counting import MultiScaleCounting
 from hmer_pll.hmer.models.decoder import CoverageDecoder
 from hmer_pll.hmer.models.densenet import DenseNet
 from hmer_pll.hmer.models.network import FormulaNetwork
+from hmer_pll.pll.data.drawn import draw_letters
 
 ROOT = Path(__file__).resolve().parents[1]
 GOLDEN = ROOT / "tests" / "golden"
@@ -35,6 +38,19 @@ SHRUNK = [
     "network.decoder.attention=8",
 ]
 TINY = ["experiment=can_crohme_small", *SHRUNK]
+
+PAPI_SHRUNK = [
+    "logger=none",
+    "trainer=cpu",
+    "trainer.max_epochs=2",
+    "data.batch_size=32",
+    "data.val_fraction=0.2",
+    "data.url=file:///no-such-file.tar.gz",
+    "network.encoder.widths=[4,8]",
+    "network.encoder.depth=1",
+]
+TINY_PAPI = ["experiment=papi_cifar10_small", *PAPI_SHRUNK]
+METHODS = ["papi", "supervised", "proden", "cc", "lws", "cavl", "bce"]
 
 tiny_network = partial(
     FormulaNetwork,
@@ -61,13 +77,41 @@ def drawn(count, seed=0):
     return [draw_formula(f"f{seed}_{index:03}", rng) for index in range(count)]
 
 
+def write_cifar(data_dir, train=200, test=33):
+    """Drawn letters as CIFAR-10, and as CIFAR-100 with two coarse classes of five."""
+    sets = {"train": draw_letters("", train, seed=0), "test": draw_letters("", test, seed=1)}
+    names = [f"class {index}" for index in range(10)]
+
+    def content(images, key):
+        pixels = images.pixels.permute(0, 3, 1, 2).flatten(1).numpy()
+        return {"data": pixels, key: images.labels.tolist()}
+
+    files = {
+        "cifar-10-batches-py/batches.meta": {"label_names": names},
+        "cifar-10-batches-py/test_batch": content(sets["test"], "labels"),
+        "cifar-100-python/meta": {"fine_label_names": names},
+    }
+    for number, rows in enumerate(torch.arange(train).chunk(5), start=1):
+        part = content(sets["train"].subset(rows), "labels")
+        files[f"cifar-10-batches-py/data_batch_{number}"] = part
+    for name, images in sets.items():
+        coarse = {"coarse_labels": (images.labels % 2).tolist()}
+        files[f"cifar-100-python/{name}"] = content(images, "fine_labels") | coarse
+    for name, value in files.items():
+        write_bytes(data_dir / name, pickle.dumps(value))
+    return data_dir
+
+
+def table(path):
+    return list(csv.DictReader(Path(path).read_text("utf-8").splitlines()))
+
+
 def results(folder):
     return json.loads(Path(folder, "results.json").read_text("utf-8"))
 
 
 def history(folder):
-    with Path(folder, "metrics.csv").open() as stream:
-        return [{k: float(v) for k, v in row.items()} for row in csv.DictReader(stream)]
+    return [{k: float(v) for k, v in row.items()} for row in table(Path(folder, "metrics.csv"))]
 
 
 def weights(folder, name="last"):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from hmer_pll import convert, evaluate, score, train
+from hmer_pll import convert, evaluate, report, score, train
 from hmer_pll.runtime.config import run_with_hydra
 from tests.helpers import ROOT
 
@@ -17,7 +17,7 @@ def test_imports_point_down():
     assert done.returncode == 0, done.stdout.decode()
 
 
-@pytest.mark.parametrize("module", [train, evaluate, score, convert])
+@pytest.mark.parametrize("module", [train, evaluate, score, report, convert])
 def test_help_has_an_example(module, capsys):
     with pytest.raises(SystemExit) as stop:
         module.main(["--help"])
@@ -27,11 +27,11 @@ def test_help_has_an_example(module, capsys):
 
 def test_the_docs_train_commands_compose():
     text = "\n".join(page.read_text("utf-8") for page in PAGES)
-    commands = re.findall(r"python -m hmer_pll\.train (experiment=[^\n`#]+)", text)
+    commands = re.findall(r"python -m hmer_pll\.train ((?:-m )?experiment=[^\n`#]+)", text)
     configs = []
     for arguments in commands:
         run_with_hydra(configs.append, "train", arguments.split())
-    assert len(configs) == len(commands) > 3
+    assert len(configs) >= len(commands) > 3
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

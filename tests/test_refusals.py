@@ -7,21 +7,22 @@ from pathlib import Path
 import pytest
 
 from hmer_pll import train
-from tests.helpers import TINY
+from tests.helpers import TINY, TINY_PAPI
 
 
 @pytest.mark.parametrize(
     ("setting", "words"),
     [
         ("experiment=can_demmo", ["no experiment named can_demmo", "Did you mean can_demo?"]),
-        ("model=cann", ["no model named cann", "can, dwap"]),
+        ("model=cann", ["no model named cann", "can, cavl"]),
         ("trainer.max_epoch=3", ["trainer.max_epoch", "Did you mean trainer.max_epochs?"]),
         ("trianer.max_epochs=3", ["Did you mean trainer?"]),
         ("optimiser=adamw", ["Did you mean optimizer?"]),
         ("+data.bach_size=3", ["data.bach_size", "Did you mean batch_size?"]),
-        ("+partial_rate=0.5", ["no effect"]),
         ("+trainer.bogus=1", ["bogus"]),
-        ("partial_rate=0.5", ["no setting partial_rate"]),
+        ("partial_rate=0.5", ["partial_rate has no effect"]),
+        ("candidate_sets=uniform", ["candidate_sets=uniform is for partial-label images"]),
+        ("augmentation=weak", ["augmentation=weak is for partial-label images"]),
         ("seed 3", ["KEY=VALUE"]),
         ("seed=-1", ["seed is -1"]),
         ("seed=1,2", ["multirun"]),
@@ -53,6 +54,38 @@ from tests.helpers import TINY
 def test_a_wrong_setting(run, data_dir, setting, words):
     run(train, *TINY, setting).assert_refused(*words)
     assert not Path("outputs").exists()
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [
+        ("partial_rate=1.5", "partial_rate is 1.5; it must be between 0 and 1"),
+        ("partial_rate=-0.1", "partial_rate is -0.1"),
+        ("partial_rate=50%", "partial_rate is '50%'"),
+        ("partial_rate=null", "partial_rate is None"),
+        ("partial_rate=nan", "partial_rate is nan"),
+        ("augmentation=handwriting", "is for formulas"),
+        ("candidate_sets=hierarchical", "need coarse classes"),
+        ("candidate_sets=instance_dependent", "candidate_sets.classifier="),
+        ("model.target_momentum=[0.5]", "[first, last]"),
+        ("model.temperature=0", "model.temperature is 0"),
+        ("data.train_size=0", "data.train_size is 0"),
+        ("data_dir=data/cifar-10-batches-py", "holds the data itself"),
+        ("data_dir=elsewhere", "cifar-10-python.tar.gz"),
+    ],
+)
+def test_a_wrong_setting_for_partial_labels(run, cifar_dir, setting, words):
+    run(train, *TINY_PAPI, setting).assert_refused(words)
+    assert not Path("outputs").exists()
+
+
+def test_a_checkpoint_of_the_other_half(run, cifar_dir, data_dir, finished):
+    formulas = finished / "checkpoints" / "best.ckpt"
+    run(train, *TINY_PAPI, f"init_from={formulas}").assert_refused("this data's classes")
+    sets = "candidate_sets=instance_dependent", f"candidate_sets.classifier={formulas}"
+    run(train, *TINY_PAPI, *sets).assert_refused("not a classifier")
+    assert run(train, *TINY_PAPI, "run_dir=r").status == 0
+    run(train, *TINY, "init_from=r/checkpoints/best.ckpt").assert_refused("formula reader")
 
 
 def test_a_limit_that_leaves_no_batch(run, data_dir):

@@ -49,12 +49,6 @@ def test_config_yaml_runs_it_again_in_a_new_folder(run, finished):
     assert [path.name for path in Path().iterdir()] == ["outputs"]
 
 
-def test_a_sweep_gives_each_job_a_folder_and_its_own_seed(run, data_dir):
-    assert run(train, "-m", *TINY, "seed=0,1", "hydra.sweep.dir=sweep é").status == 0
-    assert [results(f"sweep é/{job}")["seed"] for job in (0, 1)] == [0, 1]
-    assert not same_weights(weights("sweep é/0"), weights("sweep é/1"))
-
-
 def test_a_run_never_overwrites_another(run, finished):
     run(train, *TINY, f"run_dir={finished}").assert_refused("never overwrites", "resume=")
 

@@ -11,4 +11,4 @@ fallback_data:
   train_size: 2000
   test_size: 300
 trainer:
-  max_epochs: 18
+  max_epochs: 20

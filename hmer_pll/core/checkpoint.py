@@ -2,17 +2,16 @@
 
 import io
 import pickle
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.files import write_bytes
 from hmer_pll.core.method import Method
-from hmer_pll.core.parts import Part, factory
+from hmer_pll.core.parts import Part, Trust, factory
 
 FORMAT_VERSION = 1
 
@@ -81,10 +80,10 @@ def load_checkpoint(path: Path) -> Checkpoint:
     return content
 
 
-def load_weights(method: Method, weights: dict[str, Tensor], source: Path) -> None:
+def load_weights(module: nn.Module, weights: dict[str, Tensor], source: Path) -> None:
     """Load weights that must fit exactly."""
     given = {name: tuple(tensor.shape) for name, tensor in weights.items()}
-    wanted = {name: tuple(tensor.shape) for name, tensor in method.state_dict().items()}
+    wanted = {name: tuple(tensor.shape) for name, tensor in module.state_dict().items()}
     differing = [name for name in wanted | given if given.get(name) != wanted.get(name)]
     if differing:
         first = differing[0]
@@ -93,11 +92,11 @@ def load_weights(method: Method, weights: dict[str, Tensor], source: Path) -> No
             f"{first} is {given.get(first, 'absent')} there and {wanted.get(first, 'absent')} "
             "here. Choose the model and network that they were trained with."
         )
-    method.load_state_dict(weights)
+    module.load_state_dict(weights)
 
 
-def restore_method(checkpoint: Checkpoint, source: Path, trust: Collection[str] = ()) -> Method:
-    """The trained model, in evaluation mode. Its parts must have been registered."""
+def restore_method(checkpoint: Checkpoint, source: Path, trust: Trust = None) -> Method:
+    """The trained model, in evaluation mode."""
     method: Method = factory(checkpoint["method"], trust)(checkpoint["spec"])
     load_weights(method, checkpoint["state_dict"], source)
     return method.eval()

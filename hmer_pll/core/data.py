@@ -1,13 +1,22 @@
 """What every dataset offers to a run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
+import torch
 from lightning import LightningDataModule
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Dataset
+
+from hmer_pll.core.errors import require
+from hmer_pll.core.method import Method
+from hmer_pll.core.tables import Rows
+
+Batch = TypeVar("Batch")
 
 
+@dataclass(kw_only=True, eq=False)
 class ExperimentData(LightningDataModule, ABC):
     """Named sets: `train`, perhaps `val`, and test sets, whose names begin with `test`.
 
@@ -15,11 +24,20 @@ class ExperimentData(LightningDataModule, ABC):
     `reload_dataloaders_every_n_epochs=1`.
     """
 
-    spec: Mapping[str, Any]  # plain values, from which the model is built
+    batch_size: int = 8
+    num_workers: int = 0
+    val_fraction: float = 0.05
+    split_seed: int = 0
 
-    def __init__(self) -> None:
+    def __post_init__(self) -> None:
         super().__init__()
+        require(self.batch_size > 0, "data.batch_size", self.batch_size, "above 0")
+        for name in ("num_workers", "split_seed"):
+            require(getattr(self, name) >= 0, f"data.{name}", getattr(self, name), "0 or more")
+        fraction = self.val_fraction
+        require(0 <= fraction < 1, "data.val_fraction", fraction, "0 or more, and below 1")
         self.seed = 0
+        self.spec: Mapping[str, Any] = {}  # plain values, from which the model is built
         self.sizes: dict[str, int] = {}
         self.watched: list[str] = []  # the sets that are scored after each epoch
         self.notes: list[str] = []  # what a reader of the results must know of the data
@@ -34,6 +52,28 @@ class ExperimentData(LightningDataModule, ABC):
 
     @abstractmethod
     def evaluation_loader(self, name: str) -> DataLoader[Any]: ...
+
+    def attach(self, method: Method) -> None:
+        """Give a new method what it must know of the training set before its first step."""
+
+    def judge(self, method: Method) -> dict[str, float]:
+        """Metrics that need a truth which the method may not see."""
+        return {}
+
+    def findings(self, method: Method) -> dict[str, Rows]:
+        """What a trained method has found out about the data: a CSV's name -> its rows."""
+        return {}
+
+    def loader(self, batches: Dataset[Batch], plan: Sequence[Any]) -> DataLoader[Batch]:
+        """Yields `batches[entry]` for each entry of the plan."""
+        return DataLoader(
+            batches,
+            batch_size=None,
+            sampler=plan,
+            num_workers=self.num_workers,
+            # Without its own, a loader draws from the generator that dropout uses.
+            generator=torch.Generator(),
+        )
 
     @property
     def test_sets(self) -> list[str]:

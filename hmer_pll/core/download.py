@@ -3,6 +3,7 @@
 import hashlib
 import io
 import shutil
+from collections.abc import Callable
 from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
@@ -20,9 +21,19 @@ def git_blob_sha1(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
 
 
-def download(url: str, path: Path, checksum: str) -> None:
-    """Store the file at `path`, if it arrives whole and has this git blob SHA-1."""
-    remedy = f"Download it on another machine and put it at {path.absolute()}."
+def md5(content: bytes) -> str:
+    return hashlib.md5(content, usedforsecurity=False).hexdigest()
+
+
+def download(
+    url: str, path: Path, checksum: str, digest: Callable[[bytes], str], missing: Path
+) -> None:
+    """Store the file at `path`, if it arrives whole. `missing` is the folder that it is for."""
+    absent = f"The data is not in {missing.absolute()}."
+    remedy = (
+        f"Download it on another machine and put it at {path.absolute()}.\nIf you have the data "
+        f"already, data_dir= names the folder that holds {missing.name}/."
+    )
     received = io.BytesIO()
     try:
         with (
@@ -32,9 +43,10 @@ def download(url: str, path: Path, checksum: str) -> None:
             shutil.copyfileobj(watched, received)
     except (OSError, HTTPException, ValueError) as error:
         cause = getattr(error, "reason", error)
-        raise DownloadError(f"Cannot download {url}: {cause}.\n{remedy}") from error
-    if (found := git_blob_sha1(received.getvalue())) != checksum:
+        raise DownloadError(f"{absent}\nCannot download {url}: {cause}.\n{remedy}") from error
+    if (found := digest(received.getvalue())) != checksum:
         raise DownloadError(
-            f"{url} arrived cut off or changed: its checksum is {found}, not {checksum}.\n{remedy}"
+            f"{absent}\n{url} arrived cut off or changed: its checksum is {found}, not "
+            f"{checksum}.\n{remedy}"
         )
     write_bytes(path, received.getvalue())

@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 from lightning import LightningModule
-from torch import Tensor
+from torch import Tensor, nn
 
 from hmer_pll.core.errors import RunError
 from hmer_pll.core.schedules import Cosine, Schedule
+
+Metrics = TypeVar("Metrics", bound=nn.Module)
 
 
 class Method(LightningModule, ABC):
@@ -18,7 +20,9 @@ class Method(LightningModule, ABC):
     A batch has `names`, those of its samples. Metrics are logged as `SET/NAME`, once an epoch.
     """
 
-    # Picks the best checkpoint; larger is better.
+    network: nn.Module
+    # For both, larger is better. The second picks the best checkpoint on the validation set.
+    headline_metric: ClassVar[str]
     selection_metric: ClassVar[str]
 
     def __init__(self) -> None:
@@ -27,6 +31,7 @@ class Method(LightningModule, ABC):
         self.schedule: Schedule = Cosine()
         # Set -> sample's name -> what the last evaluation made of it.
         self.predictions: dict[str, dict[str, str]] = {}
+        self._metrics: dict[str, Any] = {}
 
     @abstractmethod
     def losses(self, batch: Any) -> dict[str, Tensor]:
@@ -36,6 +41,26 @@ class Method(LightningModule, ABC):
         """Rows for a table that shows the model at work: Pillow images and text, by column."""
         return []
 
+    @property
+    def epochs(self) -> int:
+        """The run's length. Outside a trainer, 1."""
+        return (self._trainer and self._trainer.max_epochs) or 1
+
+    def metrics_of(self, set_name: str, make: Callable[[], Metrics]) -> Metrics:
+        """The set's metrics in this evaluation. What they `compute` is logged at its end."""
+        if set_name not in self._metrics:
+            self._metrics[set_name] = make().to(self.device)
+            self.predictions[set_name] = {}
+        return self._metrics[set_name]
+
+    def on_validation_epoch_end(self) -> None:
+        for set_name, metrics in self._metrics.items():
+            for name, value in metrics.compute().items():
+                self.log(f"{set_name}/{name}", value.double())
+        self._metrics = {}
+
+    on_test_epoch_end = on_validation_epoch_end
+
     def configure_optimizers(self) -> torch.optim.Optimizer:
         optimizer = self.make_optimizer(self.parameters())
         for group in optimizer.param_groups:
@@ -43,10 +68,9 @@ class Method(LightningModule, ABC):
         return optimizer
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
-        trainer = self.trainer
-        steps, epochs = int(trainer.num_training_batches), trainer.max_epochs or 1
-        factor = self.schedule(self.current_epoch, batch_idx, steps, epochs)
-        for group in trainer.optimizers[0].param_groups:
+        steps = int(self.trainer.num_training_batches)
+        factor = self.schedule(self.current_epoch, batch_idx, steps, self.epochs)
+        for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = group["initial_lr"] * factor
 
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:

@@ -8,14 +8,18 @@ author's choosing.
 
 import importlib
 import pkgutil
-from collections.abc import Callable, Collection
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, TypedDict, TypeVar
 
 from hmer_pll.core.errors import InputError
 
 Class = TypeVar("Class", bound=type)
 
+# The packages whose classes may be imported: one, several or none.
+Trust = str | list[str] | None
+
+_PACKAGES = ("hmer_pll.hmer", "hmer_pll.pll")
 _REGISTERED: dict[str, type] = {}
 
 
@@ -35,10 +39,13 @@ def register(name: str) -> Callable[[Class], Class]:
     return decorate
 
 
-def discover(package: str) -> None:
-    """Import every module of a package, so that its classes register."""
-    for module in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}."):
-        importlib.import_module(module.name)
+@cache
+def _register_all() -> None:
+    """Import every module that may register a class."""
+    for package in _PACKAGES:
+        path = importlib.import_module(package).__path__
+        for module in pkgutil.walk_packages(path, f"{package}."):
+            importlib.import_module(module.name)
 
 
 def describe(bound: partial[Any]) -> Part:
@@ -53,23 +60,24 @@ def describe(bound: partial[Any]) -> Part:
     }
 
 
-def factory(part: Part, trust: Collection[str] = ()) -> partial[Any]:
+def factory(part: Part, trust: Trust = None) -> partial[Any]:
     """The inverse of `describe`."""
     parts = {key: factory(inner, trust) for key, inner in part["parts"].items()}
     return partial(_find(part["name"], trust), **part["args"], **parts)
 
 
-def require_trust(path: str, trust: Collection[str]) -> None:
+def require_trust(path: str, trust: Trust) -> None:
     """Refuse an import path that is outside the trusted packages."""
     package = path.partition(".")[0]
-    if package not in trust:
+    if package not in (trust if isinstance(trust, list) else [trust]):
         raise InputError(
             f"The class {path} is needed, and it is not one of hmer_pll's parts. Importing it runs "
             f"its code: if you trust that package, add trust={package}."
         )
 
 
-def _find(name: str, trust: Collection[str]) -> type:
+def _find(name: str, trust: Trust) -> type:
+    _register_all()
     if name in _REGISTERED:
         return _REGISTERED[name]
     module, _, attribute = name.rpartition(".")

@@ -36,7 +36,8 @@ class _SetMetrics(torch.nn.Module):
 class FormulaModule(Method):
     """The settings are described in conf/model/can.yaml. The defaults are the paper's."""
 
-    selection_metric = "exprate"
+    headline_metric = selection_metric = "exprate"
+    network: FormulaNetwork
     counted: Tensor
     counted_ids: Tensor
 
@@ -69,7 +70,6 @@ class FormulaModule(Method):
         counted = torch.tensor(self.vocabulary.counted())
         self.register_buffer("counted", counted, persistent=False)
         self.register_buffer("counted_ids", counted.nonzero()[:, 0], persistent=False)
-        self._metrics: dict[str, _SetMetrics] = {}
 
     def losses(self, batch: FormulaBatch) -> dict[str, Tensor]:
         lengths = None if self.padded_loss else batch.lengths
@@ -105,10 +105,7 @@ class FormulaModule(Method):
         return rows
 
     def validation_step(self, batch: FormulaBatch, batch_idx: int, dataloader_idx: int = 0) -> None:
-        if batch.set_name not in self._metrics:
-            self._metrics[batch.set_name] = _SetMetrics().to(self.device)
-            self.predictions[batch.set_name] = {}
-        metrics = self._metrics[batch.set_name]
+        metrics = self.metrics_of(batch.set_name, _SetMetrics)
         readings = self.read(batch)
         tokens = [self.vocabulary.decode(reading.ids) for reading in readings]
         metrics.reading.update(tokens, [text.split() for text in batch.transcriptions])
@@ -120,11 +117,4 @@ class FormulaModule(Method):
             zip(batch.names, map(" ".join, tokens), strict=True)
         )
 
-    def on_validation_epoch_end(self) -> None:
-        for set_name, metrics in self._metrics.items():
-            for name, value in metrics.compute().items():
-                self.log(f"{set_name}/{name}", value.double())
-        self._metrics = {}
-
     test_step = validation_step
-    on_test_epoch_end = on_validation_epoch_end

@@ -9,15 +9,19 @@ from typing import Any
 
 import torch
 
-from hmer_pll.core.checkpoint import FORMAT_VERSION, Checkpoint, load_weights
+from hmer_pll.core.checkpoint import FORMAT_VERSION, Checkpoint, load_checkpoint, load_weights
 from hmer_pll.core.data import ExperimentData
 from hmer_pll.core.errors import DownloadError, InputError, require
 from hmer_pll.core.method import Method
 from hmer_pll.core.parts import describe
-from hmer_pll.runtime.binding import bind
+from hmer_pll.runtime.binding import bind, check_type, is_node
 from hmer_pll.runtime.config import Config
 
 log = logging.getLogger(__name__)
+
+# The groups whose choices are arguments of the data.
+_DATA_PARTS = ("augmentation", "candidate_sets")
+_HALVES = {"hmer_pll.hmer.": "formulas", "hmer_pll.pll.": "partial-label images"}
 
 
 @dataclass(frozen=True)
@@ -29,21 +33,41 @@ class Assembly:
     blueprint: Checkpoint  # with no weights
 
 
-def assemble(config: Config, start: tuple[Path, Checkpoint] | None = None) -> Assembly:
-    """`start` gives the weights and the spec to begin with."""
-    seed, select_on = config["seed"], config["select_on"]
-    require(type(seed) is int and 0 <= seed < 2**63, "seed", seed, "a whole number, 0 or more")
-    require(select_on in ("val", "last", "test"), "select_on", select_on, "val, last or test")
-    if config.get("partial_rate") is not None:
-        raise InputError("partial_rate has no effect on this experiment. Leave it out.")
-    make_method = partial(
-        bind(config["model"], "model"), network=bind(config["network"], "network")
-    )
+def assemble(config: Config) -> Assembly:
+    """With new weights, or those of `init_from`."""
+    source = config["init_from"] and Path(config["init_from"])
+    start = load_checkpoint(source) if source else None
+    assembly = _assemble(config, start and start["spec"])
+    if start:
+        # The network alone: what a method believed of another run's samples does not carry over.
+        names = [name for name in start["state_dict"] if name.startswith("network.")]
+        weights = {name.removeprefix("network."): start["state_dict"][name] for name in names}
+        load_weights(assembly.method.network, weights, source)
+    return assembly
+
+
+def reassemble(config: Config, checkpoint: Checkpoint, source: Path) -> Assembly:
+    """As it was when the run wrote this checkpoint."""
+    assembly = _assemble(config, checkpoint["spec"])
+    spec = assembly.blueprint["spec"]
+    if changed := [key for key, value in checkpoint["spec"].items() if spec.get(key) != value]:
+        raise InputError(
+            f"The data is not what {source} was trained on: its {changed[0]} differs. Put the "
+            "original back, or start a new run with init_from=."
+        )
+    load_weights(assembly.method, checkpoint["state_dict"], source)
+    return assembly
+
+
+def _assemble(config: Config, spec: dict[str, Any] | None) -> Assembly:
+    _check(config)
+    network = bind(config["network"], "network")
+    make_method = partial(bind(config["model"], "model"), network=network)
     make_optimizer = bind(config["optimizer"], "optimizer")
     schedule = bind(config["scheduler"], "scheduler")()
 
-    config, data = _load_data(config, start[1]["spec"] if start else None)
-    torch.manual_seed(seed)
+    config, data = _load_data(config, spec)
+    torch.manual_seed(config["seed"])
     try:
         method: Method = make_method(data.spec)
         make_optimizer(method.parameters())
@@ -52,33 +76,55 @@ def assemble(config: Config, start: tuple[Path, Checkpoint] | None = None) -> As
             f"A setting under model, network or optimizer is wrong: {error}"
         ) from error
     method.make_optimizer, method.schedule = make_optimizer, schedule
-    if start:
-        load_weights(method, start[1]["state_dict"], start[0])
+    data.attach(method)
 
     selecting = _selecting_set(config, data)
     if selecting and selecting not in data.watched:
         data.watched.append(selecting)
+    metric = method.selection_metric if selecting == "val" else method.headline_metric
     blueprint: Checkpoint = {
         "format_version": FORMAT_VERSION,
         "spec": dict(data.spec),
         "method": describe(make_method),
         "data": describe(bind(config["data"], "data")),
         "state_dict": {},
-        "origin": {**config["names"], "seed": seed, "selected_on": select_on},
+        "origin": {
+            "experiment": config["names"]["experiment"],
+            "model": config["names"]["model"],
+            "seed": config["seed"],
+            "partial_rate": config["partial_rate"],
+            "selected_on": config["select_on"],
+        },
     }
-    monitor = selecting and f"{selecting}/{method.selection_metric}"
-    return Assembly(config, data, method, monitor, blueprint)
+    return Assembly(config, data, method, selecting and f"{selecting}/{metric}", blueprint)
+
+
+def _check(config: Config) -> None:
+    seed, select_on, rate = config["seed"], config["select_on"], config["partial_rate"]
+    require(type(seed) is int and 0 <= seed < 2**63, "seed", seed, "a whole number, 0 or more")
+    require(select_on in ("val", "last", "test"), "select_on", select_on, "val, last or test")
+    own = _half(config["data"])
+    for group in ("model", "network", *_DATA_PARTS):
+        if own and (half := _half(config.get(group))) not in (own, None):
+            raise InputError(
+                f"{group}={config['names'][group]} is for {half}, and data="
+                f"{config['names']['data']} is {own}. Choose a {group} for {own}."
+            )
+    if "candidate_sets" in config:
+        check_type("partial_rate", rate, float)
+    elif rate is not None:
+        raise InputError("partial_rate has no effect on this experiment. Leave it out.")
+
+
+def _half(node: Any) -> str | None:
+    """A user's own class belongs to neither."""
+    target = node["_target_"] if is_node(node) else ""
+    return next((half for prefix, half in _HALVES.items() if target.startswith(prefix)), None)
 
 
 def _load_data(config: Config, spec: dict[str, Any] | None) -> tuple[Config, ExperimentData]:
-    # Absolute, so that the run resumes and evaluates from any folder.
-    paths = {key: config["data"].get(key) for key in ("data_dir", "root")}
-    absolute = {
-        key: str(Path(path).absolute()) for key, path in paths.items() if isinstance(path, str)
-    }
-    config = config | {"data": config["data"] | absolute}
-    augmentation = bind(config["augmentation"], "augmentation")()
-    data: ExperimentData = bind(config["data"], "data")(augmentation=augmentation)
+    parts = {key: bind(config[key], key)() for key in _DATA_PARTS if key in config}
+    data: ExperimentData = bind(config["data"], "data")(**parts)
     data.seed = config["seed"]
     try:
         data.load(spec)
@@ -97,7 +143,7 @@ def _selecting_set(config: Config, data: ExperimentData) -> str | None:
     select_on = config["select_on"]
     if select_on == "last":
         return None
-    sets = data.test_sets if select_on == "test" else data.watched
+    sets = data.test_sets if select_on == "test" else [name for name in data.sizes if name == "val"]
     if not sets or config["trainer"]["limit_val_batches"] == 0:
         remedy = "Add a test set" if select_on == "test" else "Set data.val_fraction above 0"
         if sets:

@@ -1,5 +1,6 @@
 """From the command line, through Hydra, to a configuration of plain values."""
 
+import copy
 import os
 import re
 import sys
@@ -13,8 +14,9 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from hmer_pll.core.errors import InputError, RunError, suggestion
+from hmer_pll.core.errors import InputError, suggestion
 from hmer_pll.runtime import command
+from hmer_pll.runtime.jobs import Jobs
 
 Config = dict[str, Any]
 
@@ -22,12 +24,13 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # Inside the package when installed from a wheel, beside it in a checkout.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
-_PATH_KEY = re.compile(
-    r"\+*(data_dir|run_dir|resume|init_from|checkpoint|hydra\.sweep\.dir|data\.(data_dir|root))"
-)
+# A run stores these as absolute paths, so that it resumes and evaluates from any folder.
+_INPUT_PATHS = ("data_dir", "init_from", "data.data_dir", "data.root", "candidate_sets.classifier")
+_PATHS = (*_INPUT_PATHS, "run_dir", "resume", "checkpoint", "hydra.sweep.dir")
 # A run makes its own folder and prints its own messages.
 _QUIET_HYDRA = (
     "hydra.run.dir=.",
+    "hydra.sweep.subdir=.",
     "hydra.output_subdir=null",
     "hydra/job_logging=none",
     "hydra/hydra_logging=none",
@@ -44,19 +47,29 @@ def list_experiments() -> str:
     rows = []
     for name in choices("experiment"):
         comment = (CONF / "experiment" / f"{name}.yaml").read_text("utf-8").splitlines()[1]
-        rows.append(f"  {name:<18}{comment.removeprefix('# ')}")
+        rows.append(f"  {name:<34}{comment.removeprefix('# ')}")
     return "\n".join(rows)
 
 
 def as_typed(argument: str) -> str:
     """Quote a path, so that Hydra's grammar and OmegaConf's interpolation leave it alone."""
     key, equals, value = argument.partition("=")
-    if not (equals and _PATH_KEY.fullmatch(key)) or value == "null":
+    if not (equals and key.lstrip("+") in _PATHS) or value == "null":
         return argument
     if not value:
         raise InputError(f"{key}= has no path after it. {_NOT_PARSED}")
     literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", str(command.path(value)))
     return f"{key}={QuotedString(literal, Quote.single).with_quotes()}"
+
+
+def with_absolute_paths(config: Config) -> Config:
+    config = copy.deepcopy(config)
+    for key in _INPUT_PATHS:
+        group, _, name = key.rpartition(".")
+        node = config.get(group) if group else config
+        if isinstance(node, dict) and isinstance(node.get(name), str):
+            node[name] = str(Path(node[name]).absolute())
+    return config
 
 
 def run_with_hydra(
@@ -76,19 +89,13 @@ def run_with_hydra(
     first = typed.index(settings[0]) if settings else 0
     flags = [text for text in typed[first:] if text not in settings]
     argv = [sys.argv[0], *typed[:first], *_QUIET_HYDRA, *settings, *flags]
-    started = False
-    refusals: list[InputError | RunError] = []
+    jobs = Jobs(job, settings)
 
     @hydra.main(config_path=str(CONF), config_name=config_name, version_base="1.3")
     def main(config: DictConfig) -> None:
-        nonlocal started
         plain = OmegaConf.to_container(config, resolve=True)
         assert isinstance(plain, dict)
-        started = True
-        try:
-            job({str(key): value for key, value in plain.items()})
-        except (InputError, RunError) as error:  # kept from Hydra, which would add its own words
-            refusals.append(error)
+        jobs.run({str(key): value for key, value in plain.items()})
 
     # With HYDRA_FULL_ERROR, Hydra raises instead of printing and exiting with 1.
     os.environ["HYDRA_FULL_ERROR"] = "1"
@@ -96,13 +103,10 @@ def run_with_hydra(
     try:
         main()
     except (HydraException, OmegaConfBaseException) as error:
-        if started:
-            raise
         raise InputError(_explain(error, arguments)) from error
     finally:
         sys.argv = original
-    if refusals:
-        raise type(refusals[0])("\n".join(dict.fromkeys(map(str, refusals))))
+    jobs.raise_failures()
 
 
 def _explain(error: Exception, arguments: Sequence[str]) -> str:

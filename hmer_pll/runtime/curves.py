@@ -6,17 +6,20 @@ from collections.abc import Mapping, Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from hmer_pll.core.tables import columns_of
+
 # A panel's title -> how the names of its columns end.
 _PANELS = {
     "Training loss": ("loss",),
     "ExpRate": ("/exprate", "/exprate_le1", "/exprate_le2"),
+    "Accuracy": ("/accuracy", "/disambiguation_accuracy"),
     "Learning rate": ("learning_rate",),
 }
 
 
 def draw_curves(history: Sequence[Mapping[str, float]], title: str) -> bytes:
     """A PNG with one panel for each kind of column that the history has."""
-    columns = list(dict.fromkeys(name for row in history for name in row))
+    columns = columns_of(history)
     panels = {
         panel: names
         for panel, endings in _PANELS.items()
@@ -36,6 +39,10 @@ def draw_curves(history: Sequence[Mapping[str, float]], title: str) -> bytes:
         axes.grid(alpha=0.3)
         if names != ["learning_rate"]:
             axes.legend()
+    return as_png(figure)
+
+
+def as_png(figure: Figure) -> bytes:
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)
     return picture.getvalue()

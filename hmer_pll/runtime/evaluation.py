@@ -10,8 +10,8 @@ from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, restore_method
 from hmer_pll.core.data import ExperimentData
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.method import Method
-from hmer_pll.core.parts import discover, factory
-from hmer_pll.runtime.binding import check_arguments, check_type
+from hmer_pll.core.parts import factory
+from hmer_pll.runtime.binding import check_arguments
 from hmer_pll.runtime.config import Config
 from hmer_pll.runtime.progress import Progress
 from hmer_pll.runtime.recorder import logged_metrics
@@ -22,12 +22,6 @@ log = logging.getLogger(__name__)
 
 # A checkpoint's author does not choose what its reader downloads, or how many processes start.
 _NOT_FROM_A_CHECKPOINT = ("url", "checksum", "num_workers")
-
-
-def trusted(config: Config) -> list[str]:
-    trust = config["trust"]
-    check_type("trust", trust, str | list[str] | None)
-    return [trust] if isinstance(trust, str) else trust or []
 
 
 def score_test_sets(
@@ -58,8 +52,7 @@ def evaluate(config: Config) -> dict[str, Any]:
     require(trainer.limit_test_batches > 0, "trainer.limit_test_batches", 0, "above 0")
     path = Path(config["checkpoint"])
     checkpoint = load_checkpoint(path)
-    discover("hmer_pll.hmer")
-    method = restore_method(checkpoint, path, trusted(config))
+    method = restore_method(checkpoint, path, config["trust"])
     data = _restore_data(checkpoint, config)
     data.load(checkpoint["spec"], training=False)
     if not data.test_sets:
@@ -76,7 +69,7 @@ def evaluate(config: Config) -> dict[str, Any]:
 
 
 def _restore_data(checkpoint: Checkpoint, config: Config) -> ExperimentData:
-    stored = factory(checkpoint["data"], trusted(config))
+    stored = factory(checkpoint["data"], config["trust"])
     arguments = {k: v for k, v in stored.keywords.items() if k not in _NOT_FROM_A_CHECKPOINT}
     changes = dict(config["data"])
     if config["data_dir"] is not None:

@@ -13,8 +13,8 @@ import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint as RunsLast
 
-from hmer_pll.core.checkpoint import Checkpoint, Progress, save_checkpoint
-from hmer_pll.core.method import Method
+from hmer_pll.core.checkpoint import Progress, save_checkpoint
+from hmer_pll.runtime.assembly import Assembly
 from hmer_pll.runtime.meter import Meter
 from hmer_pll.runtime.progress import say_epoch
 from hmer_pll.runtime.run_folder import RunFolder
@@ -37,26 +37,18 @@ class EpochSeed(Callback):
 
 
 class Recorder(RunsLast):
-    """Writes the checkpoints and the history.
-
-    Args:
-        blueprint: A checkpoint with no weights.
-        monitor: The column that picks the best epoch; without one, the last is the best.
-        progress: That of the checkpoint to go on from.
-    """
+    """Writes the checkpoints and the history. `progress` is that of a checkpoint to go on from."""
 
     def __init__(
         self,
         folder: RunFolder,
-        blueprint: Checkpoint,
-        monitor: str | None,
+        assembly: Assembly,
         meter: Meter,
         tracker: Tracker,
         progress: Progress | None = None,
     ) -> None:
         self.folder = folder
-        self.blueprint = blueprint
-        self.monitor = monitor
+        self.assembly = assembly
         self.meter = meter
         self.tracker = tracker
         self.resumed = progress
@@ -65,9 +57,9 @@ class Recorder(RunsLast):
     @property
     def best_row(self) -> Mapping[str, float]:
         """Of equal epochs, the latest."""
-        if self.monitor is None:
+        monitor = self.assembly.monitor
+        if monitor is None:
             return self.history[-1]
-        monitor = self.monitor
         return max(reversed(self.history), key=lambda row: row.get(monitor, -np.inf))
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -84,16 +76,16 @@ class Recorder(RunsLast):
         trainer.callback_metrics.clear()  # or an epoch with no validation repeats the last scores
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        assert isinstance(pl_module, Method)
+        method = self.assembly.method
         optimizer = trainer.optimizers[0]
-        metrics = logged_metrics(trainer)
+        metrics = logged_metrics(trainer) | self.assembly.data.judge(method)
         row: dict[str, Any] = {"epoch": trainer.current_epoch + 1}
         row |= {name: metrics[name] for name in metrics if name.startswith("train/")} | metrics
         row |= {"learning_rate": optimizer.param_groups[0]["lr"], **self.meter.columns()}
         self.history.append(row)
 
-        checkpoint = self.blueprint.copy()
-        checkpoint["state_dict"] = pl_module.state_dict()
+        checkpoint = self.assembly.blueprint.copy()
+        checkpoint["state_dict"] = method.state_dict()
         checkpoint["origin"] = checkpoint["origin"] | {"epoch": row["epoch"]}
         # The best one first: after a crash between the two, the epoch is run again.
         if self.best_row is row:
@@ -106,8 +98,8 @@ class Recorder(RunsLast):
         save_checkpoint(checkpoint, self.folder.last)
         self.write_history()
         self.tracker.log_epoch(row)
-        say_epoch(row, pl_module.selection_metric)
+        say_epoch(row, method.headline_metric)
 
     def write_history(self) -> None:
-        title = "{experiment}: {model}, seed {seed}".format_map(self.blueprint["origin"])
+        title = "{experiment}: {model}, seed {seed}".format_map(self.assembly.blueprint["origin"])
         self.folder.write_history(self.history, title)

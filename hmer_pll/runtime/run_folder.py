@@ -1,7 +1,5 @@
 """A run's folder, and the files in it. See docs/runs.md."""
 
-import csv
-import io
 import itertools
 import json
 import platform
@@ -17,6 +15,7 @@ import yaml
 from hmer_pll import __version__
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.files import write_bytes, write_text
+from hmer_pll.core.tables import write_csv
 from hmer_pll.runtime.curves import draw_curves
 
 FORMAT_VERSION = 1
@@ -95,12 +94,7 @@ class RunFolder:
         return config
 
     def write_history(self, history: Sequence[Mapping[str, float]], title: str) -> None:
-        table = io.StringIO()
-        columns = list(dict.fromkeys(name for row in history for name in row))
-        writer = csv.DictWriter(table, columns, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(history)
-        write_text(self.path / "metrics.csv", table.getvalue())
+        write_csv(self.path / "metrics.csv", history)
         write_bytes(self.path / "curves.png", draw_curves(history, title))
 
     def write_predictions(self, name: str, predictions: Mapping[str, str]) -> None:

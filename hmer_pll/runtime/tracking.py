@@ -58,16 +58,18 @@ class WandbTracker(Tracker):
             os.environ["WANDB_DATA_DIR"] = str(folder.absolute() / "wandb")
         names = config["names"]
         # `experiment` and `model` are text at the top, so that a dashboard can group by them.
-        shown = {**config, **names, "model_settings": config["model"]}
+        top = {key: names[key] for key in ("experiment", "model")}
+        sweep = config.get("sweep")
         try:
             self.run = wandb.init(
                 project=self.project,
                 entity=self.entity,
-                name=f"{names['experiment']}/{folder.name}",
+                group=sweep,
+                name=folder.name if sweep else f"{names['experiment']}/{folder.name}",
                 id=run_id,
                 resume="allow" if mode == "online" else None,
                 dir=folder,
-                config={key: value for key, value in shown.items() if key != "names"},
+                config={**config, **top, "model_settings": config["model"]},
                 mode=mode,
                 settings=wandb.Settings(silent=True, console="off", symlink=False),
             )

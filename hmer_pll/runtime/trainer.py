@@ -65,6 +65,8 @@ def build_trainer(settings: Mapping[str, Any], callbacks: Sequence[Callback] = (
         trainer = Trainer(**fixed | dict(settings) | chosen)
     except (MisconfigurationException, ValueError, TypeError) as error:
         raise InputError(f"A setting under trainer is wrong: {error}") from error
+    known = trainer.precision in ("32-true", "bf16-mixed", "16-mixed")
+    require(known, "trainer.precision", precision, "auto, 32-true, bf16-mixed or 16-mixed")
     if trainer.world_size > 1:
         raise InputError("A run uses one device. Set trainer.devices=1 and trainer.num_nodes=1.")
     return trainer

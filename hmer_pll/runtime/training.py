@@ -7,18 +7,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hydra.core.hydra_config import HydraConfig
-from hydra.types import RunMode
 from lightning import Callback
 
-from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, load_weights
 from hmer_pll.core.checkpoint import Progress as StoredProgress
+from hmer_pll.core.checkpoint import load_checkpoint, load_weights
 from hmer_pll.core.errors import InputError, RunError
 from hmer_pll.core.parts import require_trust
-from hmer_pll.runtime.assembly import Assembly, assemble
+from hmer_pll.core.tables import write_csv
+from hmer_pll.runtime.assembly import Assembly, assemble, reassemble
 from hmer_pll.runtime.binding import bind, is_own, targets
-from hmer_pll.runtime.config import Config
-from hmer_pll.runtime.evaluation import score_test_sets, trusted
+from hmer_pll.runtime.config import Config, with_absolute_paths
+from hmer_pll.runtime.evaluation import score_test_sets
 from hmer_pll.runtime.meter import Meter
 from hmer_pll.runtime.progress import CpuEstimate, Progress
 from hmer_pll.runtime.recorder import EpochSeed, Recorder
@@ -35,21 +34,12 @@ _CHANGED_ON_RESUME = {"num_workers", "root"}
 
 def train(config: Config) -> dict[str, Any]:
     """Start a run. Returns what it writes to results.json."""
-    run_dir = config["run_dir"]
-    if HydraConfig.initialized() and HydraConfig.get().mode == RunMode.MULTIRUN:
-        if run_dir is not None:
-            raise InputError(
-                "Each job of a sweep has its own folder. Set hydra.sweep.dir, not run_dir."
-            )
-        run_dir = HydraConfig.get().runtime.output_dir
-    RunFolder.require_free(run_dir)
+    RunFolder.require_free(config["run_dir"])
     build_trainer(config["trainer"])  # to refuse a wrong setting before any work is done
     tracker = bind(config["logger"], "logger")()
-    config = config | {"run_id": uuid.uuid4().hex[:12]}
-    if config["init_from"] is not None:
-        config["init_from"] = str(Path(config["init_from"]).absolute())
-    assembly = assemble(config, _opened(config["init_from"]))
-    return _run(assembly, RunFolder.create(run_dir, config["names"]["experiment"]), tracker, None)
+    assembly = assemble(with_absolute_paths(config) | {"run_id": uuid.uuid4().hex[:12]})
+    folder = RunFolder.create(config["run_dir"], config["names"]["experiment"])
+    return _run(assembly, folder, tracker, None)
 
 
 def resume(changes: Config) -> dict[str, Any]:
@@ -58,7 +48,7 @@ def resume(changes: Config) -> dict[str, Any]:
     config = folder.read_config()
     for target in targets(config):
         if not is_own(target):
-            require_trust(target, trusted(changes))
+            require_trust(target, changes["trust"])
     if fixed := sorted(changes["data"].keys() - _CHANGED_ON_RESUME):
         raise InputError(f"data.{fixed[0]} would make it another run. Start one with init_from=.")
     moved = {} if changes["data_dir"] is None else {"data_dir": changes["data_dir"]}
@@ -67,17 +57,17 @@ def resume(changes: Config) -> dict[str, Any]:
     build_trainer(config["trainer"])
     tracker = bind(config["logger"], "logger")()
 
-    start = _opened(folder.last if folder.last.exists() else config["init_from"])
-    progress = start[1].get("progress") if start and start[0] == folder.last else None
-    if progress and (done := len(progress["history"])) > config["trainer"]["max_epochs"]:
-        raise InputError(
-            f"The run has done {done} epochs. Set trainer.max_epochs to at least that."
-        )
-    return _run(assemble(config, start), folder, tracker, progress)
-
-
-def _opened(path: str | Path | None) -> tuple[Path, Checkpoint] | None:
-    return None if path is None else (Path(path), load_checkpoint(Path(path)))
+    config = with_absolute_paths(config)
+    if not folder.last.exists():  # stopped in its first epoch
+        return _run(assemble(config), folder, tracker, None)
+    checkpoint = load_checkpoint(folder.last)
+    if "progress" not in checkpoint:
+        raise InputError(f"{folder.last} holds weights alone. Start a new run with init_from=.")
+    if (done := len(checkpoint["progress"]["history"])) > config["trainer"]["max_epochs"]:
+        raise InputError(f"The run has done {done} epochs. Set trainer.max_epochs to that or more.")
+    return _run(
+        reassemble(config, checkpoint, folder.last), folder, tracker, checkpoint["progress"]
+    )
 
 
 def _run(
@@ -106,7 +96,7 @@ def _fit(
 ) -> tuple[Recorder, str]:
     config, data, method = assembly.config, assembly.data, assembly.method
     meter = Meter()
-    recorder = Recorder(folder, assembly.blueprint, assembly.monitor, meter, tracker, progress)
+    recorder = Recorder(folder, assembly, meter, tracker, progress)
     callbacks: list[Callback] = [EpochSeed(config["seed"]), meter, Progress(), tracker, recorder]
     if config["smaller_experiments"]:
         callbacks.append(CpuEstimate(config["smaller_experiments"]))
@@ -131,15 +121,17 @@ def _conclude(
     config, data, method = assembly.config, assembly.data, assembly.method
     load_weights(method, load_checkpoint(folder.best)["state_dict"], folder.best)
     best, history = recorder.best_row, recorder.history
-    metrics = {name: value for name, value in best.items() if name.startswith("val/")}
+    for name, rows in data.findings(method.eval()).items():
+        write_csv(folder.path / name, rows)
+    metrics = data.judge(method) | {name: best[name] for name in best if name.startswith("val/")}
     metrics |= score_test_sets(method, data, build_trainer(config["trainer"], [Progress()]), folder)
     images, seconds = (
         sum(row[key] for row in history) for key in ("train_images", "train_seconds")
     )
     results = assembly.blueprint["origin"] | {
-        "partial_rate": config.get("partial_rate"),
         "data": assembly.blueprint["data"]["name"],
         "epochs": len(history),
+        "headline_metric": method.headline_metric,
         "best_epoch": best["epoch"],
         "precision": precision,
         "train_images_per_second": round(images / seconds, 2),

@@ -2,11 +2,15 @@ from dataclasses import fields
 
 import pytest
 
+from hmer_pll.core.errors import InputError
+from hmer_pll.core.schedules import Cosine
 from hmer_pll.hmer.data.crohme import Crohme
+from hmer_pll.pll.data.views import View
 from hmer_pll.runtime.assembly import assemble
 from hmer_pll.runtime.binding import bind
 from hmer_pll.runtime.config import choices, run_with_hydra
 from hmer_pll.runtime.trainer import build_trainer
+from tests.helpers import METHODS
 
 
 def compose(*arguments):
@@ -16,11 +20,47 @@ def compose(*arguments):
 
 
 @pytest.mark.parametrize("experiment", choices("experiment"))
-@pytest.mark.parametrize("model", choices("model"))
-def test_every_model_builds_on_every_experiment(data_dir, experiment, model):
-    config = compose(f"experiment={experiment}", f"model={model}", "data.val_fraction=0.3")
-    assert config["names"] == {"experiment": experiment, "model": model}
-    assert (assemble(config).method.network.counting is None) == (model == "dwap")
+def test_a_model_builds_on_its_own_half_and_is_refused_on_the_other(
+    data_dir, cifar_dir, experiment
+):
+    own = METHODS if experiment.startswith("papi") else ["can", "dwap"]
+    settings = [f"experiment={experiment}", "data.val_fraction=0.3"]
+    if experiment.endswith("instance_dependent"):
+        settings.append("candidate_sets=uniform")
+    for model in choices("model"):
+        config = compose(*settings, f"model={model}")
+        if model in own:
+            method = assemble(config).method
+            assert config["model"]["_target_"].endswith(type(method).__name__)
+        else:
+            with pytest.raises(InputError, match=f"model={model} is for"):
+                assemble(config)
+
+
+@pytest.mark.parametrize(
+    ("experiment", "lr", "epochs", "temperature", "mixup", "sets"),
+    [
+        ("papi_cifar10", 0.05, 500, 0.3, 8, "Uniform"),
+        ("papi_cifar100", 0.1, 500, 0.3, 8, "Uniform"),
+        ("papi_cifar100_hierarchical", 0.1, 500, 0.3, 8, "Hierarchical"),
+        ("papi_cifar100_instance_dependent", 0.1, 200, 1, 5, "InstanceDependent"),
+    ],
+)
+def test_papis_recipes(experiment, lr, epochs, temperature, mixup, sets):
+    config = compose(f"experiment={experiment}")
+    sgd = {"lr": lr, "momentum": 0.9, "weight_decay": 1e-3}
+    assert config["optimizer"] == {"_target_": "torch.optim.SGD", **sgd}
+    assert (config["trainer"]["max_epochs"], config["data"]["batch_size"]) == (epochs, 256)
+    assert bind(config["scheduler"], "scheduler")() == Cosine(floor=1e-3, per_epoch=True)
+    assert bind(config["model"], "model").keywords == {
+        **{"projection_size": 128, "temperature": temperature, "mixup": mixup},
+        **{"alignment_weight": 1, "alignment_warmup": 10},
+        **{"target_momentum": [0.95, 0.8], "prototype_momentum": [0.9, 0.5]},
+    }
+    views = bind(config["augmentation"], "augmentation")()
+    assert (views.weak, views.strong) == (View(), View(autoaugment=True, cutout=16))
+    assert config["candidate_sets"]["_target_"].endswith(sets)
+    assert config["data"]["_target_"].lower().endswith(experiment.split("_")[1])
 
 
 @pytest.mark.parametrize(

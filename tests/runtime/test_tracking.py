@@ -1,3 +1,4 @@
+import itertools
 import json
 import subprocess
 import sys
@@ -5,7 +6,7 @@ from pathlib import Path
 
 from wandb.proto.wandb_internal_pb2 import Record
 
-from tests.helpers import TINY, history
+from tests.helpers import TINY, TINY_PAPI, history
 
 _BLOCK, _HEADER = 32768, 7
 
@@ -28,25 +29,52 @@ def values(items):
     return {item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in items}
 
 
-def test_with_no_key_a_run_is_tracked_offline(data_dir):
-    arguments = [argument for argument in TINY if argument != "logger=none"]
+def tracked(*arguments):
     done = subprocess.run(
-        [sys.executable, "-m", "hmer_pll.train", *arguments, "run_dir=my run"],
+        [sys.executable, "-m", "hmer_pll.train", *arguments, "logger=wandb"],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
         timeout=300,
     )
     assert done.returncode == 0, done.stderr
+    return done
+
+
+def read_back(log):
+    """The run's own record, its config, and the points of its curves."""
+    records = list(offline_records(log))
+    run = next(record.run for record in records if record.HasField("run"))
+    points = [values(record.history.item) for record in records if record.HasField("history")]
+    return run, values(run.config.update), points
+
+
+def test_each_job_of_a_sweep_is_a_run_with_a_point_an_epoch(cifar_dir):
+    tracked("-m", *TINY_PAPI, "partial_rate=0.1,0.5", "model=papi,cc", "hydra.sweep.dir=all/rates")
+    identities = set()
+    for rate, model in itertools.product((0.1, 0.5), ("papi", "cc")):
+        folder = Path(f"all/rates/partial_rate-{rate}_model-{model}")
+        (log,) = folder.glob("wandb/offline-run-*/*.wandb")
+        run, config, points = read_back(log)
+        identities.add(run.run_id)
+        assert (run.run_group, run.display_name) == ("all/rates", folder.name)
+        assert (config["partial_rate"], config["model"]) == (rate, model)
+        for name in ("val/accuracy", "test/accuracy", "train/disambiguation_accuracy"):
+            curve = [(point["epoch"], point[name]) for point in points if name in point]
+            assert curve == [(row["epoch"], row[name]) for row in history(folder)]
+            assert len(curve) == 2
+    assert len(identities) == 4
+
+
+def test_with_no_key_a_run_is_tracked_offline(data_dir):
+    done = tracked(*TINY, "run_dir=my run")
     (log,) = Path("my run").glob("wandb/offline-run-*/*.wandb")
     assert "wandb sync" in done.stderr
     assert log.parent.name in done.stderr
 
-    records = list(offline_records(log))
-    config = values(next(r.run for r in records if r.HasField("run")).config.update)
+    _, config, points = read_back(log)
     assert (config["experiment"], config["model"]) == ("can_crohme_small", "can")
     assert config["data"]["batch_size"] == 8
-    points = [values(record.history.item) for record in records if record.HasField("history")]
     for name in ("epoch", "train/loss", "val/exprate", "learning_rate"):
         curve = [point[name] for point in points if "val/exprate" in point]
         assert curve == [row[name] for row in history("my run")]

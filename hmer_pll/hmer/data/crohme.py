@@ -4,8 +4,8 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from hmer_pll.core.download import download
-from hmer_pll.core.errors import DownloadError, InputError, refuse_faults
+from hmer_pll.core.download import download, git_blob_sha1
+from hmer_pll.core.errors import InputError, refuse_faults
 from hmer_pll.core.parts import register
 from hmer_pll.hmer.data import can_layout
 from hmer_pll.hmer.data.comer import read_archive
@@ -77,13 +77,7 @@ class Crohme(FormulaData):
         if not archive.exists():
             self._require_no_other_data(root)
             log.info(_CREDIT)
-            try:
-                download(self.url, archive, self.checksum)
-            except DownloadError as error:
-                raise DownloadError(
-                    f"CROHME is not in {root.absolute()}.\n{error}\nIf you have it already, "
-                    "data_dir= names the folder that holds crohme/."
-                ) from error
+            download(self.url, archive, self.checksum, git_blob_sha1, root)
         log.info("Storing %s in CAN's layout.", archive)
         sets = read_archive(archive, self.max_archive_bytes, self.max_file_pixels)
         can_layout.write_layout(root, sets)

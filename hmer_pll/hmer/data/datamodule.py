@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import torch
 from torch.utils.data import DataLoader
 
 from hmer_pll.core.data import ExperimentData
@@ -25,30 +24,24 @@ Sets = dict[str, list[Formula]]
 class FormulaData(ExperimentData):
     """The settings are described in conf/data/crohme.yaml."""
 
-    batch_size: int = 8
-    num_workers: int = 0
     scale: float = 1.0
     pad_multiple: int = 1
-    val_fraction: float = 0.05
-    split_seed: int = 0
     train_tokens: int | None = None
     scored_tokens: int | None = None
     augmentation: Augmentation = field(default_factory=Augmentation)
 
     def __post_init__(self) -> None:
-        super().__init__()
-        for name in ("batch_size", "scale", "pad_multiple"):
+        super().__post_init__()
+        for name in ("scale", "pad_multiple"):
             require(getattr(self, name) > 0, f"data.{name}", getattr(self, name), "above 0")
-        for name in ("num_workers", "split_seed"):
-            require(getattr(self, name) >= 0, f"data.{name}", getattr(self, name), "0 or more")
-        fraction = self.val_fraction
-        require(0 <= fraction < 1, "data.val_fraction", fraction, "0 or more, and below 1")
 
     @abstractmethod
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
         """The test sets, `train` if `training`, and the vocabulary: the given one, if any."""
 
     def load(self, spec: Mapping[str, Any] | None = None, training: bool = True) -> None:
+        if spec and "vocabulary" not in spec:
+            raise InputError("The checkpoint is not one of a formula reader. Name another.")
         sets, vocabulary = self.read(Vocabulary(spec["vocabulary"]) if spec else None, training)
         ink = spec["ink"] if spec else 1
         self._spec = FormulaSpec(vocabulary=vocabulary.tokens, scale=self.scale, ink=ink)
@@ -98,11 +91,6 @@ class FormulaData(ExperimentData):
         return self._loader(name, plan_evaluation(self.sets[name], self.batch_size, self.scale))
 
     def _loader(self, name: str, plan: Sequence[Sequence[Item]]) -> DataLoader[FormulaBatch]:
-        return DataLoader(
-            FormulaBatches(name, self.sets[name], self._spec, self.pad_multiple),
-            batch_size=None,
-            sampler=plan,
-            num_workers=self.num_workers,
-            # Without its own, a loader draws from the generator that dropout uses.
-            generator=torch.Generator(),
+        return self.loader(
+            FormulaBatches(name, self.sets[name], self._spec, self.pad_multiple), plan
         )

@@ -1,0 +1,6 @@
+# The paper's views.
+defaults: [weak, _self_]
+
+strong:
+  autoaugment: true
+  cutout: 16

@@ -1,0 +1,1 @@
+_target_: hmer_pll.pll.methods.cavl.Cavl

@@ -1,0 +1,1 @@
+"""Partial-label learning: each training image has a set of candidate classes, one right."""

@@ -1,0 +1,1 @@
+"""Image datasets, their candidate sets and their views."""

@@ -1,0 +1,77 @@
+"""Drawing candidate sets from true labels. The kinds differ in each wrong class's chance."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from hmer_pll.core.checkpoint import load_checkpoint, restore_method
+from hmer_pll.core.errors import InputError, require
+from hmer_pll.core.soft_targets import restricted_softmax
+from hmer_pll.pll.data.images import ImageSet
+from hmer_pll.pll.module import PartialLabelMethod
+
+
+@dataclass(frozen=True)
+class Uniform:
+    """Each wrong class joins with the chance `partial_rate`."""
+
+    partial_rate: float = 0.5
+
+    def __post_init__(self) -> None:
+        require(0 <= self.partial_rate <= 1, "partial_rate", self.partial_rate, "between 0 and 1")
+
+    def chances(self, images: ImageSet, classes: list[str]) -> Tensor:
+        """Of each class's joining each image's set: (samples, classes)."""
+        return torch.full((len(images), len(classes)), float(self.partial_rate))
+
+    def draw(self, images: ImageSet, classes: list[str], seed: int) -> Tensor:
+        """Boolean, (samples, classes). The true class is always in."""
+        chances = self.chances(images, classes)
+        draws = torch.from_numpy(np.random.default_rng(seed).random(tuple(chances.shape)))
+        return (draws < chances) | F.one_hot(images.labels, len(classes)).bool()
+
+
+class Hierarchical(Uniform):
+    """Only the classes of the image's coarse class may join."""
+
+    def chances(self, images: ImageSet, classes: list[str]) -> Tensor:
+        if images.groups is None:
+            raise InputError(
+                "Hierarchical candidate sets need coarse classes, and this data has none. Use "
+                "CIFAR-100, or candidate_sets=uniform."
+            )
+        return self.partial_rate * (images.groups[images.labels, None] == images.groups)
+
+
+@dataclass(frozen=True)
+class InstanceDependent(Uniform):
+    """The classes that a trained classifier takes an image for are the likeliest to join.
+
+    Args:
+        classifier: One of our checkpoints, trained on the same classes.
+    """
+
+    classifier: str | Path | None = None
+    trust: str | list[str] | None = None
+
+    def chances(self, images: ImageSet, classes: list[str]) -> Tensor:
+        logits = self._open(classes).classify(images.pixels).cpu()
+        wrong = ~F.one_hot(images.labels, len(classes)).bool()
+        return (self.partial_rate * len(classes) * restricted_softmax(logits, wrong)).clamp(max=1)
+
+    def _open(self, classes: list[str]) -> PartialLabelMethod:
+        remedy = (
+            "Train one on this data with model=supervised, and name it: "
+            "candidate_sets.classifier=RUN_DIR/checkpoints/best.ckpt"
+        )
+        if self.classifier is None:
+            raise InputError(f"Instance-dependent sets need a trained classifier. {remedy}")
+        path = Path(self.classifier)
+        method = restore_method(load_checkpoint(path), path, self.trust)
+        if not isinstance(method, PartialLabelMethod) or method.spec["classes"] != classes:
+            raise InputError(f"{path} is not a classifier of this data's classes. {remedy}")
+        return method.to("cuda" if torch.cuda.is_available() else "cpu")

@@ -1,0 +1,93 @@
+"""Random views of a batch, in which each image draws for itself.
+
+Images are uint8, (batch, height, width, 3). The randomness is PyTorch's global one.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from hmer_pll.core.errors import require
+
+_GREY = (128, 128, 128)
+_LUMA = torch.tensor([0.299, 0.587, 0.114])
+
+
+def _shifted(batch: int, size: int, pad: int) -> Tensor:
+    """For each image, the places that a random crop takes from an axis padded by reflection."""
+    places = torch.arange(size) + torch.randint(-pad, pad + 1, (batch, 1))
+    return size - 1 - (size - 1 - places.abs()).abs()
+
+
+def flip_and_crop(images: Tensor, flip: bool, pad: int) -> Tensor:
+    batch, height, width, _ = images.shape
+    require(pad < min(height, width), "augmentation's pad", pad, "below the images' size")
+    rows, columns = _shifted(batch, height, pad), _shifted(batch, width, pad)
+    if flip:
+        columns = torch.where(torch.rand(batch, 1) < 0.5, width - 1 - columns, columns)
+    return images[torch.arange(batch)[:, None, None], rows[:, :, None], columns[:, None, :]]
+
+
+def auto_augment(images: Tensor) -> Tensor:
+    """One call an image: called on a batch, torchvision draws one sub-policy for all of it."""
+    from torchvision.transforms import v2  # takes seconds, which most commands are spared
+
+    policy = v2.AutoAugment(v2.AutoAugmentPolicy.CIFAR10, fill=_GREY)
+    return torch.from_numpy(np.stack([policy(Image.fromarray(one)) for one in images.numpy()]))
+
+
+def jitter_colours(images: Tensor, strength: float) -> Tensor:
+    """Saturation, contrast and brightness, each by a factor within 1 ± `strength`."""
+    saturation, contrast, brightness = 1 + strength * (2 * torch.rand(3, len(images), 1, 1, 1) - 1)
+    colours = images.float()
+    grey = (colours @ _LUMA)[..., None]
+    level = grey.mean(dim=(1, 2), keepdim=True)
+    colours = level.lerp(grey.lerp(colours, saturation), contrast) * brightness
+    return colours.round_().clamp_(0, 255).byte()
+
+
+def cut_out(images: Tensor, side: int) -> Tensor:
+    """A black square, centred anywhere. At an edge, part of it falls outside."""
+    batch, height, width, _ = images.shape
+    offsets = (
+        torch.arange(size) - torch.randint(size, (batch, 1)) + side // 2 for size in (height, width)
+    )
+    rows, columns = ((offset >= 0) & (offset < side) for offset in offsets)
+    return images * ~(rows[:, :, None, None] & columns[:, None, :, None])
+
+
+@dataclass(frozen=True)
+class View:
+    """The steps, in this order. The defaults are the weak view."""
+
+    flip: bool = True
+    pad: int = 4
+    autoaugment: bool = False
+    jitter: float = 0.0
+    cutout: int = 0
+
+    def __post_init__(self) -> None:
+        require(0 <= self.jitter <= 1, "augmentation's jitter", self.jitter, "between 0 and 1")
+        for name in ("pad", "cutout"):
+            value = getattr(self, name)
+            require(value >= 0, f"augmentation's {name}", value, "0 or more")
+
+    def __call__(self, images: Tensor) -> Tensor:
+        images = flip_and_crop(images, self.flip, self.pad)
+        if self.autoaugment:
+            images = auto_augment(images)
+        if self.jitter:
+            images = jitter_colours(images, self.jitter)
+        return cut_out(images, self.cutout) if self.cutout else images
+
+
+class Views:
+    """The two views, each from its factory. By default the strong one is a second weak one."""
+
+    def __init__(self, weak: Callable[[], View] = View, strong: Callable[[], View] = View) -> None:
+        self.weak = weak()
+        self.strong = strong()

@@ -1,0 +1,1 @@
+"""PaPi and the baselines, one file a method."""

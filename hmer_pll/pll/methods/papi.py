@@ -1,0 +1,139 @@
+"""PaPi (Xia and others, CVPR 2023).
+
+The classifier teaches itself which candidate is right, through soft targets that follow its own
+belief. Mixed images are then drawn towards the class prototypes that those targets name, which
+shapes the representation. The prototypes never choose a label.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.distributions import Beta
+
+from hmer_pll.core.errors import require
+from hmer_pll.core.parts import register
+from hmer_pll.core.precision import widen
+from hmer_pll.core.soft_targets import only_candidates, restricted_softmax
+from hmer_pll.pll.data.batch import TrainingBatch
+from hmer_pll.pll.data.images import ImageSpec
+from hmer_pll.pll.models.network import ImageNetwork
+from hmer_pll.pll.models.prototypes import Prototypes
+from hmer_pll.pll.module import PartialLabelMethod
+
+
+class Mix(NamedTuple):
+    share: float  # of the image itself
+    partner: Tensor  # (batch): the row that gives the rest
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        return self.share * rows + (1 - self.share) * rows[self.partner]
+
+
+class Rates(NamedTuple):
+    target_momentum: float
+    prototype_momentum: float
+    alignment_weight: float
+
+
+class Output(NamedTuple):
+    logits: Tensor  # (batch, classes)
+    projections: Tensor  # (batch, size), of length 1
+
+
+@register("papi")
+class PaPi(PartialLabelMethod):
+    """The settings are described in conf/model/papi.yaml. The defaults are the paper's."""
+
+    needs = frozenset({"strong"})
+
+    def __init__(
+        self,
+        spec: ImageSpec,
+        network: Callable[..., ImageNetwork] = ImageNetwork,
+        projection_size: int = 128,
+        temperature: float = 0.3,
+        mixup: float | None = 8.0,
+        alignment_weight: float = 1.0,
+        alignment_warmup: float = 10.0,
+        target_momentum: Sequence[float] = (0.95, 0.8),
+        prototype_momentum: Sequence[float] = (0.9, 0.5),
+    ) -> None:
+        super().__init__(spec, network)
+        require(projection_size > 0, "model.projection_size", projection_size, "above 0")
+        require(temperature > 0, "model.temperature", temperature, "above 0")
+        require(mixup is None or mixup > 0, "model.mixup", mixup, "above 0, or null for none")
+        require(alignment_weight >= 0, "model.alignment_weight", alignment_weight, "0 or more")
+        require(alignment_warmup >= 0, "model.alignment_warmup", alignment_warmup, "0 or more")
+        for name, ends in (("target", target_momentum), ("prototype", prototype_momentum)):
+            sound = len(ends) == 2 and all(0 <= end <= 1 for end in ends)
+            require(sound, f"model.{name}_momentum", ends, "[first, last], between 0 and 1")
+        self.temperature = temperature
+        self.mixup = mixup
+        self.alignment_weight = alignment_weight
+        self.alignment_warmup = alignment_warmup
+        self.momenta = target_momentum, prototype_momentum
+        channels = self.network.encoder.channels
+        self.projector = nn.Sequential(
+            nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, projection_size)
+        )
+        self.prototypes = Prototypes(len(spec["classes"]), projection_size)
+
+    def rates(self, epoch: int, epochs: int) -> Rates:
+        """In `epoch`, counted from 0."""
+        targets, prototypes = (a + (b - a) * epoch / epochs for a, b in self.momenta)
+        warmed = min(epoch / self.alignment_warmup, 1) if self.alignment_warmup else 1
+        return Rates(targets, prototypes, self.alignment_weight * warmed)
+
+    def draw_mix(self, size: int) -> Mix:
+        share = Beta(float(self.mixup), float(self.mixup)).sample().item() if self.mixup else 1.0
+        return Mix(share, torch.randperm(size, device=self.device))
+
+    def project(self, features: Tensor) -> Tensor:
+        return F.normalize(widen(self.projector(features)), dim=1)
+
+    def embed(self, images: Tensor) -> Output:
+        logits, features = self.network(images)
+        return Output(logits, self.project(features))
+
+    def losses(self, batch: TrainingBatch) -> dict[str, Tensor]:
+        assert batch.strong is not None
+        mix = self.draw_mix(len(batch.index))
+        rates = self.rates(self.current_epoch, self.epochs)
+        views = self.normalise(batch.weak), self.normalise(batch.strong)
+        # Four passes, not one on a joined batch: each has its own batch-norm statistics.
+        weak = self.embed(views[0])
+        with torch.no_grad():
+            strong = self.embed(views[1])
+        mixed = [self.embed(mix(view)).projections for view in views]
+
+        beliefs = restricted_softmax(weak.logits.detach(), batch.candidates)
+        self.soft_targets.update(batch.index, beliefs, rates.target_momentum)
+        targets = self.soft_targets(batch.index)
+        classification = F.cross_entropy(weak.logits, targets)
+        alignment = self._alignment(mixed[0], targets, mix) + self._alignment(
+            mixed[1], targets, mix
+        )
+
+        logits, projections = (torch.cat(both).detach() for both in zip(weak, strong, strict=True))
+        classes = only_candidates(logits, batch.candidates.repeat(2, 1)).argmax(dim=1)
+        self.prototypes.update(projections, classes, rates.prototype_momentum)
+        return {
+            "loss": classification + rates.alignment_weight * alignment,
+            "classification_loss": classification,
+            "alignment_loss": alignment,
+        }
+
+    def _alignment(self, projections: Tensor, targets: Tensor, mix: Mix) -> Tensor:
+        """A mixed image answers to both its images' targets, in their shares."""
+        log_similarity = (self.prototypes(projections) / self.temperature).log_softmax(dim=1)
+        own, partners = (
+            F.kl_div(log_similarity, rows, reduction="batchmean")
+            for rows in (targets, targets[mix.partner])
+        )
+        return mix.share * own + (1 - mix.share) * partners
+
+    def feature_scores(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        return {"prototype_accuracy": self.prototypes(self.project(features)).argmax(1) == labels}

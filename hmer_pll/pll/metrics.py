@@ -1,0 +1,52 @@
+"""A classifier's metrics. Each is a mean over samples, so batching changes nothing."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+from torchmetrics import Metric
+
+from hmer_pll.core.soft_targets import restricted_softmax
+
+
+def against_labels(logits: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    """For each sample. With fewer than five classes, all are among the top five."""
+    top = logits.topk(min(5, logits.shape[1])).indices
+    return {
+        "accuracy": logits.argmax(dim=1) == labels,
+        "top5_accuracy": (top == labels[:, None]).any(dim=1),
+    }
+
+
+def against_candidates(logits: Tensor, candidates: Tensor) -> dict[str, Tensor]:
+    """For each sample: PLENCH's two measures, which need no true label."""
+    predicted = logits.argmax(dim=1, keepdim=True)
+    return {
+        "covering_rate": candidates.gather(1, predicted)[:, 0],
+        "approximated_accuracy": restricted_softmax(logits, candidates).gather(1, predicted)[:, 0],
+    }
+
+
+class SampleMeans(Metric):
+    """The means of named values, each of which comes as one number a sample."""
+
+    full_state_update = False
+    sums: Tensor
+    samples: Tensor
+
+    def __init__(self, names: list[str]) -> None:
+        super().__init__()
+        self.names = names
+        self.add_state("sums", torch.zeros(len(names), dtype=torch.float64), dist_reduce_fx="sum")
+        self.add_state("samples", torch.tensor(0), dist_reduce_fx="sum")
+
+    def update(self, values: Mapping[str, Tensor]) -> None:
+        table = torch.stack([values[name].double() for name in self.names])
+        self.sums += table.sum(dim=1)
+        self.samples += table.shape[1]
+
+    def compute(self) -> dict[str, Tensor]:
+        return {
+            "count": self.samples,
+            **dict(zip(self.names, self.sums / self.samples, strict=True)),
+        }

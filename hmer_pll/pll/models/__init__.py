@@ -1,0 +1,1 @@
+"""Image classifiers, and what PaPi adds to them."""

@@ -1,0 +1,27 @@
+"""An image classifier: an encoder, which can be replaced, and a linear map to the classes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hmer_pll.core.parts import register
+from hmer_pll.core.precision import widen
+from hmer_pll.pll.models.resnet import ResNet18
+
+
+@register("image_network")
+class ImageNetwork(nn.Module):
+    """An encoder maps (batch, 3, height, width) to (batch, `channels`), and has that attribute."""
+
+    def __init__(self, classes: int, encoder: Callable[[], Any] = ResNet18) -> None:
+        super().__init__()
+        self.encoder = encoder()
+        self.classifier = nn.Linear(self.encoder.channels, classes)
+        self.to(memory_format=torch.channels_last)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits (batch, classes), in at least fp32, and features (batch, channels)."""
+        features = self.encoder(images)
+        return widen(self.classifier(features)), features

@@ -1,0 +1,37 @@
+"""Tabulate and plot runs. Those that differ in their seed alone are averaged.
+
+Writes report/results.csv, results.md and curves.png into the first folder.
+"""
+
+import logging
+import sys
+from collections.abc import Sequence
+
+from hmer_pll.core.files import write_bytes, write_text
+from hmer_pll.core.tables import write_csv
+from hmer_pll.runtime import command
+from hmer_pll.runtime.report.figure import draw_report
+from hmer_pll.runtime.report.groups import group_runs, telling_settings
+from hmer_pll.runtime.report.runs import find_runs
+from hmer_pll.runtime.report.tables import csv_rows, markdown
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = command.parser("report", __doc__, "outputs/papi_demo")
+    parser.add_argument(
+        "folders", type=command.path, nargs="+", metavar="DIR", help="runs or sweeps"
+    )
+    folders = parser.parse_args(arguments).folders
+
+    groups = group_runs(find_runs(folders))
+    settings = telling_settings(groups)
+    out, table = folders[0] / "report", markdown(groups, settings)
+    write_csv(out / "results.csv", csv_rows(groups, settings))
+    write_text(out / "results.md", table)
+    write_bytes(out / "curves.png", draw_report(groups, settings))
+    print(table, end="")
+    logging.getLogger("hmer_pll").info("The tables and curves are in %s", out)
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(main, sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Comparing finished runs: reading them, grouping them, and the tables and curves."""

@@ -1,0 +1,88 @@
+"""Runs that differ in their seed alone are one group. Nothing else is ever averaged."""
+
+import logging
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from hmer_pll.core.tables import columns_of
+from hmer_pll.runtime.report.runs import Run
+
+log = logging.getLogger(__name__)
+
+_LEADING = ("experiment", "model", "partial_rate")
+
+
+class Spread(NamedTuple):
+    mean: float
+    deviation: float | None  # the sample's; one value has none
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Spread":
+        return cls(statistics.fmean(values), statistics.stdev(values) if values[1:] else None)
+
+
+@dataclass(frozen=True)
+class Group:
+    runs: list[Run]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.runs[0].settings
+
+    @property
+    def metrics(self) -> dict[str, Spread]:
+        each = [run.results["metrics"] for run in self.runs]
+        return {name: Spread.of([m[name] for m in each if name in m]) for name in columns_of(each)}
+
+    @property
+    def headlines(self) -> list[str]:
+        """The metrics that a paper shows: accuracy or ExpRate on each set."""
+        headline = self.runs[0].results["headline_metric"]
+        endings = (f"/{headline}", f"/disambiguation_{headline}")
+        return [name for name in self.metrics if name.endswith(endings)]
+
+    def curve(self, metric: str) -> dict[float, Spread]:
+        """By epoch."""
+        values = defaultdict(list)
+        for row in (row for run in self.runs for row in run.history if metric in row):
+            values[row["epoch"]].append(row[metric])
+        return {epoch: Spread.of(of_epoch) for epoch, of_epoch in values.items()}
+
+
+def group_runs(runs: Iterable[Run]) -> list[Group]:
+    by_settings: dict[str, dict[int, Run]] = defaultdict(dict)
+    for run in runs:
+        seeds = by_settings[repr(sorted((k, _number(v)) for k, v in run.settings.items()))]
+        if (first := seeds.setdefault(run.results["seed"], run)) is not run:
+            log.warning("Left out, because it repeats %s, seed too: %s", first.folder, run.folder)
+    groups = [Group(list(seeds.values())) for seeds in by_settings.values()]
+    return sorted(groups, key=lambda group: [group.settings[key] or 0 for key in _LEADING])
+
+
+def _number(value: Any) -> Any:
+    """1 and 1.0 are one setting."""
+    return float(value) if type(value) is int else value
+
+
+def telling_settings(groups: Sequence[Group]) -> list[str]:
+    """The settings that tell the groups apart, without those that follow from a choice.
+
+    `model.mixup` is shown where runs of one model differ in it, not because PRODEN has none.
+    """
+    every = [group.settings for group in groups]
+    shown = [key for key in _LEADING if any(settings[key] is not None for settings in every)]
+    for key in columns_of(every):
+        choice = key.partition(".")[0] if "." in key else "experiment"
+        if key == "epochs":
+            choice = "trainer.max_epochs"
+        values = defaultdict(set)
+        for settings in every:
+            values[settings["experiment"], settings.get(choice)].add(
+                repr(_number(settings.get(key)))
+            )
+        if key not in shown and any(len(distinct) > 1 for distinct in values.values()):
+            shown.append(key)
+    return shown

@@ -1,0 +1,83 @@
+"""Finding finished runs, and reading what a report needs of each."""
+
+import csv
+import json
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hmer_pll.core.errors import InputError
+from hmer_pll.runtime.run_folder import RunFolder
+
+log = logging.getLogger(__name__)
+
+# They change no result, or repeat a setting that stands elsewhere.
+_NOT_SETTINGS = {
+    *("seed", "run_id", "run_dir", "sweep", "format_version", "logger", "trust", "recipe"),
+    *("smaller_experiments", "fallback_data", "data.num_workers", "data.data_dir"),
+    *("candidate_sets.partial_rate", "candidate_sets.trust"),
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    # Flat, by the names under which they are typed: `model` is papi, `model.mixup` is 8.0.
+    settings: dict[str, Any]
+    results: dict[str, Any]
+    history: list[dict[str, float]]
+
+
+def find_runs(folders: Sequence[Path]) -> list[Run]:
+    """Each run in or below the folders, once."""
+    found: dict[Path, Path] = {}
+    for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder. Name that of a run or of a sweep.")
+        markers = [path for path in sorted(folder.rglob("config.yaml")) if _is_training(path)]
+        if not markers:
+            raise InputError(f"{folder} holds no training run. Name a folder that train made.")
+        found |= {path.parent.resolve(): path.parent for path in markers}
+    runs = []
+    for folder in found.values():
+        if (folder / "results.json").exists():
+            runs.append(_read(folder))
+        else:
+            log.warning("Left out, because it has not finished: %s", folder)
+    if not runs:
+        raise InputError("No run has finished. train resume=RUN_DIR goes on with one.")
+    return runs
+
+
+def _is_training(config: Path) -> bool:
+    """W&B and `evaluate` write a config.yaml too."""
+    return b"\nrun_id: " in config.read_bytes()
+
+
+def _read(folder: Path) -> Run:
+    config = RunFolder(folder).read_config()
+    try:
+        results = json.loads((folder / "results.json").read_bytes())
+        rows = csv.DictReader((folder / "metrics.csv").read_text("utf-8-sig").splitlines())
+        history = [{name: float(cell) for name, cell in row.items() if cell} for row in rows]
+        # What was used, where the configuration says `auto` or a time limit cut the run short.
+        used = {"trainer.precision": results["precision"], "epochs": results["epochs"]}
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"results.json or metrics.csv in {folder} cannot be read ({error}). This writes them "
+            f"again: train resume={folder}"
+        ) from error
+    names = config.pop("names")
+    return Run(folder, names | dict(_flattened(config)) | used, results, history)
+
+
+def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in config.items():
+        if (key := f"{prefix}{name}") in _NOT_SETTINGS:
+            continue
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{key}.")
+        else:
+            yield key, tuple(value) if isinstance(value, list) else value
