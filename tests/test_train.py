@@ -103,8 +103,17 @@ def test_the_demo_draws_its_own_formulas_where_it_cannot_download(run, server):
         assert "at most 10 tokens" in shown
     assert stored["data"] == "drawn_formulas"
     assert {name.split("/")[0] for name in stored["metrics"]} == {"val", "test_drawn"}
-    assert run(evaluate, "checkpoint=r/checkpoints/best.ckpt", "run_dir=again").status == 0
+    assert run(train, "resume=r", "data_dir=data").status == 0
+    best = "checkpoint=r/checkpoints/best.ckpt"
+    assert run(evaluate, best, "data_dir=data", "run_dir=again").status == 0
     assert results("again")["metrics"].items() < stored["metrics"].items()
+
+
+def test_a_time_limit_ends_training_and_the_run_is_still_scored(run, data_dir):
+    limits = "trainer.max_time=00:00:00:00", "trainer.accumulate_grad_batches=2"
+    assert run(train, *TINY, *limits, "run_dir=r").status == 0
+    assert results("r")["epochs"] == 1
+    assert {"val/exprate", "test_2014/exprate"} < results("r")["metrics"].keys()
 
 
 def test_the_demo_does_not_cover_up_broken_data(run, data_dir):

@@ -4,4 +4,5 @@ counting: false
 position: false
 padded_loss: false
 token_noise: ${oc.select:recipe.token_noise,0.0}
+frozen_norm: ${oc.select:recipe.frozen_norm,0.0}
 max_tokens: 256

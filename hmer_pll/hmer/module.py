@@ -51,17 +51,20 @@ class FormulaModule(Method):
         position: bool = True,
         padded_loss: bool = False,
         token_noise: float = 0.0,
+        frozen_norm: float = 0.0,
         max_tokens: int = 256,
     ) -> None:
         super().__init__()
         require(counting_weight >= 0, "model.counting_weight", counting_weight, "0 or more")
         require(0 <= token_noise <= 1, "model.token_noise", token_noise, "between 0 and 1")
+        require(0 <= frozen_norm < 1, "model.frozen_norm", frozen_norm, "0 or more, and below 1")
         require(max_tokens > 0, "model.max_tokens", max_tokens, "above 0")
         self.spec = spec
         self.vocabulary = Vocabulary(spec["vocabulary"])
         self.counting_weight = counting_weight
         self.padded_loss = padded_loss
         self.token_noise = token_noise
+        self.frozen_norm = frozen_norm
         self.max_tokens = max_tokens
         dropped = {} if counting else {"counting": None}
         self.network = network(
@@ -70,6 +73,16 @@ class FormulaModule(Method):
         counted = torch.tensor(self.vocabulary.counted())
         self.register_buffer("counted", counted, persistent=False)
         self.register_buffer("counted_ids", counted.nonzero()[:, 0], persistent=False)
+
+    def on_train_epoch_start(self) -> None:
+        """End training with the statistics that reading uses.
+
+        A batch of similar sizes has statistics of its own, and a network learns to rely on them.
+        """
+        frozen = self.current_epoch >= (1 - self.frozen_norm) * self.epochs
+        for layer in self.network.modules():
+            if isinstance(layer, torch.nn.BatchNorm2d):
+                layer.train(not frozen)
 
     def losses(self, batch: FormulaBatch) -> dict[str, Tensor]:
         lengths = None if self.padded_loss else batch.lengths

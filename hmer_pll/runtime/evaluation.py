@@ -1,5 +1,6 @@
 """Scoring a model on its test sets: the end of `train`, and all of `evaluate`."""
 
+import inspect
 import logging
 from pathlib import Path
 from typing import Any
@@ -71,12 +72,12 @@ def evaluate(config: Config) -> dict[str, Any]:
 def _restore_data(checkpoint: Checkpoint, config: Config) -> ExperimentData:
     stored = factory(checkpoint["data"], config["trust"])
     arguments = {k: v for k, v in stored.keywords.items() if k not in _NOT_FROM_A_CHECKPOINT}
-    changes = dict(config["data"])
-    if config["data_dir"] is not None:
-        arguments.pop("root", None)
-        changes = {"data_dir": config["data_dir"]} | changes
-    elif not Path(arguments.get("data_dir", "")).is_dir():  # trained on another machine
-        del arguments["data_dir"]
-    check_arguments(stored.func, changes, "data")
-    data: ExperimentData = stored.func(**arguments | changes)
+    if "data_dir" in inspect.signature(stored.func).parameters:  # synthetic data has none
+        if config["data_dir"] is not None:
+            arguments.pop("root", None)
+            arguments["data_dir"] = config["data_dir"]
+        elif not Path(arguments.get("data_dir", "")).is_dir():  # trained on another machine
+            del arguments["data_dir"]
+    check_arguments(stored.func, config["data"], "data")
+    data: ExperimentData = stored.func(**arguments | config["data"])
     return data

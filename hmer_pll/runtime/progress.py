@@ -44,7 +44,8 @@ class Progress(Callback):
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, *_: Any) -> None:
         assert self.bar is not None
-        self.bar.set_postfix_str(f"loss {outputs['loss']:.3f}", refresh=False)
+        loss = outputs["loss"] * trainer.accumulate_grad_batches  # Lightning has divided it
+        self.bar.set_postfix_str(f"loss {loss:.3f}", refresh=False)
         self.bar.update()
 
     def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:

@@ -51,8 +51,9 @@ def resume(changes: Config) -> dict[str, Any]:
             require_trust(target, changes["trust"])
     if fixed := sorted(changes["data"].keys() - _CHANGED_ON_RESUME):
         raise InputError(f"data.{fixed[0]} would make it another run. Start one with init_from=.")
-    moved = {} if changes["data_dir"] is None else {"data_dir": changes["data_dir"]}
-    config |= moved | {"data": config["data"] | moved | changes["data"]}
+    if changes["data_dir"] is not None and "data_dir" in config["data"]:
+        config["data_dir"] = config["data"]["data_dir"] = changes["data_dir"]
+    config["data"] |= changes["data"]
     config["trainer"] |= changes["trainer"]
     build_trainer(config["trainer"])
     tracker = bind(config["logger"], "logger")()
