@@ -30,6 +30,7 @@ SHRUNK = [
     "data.val_fraction=0.15",
     "data.url=file:///no-such-file.zip",
     "model.max_tokens=12",
+    "optimizer.lr=0.03",
     "network.encoder.widths=[4,8,8]",
     "network.encoder.depths=[0,0,1]",
     "network.counting.hidden=8",

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -39,15 +40,13 @@ def test_a_stopped_run_ends_as_one_left_alone(run, finished, data_dir, monkeypat
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals")
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_gives_its_status_and_the_command_that_resumes(data_dir, stop, status):
-    command = [
-        sys.executable,
-        "-m",
-        "hmer_pll.train",
-        *TINY,
-        "trainer.max_epochs=9999",
-        "run_dir=r",
-    ]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as process:
+    endless = "trainer.max_epochs=9999", "trainer.max_time=00:00:01:00"
+    command = [sys.executable, "-m", "hmer_pll.train", *TINY, *endless, "run_dir=r"]
+    # A shell's background job ignores SIGINT, and its children inherit that.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, encoding="utf-8", preexec_fn=listen
+    ) as process:
         next(line for line in process.stderr if "epoch 1: " in line)
         process.send_signal(stop)
         rest = process.stderr.read()

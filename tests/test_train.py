@@ -110,9 +110,10 @@ def test_the_demo_draws_its_own_formulas_where_it_cannot_download(run, server):
 
 
 def test_a_time_limit_ends_training_and_the_run_is_still_scored(run, data_dir):
-    limits = "trainer.max_time=00:00:00:00", "trainer.accumulate_grad_batches=2"
-    assert run(train, *TINY, *limits, "run_dir=r").status == 0
-    assert results("r")["epochs"] == 1
+    run(train, *TINY, "trainer.max_time=00:00:00:00").assert_refused("max_time", "above 0")
+    limits = "trainer.max_time=00:00:00:01", "trainer.max_epochs=200"
+    assert run(train, *TINY, *limits, "trainer.accumulate_grad_batches=2", "run_dir=r").status == 0
+    assert results("r")["epochs"] < 200
     assert {"val/exprate", "test_2014/exprate"} < results("r")["metrics"].keys()
 
 
@@ -149,3 +150,11 @@ def test_a_loss_that_is_not_finite_ends_the_run_with_1(run, data_dir, monkeypatc
     assert "The loss is inf in epoch 2, on the samples f0_" in outcome.err
     assert load_checkpoint(Path("r/checkpoints/last.ckpt"))["origin"]["epoch"] == 1
     assert yaml.safe_load(Path("r/config.yaml").read_bytes())["trainer"]["max_epochs"] == 2
+
+
+def test_frozen_norm_keeps_the_statistics_of_the_epochs_before_it(run, data_dir):
+    for name, share in (("free", 0), ("frozen", 0.5)):
+        assert run(train, *TINY, f"model.frozen_norm={share}", f"run_dir={name}").status == 0
+    free, frozen = weights("free"), weights("frozen")
+    counters = [name for name in free if name.endswith("num_batches_tracked")]
+    assert {(free[name] / frozen[name]).item() for name in counters} == {2}

@@ -9,12 +9,13 @@ defaults:
   - override /scheduler: linear
 
 recipe:
-  counting_weight: 10.0
-  token_noise: 0.15
+  counting_weight: 20.0
+  token_noise: 0.3
+  frozen_norm: 0.25
 data:
-  batch_size: 16
+  batch_size: 20
   scale: 0.45
-  pad_multiple: 16
+  pad_multiple: 8
 trainer:
   max_epochs: 28
   gradient_clip_val: 5.0

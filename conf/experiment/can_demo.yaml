@@ -2,12 +2,8 @@
 # A small CAN on CROHME's short expressions, scored on those of at most 10 tokens. Minutes on a CPU.
 defaults: [can_crohme_small, _self_]
 
-recipe:
-  muon_lr: 5.0e-3
 data:
-  batch_size: 24
   scale: 0.4
-  pad_multiple: 8
   train_tokens: 16
   scored_tokens: 10
 fallback_data:

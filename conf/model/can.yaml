@@ -6,5 +6,5 @@ feed_counts: true  # tell the decoder the counts
 position: true  # add the position term to the attention's keys
 padded_loss: false  # average the cross-entropy over the padding too, as the official code does
 token_noise: ${oc.select:recipe.token_noise,0.0}  # share of the fed symbols swapped at random
-frozen_norm: ${oc.select:recipe.frozen_norm,0.0}  # share of the epochs, at the end, with fixed batch-norm statistics
+frozen_norm: ${oc.select:recipe.frozen_norm,0.0}  # final share of the epochs with batch norm fixed
 max_tokens: 256  # decoding stops here; `length_limit_rate` says how often

@@ -1,4 +1,4 @@
 _target_: hmer_pll.core.muon.Muon
-lr: ${oc.select:recipe.muon_lr,4.0e-3}
+lr: ${oc.select:recipe.muon_lr,5.0e-3}
 momentum: 0.85
-weight_decay: 0.05
+weight_decay: 0.1

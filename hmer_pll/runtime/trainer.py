@@ -88,6 +88,7 @@ def _check(settings: Mapping[str, Any]) -> None:
     limit = settings.get("max_time")
     readable = not isinstance(limit, str | int | float) or re.fullmatch(r"(\d+:){3}\d+", str(limit))
     require(bool(readable), "trainer.max_time", limit, "DD:HH:MM:SS, as in 00:01:30:00")
+    require(bool(str(limit).strip("0:")), "trainer.max_time", limit, "above 0")
 
 
 @contextmanager

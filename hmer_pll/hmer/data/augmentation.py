@@ -6,7 +6,7 @@ therefore known in advance, and batches can be made of similar sizes after augme
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,17 @@ class Warp:
     def scaling(cls, size: Sequence[float], scale: float) -> "Warp":
         scaled = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
         return cls(scaled, scaled)
+
+    def stretched(self, factors: Sequence[float]) -> "Warp":
+        """With its height and width multiplied by `factors`, and rounded down."""
+        resized, size = (
+            (max(int(height * factors[0]), 1), max(int(width * factors[1]), 1))
+            for height, width in (self.resized, self.size)
+        )
+        if self.corners is None:
+            return replace(self, resized=size, size=size)
+        corners = self.corners * np.divide(size, self.size)[::-1]
+        return replace(self, resized=resized, size=size, corners=corners)
 
     def __call__(self, pixels: Pixels) -> Pixels:
         if self.stroke:
@@ -81,6 +92,8 @@ class Augmentation:
         stroke: The chance of thinner strokes, and that of thicker ones.
         paste: The share of the images that stand side by side with another, as one formula. The
             pairs are new transcriptions, which the decoder cannot have learnt by heart.
+        fit: The largest factor by which a side is resized to match the rest of its batch, so that
+            little is spent on padding.
     """
 
     zoom: Sequence[float] = (1.0, 1.0)
@@ -90,11 +103,13 @@ class Augmentation:
     perspective: float = 0.0
     stroke: float = 0.0
     paste: float = 0.0
+    fit: float = 1.0
 
     def __post_init__(self) -> None:
         ordered = len(self.zoom) == 2 and 0 < self.zoom[0] <= self.zoom[1]
         require(ordered, "augmentation.zoom", self.zoom, "[least, most], both above 0")
         require(self.stretch >= 1, "augmentation.stretch", self.stretch, "1 or more")
+        require(self.fit >= 1, "augmentation.fit", self.fit, "1 or more")
         limits = {"rotation": 45, "shear": 45, "perspective": 0.2, "stroke": 0.5, "paste": 1}
         for name, limit in limits.items():
             value = getattr(self, name)

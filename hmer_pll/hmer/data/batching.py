@@ -45,19 +45,36 @@ def group_by_size(
     return [ordered[start : start + batch_size] for start in range(0, len(items), batch_size)]
 
 
+def fit_together(batch: Sequence[Item], limit: float, multiple: int) -> list[Item]:
+    """The items resized towards their median size, each side by at most the factor `limit`."""
+    sizes = np.array([item.size for item in batch])
+    median = np.round(np.median(sizes, axis=0) / multiple)
+    least = np.ceil(sizes.max(axis=0) / limit / multiple)
+    factors = np.minimum(multiple * np.maximum(median, least) / sizes, limit).tolist()
+    return [
+        Item(item.indices, tuple(warp.stretched(both) for warp in item.warps))
+        for item, both in zip(batch, factors, strict=True)
+    ]
+
+
 def plan_training(
     formulas: Sequence[Formula],
     batch_size: int,
     scale: float,
     augmentation: Augmentation,
     rng: np.random.Generator,
+    pad_multiple: int = 1,
 ) -> list[list[Item]]:
     warps = [augmentation.draw(formula.pixels.shape, scale, rng) for formula in formulas]
     order = rng.permutation(len(formulas)).tolist()
     pasted = int(len(order) * augmentation.paste) // 2 * 2
+    # Partners of about one height leave no blank paper above and below the lower one.
+    order[:pasted] = sorted(order[:pasted], key=lambda index: warps[index].size[0])
     rows = [*zip(order[:pasted:2], order[1:pasted:2], strict=True), *zip(order[pasted:])]
     items = [Item(row, tuple(warps[index] for index in row)) for row in rows]
     batches = group_by_size(items, batch_size, rng)
+    if augmentation.fit > 1:
+        batches = [fit_together(batch, augmentation.fit, pad_multiple) for batch in batches]
     return [batches[index] for index in rng.permutation(len(batches))]
 
 

@@ -83,7 +83,12 @@ class FormulaData(ExperimentData):
     def training_loader(self, epoch: int) -> DataLoader[FormulaBatch]:
         rng = np.random.default_rng([self.seed, epoch])
         plan = plan_training(
-            self.sets["train"], self.batch_size, self.scale, self.augmentation, rng
+            self.sets["train"],
+            self.batch_size,
+            self.scale,
+            self.augmentation,
+            rng,
+            self.pad_multiple,
         )
         return self._loader("train", plan)
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from hmer_pll.hmer.data.augmentation import Augmentation
+from hmer_pll.hmer.data.augmentation import Augmentation, Warp
+from hmer_pll.hmer.data.batching import Item, fit_together
 from hmer_pll.hmer.data.crohme import Crohme
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.split import split_by_transcription
@@ -20,7 +21,7 @@ def loaded(data_dir, **settings):
 @pytest.mark.parametrize("batch_size", [1, 8, 100])
 @pytest.mark.parametrize("paste", [0, 0.3, 1])
 def test_every_training_image_is_seen_once_an_epoch(data_dir, batch_size, paste):
-    augmentation = Augmentation(**STRONG, paste=paste)
+    augmentation = Augmentation(**STRONG, paste=paste, fit=1 + paste)
     data = loaded(data_dir, batch_size=batch_size, val_fraction=0, augmentation=augmentation)
     for epoch in range(2):
         seen = [name for batch in data.training_loader(epoch) for name in batch.names]
@@ -60,6 +61,19 @@ def test_real_batches_hold_every_image_and_little_padding(real_data):
     assert padded / sum(batch.prod(axis=1).sum() for batch in sizes) < 1.3
 
 
+@pytest.mark.parametrize(
+    ("sizes", "fitted"),
+    [
+        ([(32, 64), (40, 80), (50, 100)], [(40, 80)] * 3),
+        ([(16, 80), (40, 80), (40, 80)], [(20, 80), (40, 80), (40, 80)]),  # too low to reach
+        ([(40, 80), (40, 80), (40, 160)], [(40, 100), (40, 100), (40, 128)]),  # too wide
+    ],
+)
+def test_a_batch_is_fitted_to_its_median_size_within_the_limit(sizes, fitted):
+    batch = [Item((0,), (Warp(size, size),)) for size in sizes]
+    assert [item.size for item in fit_together(batch, 1.25, multiple=8)] == fitted
+
+
 def test_validation_shares_no_transcription_whatever_the_order():
     formulas = [Formula(str(n), (str(n % 50),), np.zeros((1, 1), np.uint8)) for n in range(200)]
     train, val = split_by_transcription(formulas, 0.1, seed=0)
@@ -75,7 +89,7 @@ def test_augmentation_never_cuts_ink_off():
     augmentation = Augmentation(**STRONG, stroke=0.3)
     for _ in range(100):
         size = rng.integers(40, 200, 2)
-        warp = augmentation.draw(size, 1.0, rng)
+        warp = augmentation.draw(size, 1.0, rng).stretched(rng.uniform(0.8, 1.25, 2))
         for rows in (slice(8), slice(-8, None)):
             for columns in (slice(8), slice(-8, None)):
                 pixels = np.zeros(size, np.uint8)
