@@ -9,13 +9,14 @@ defaults:
   - override /scheduler: linear
 
 recipe:
-  counting_weight: 20.0
+  poisson_counts: true
+  counting_weight: 5.0
   token_noise: 0.3
   frozen_norm: 0.25
 data:
   batch_size: 20
-  scale: 0.45
+  scale: 0.42
   pad_multiple: 8
 trainer:
-  max_epochs: 28
+  max_epochs: 20
   gradient_clip_val: 5.0

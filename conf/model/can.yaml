@@ -2,6 +2,7 @@
 _target_: hmer_pll.hmer.module.FormulaModule
 counting: true
 counting_weight: ${oc.select:recipe.counting_weight,1.0}
+poisson_counts: ${oc.select:recipe.poisson_counts,false}  # a Poisson loss in place of smooth L1
 feed_counts: true  # tell the decoder the counts
 position: true  # add the position term to the attention's keys
 padded_loss: false  # average the cross-entropy over the padding too, as the official code does

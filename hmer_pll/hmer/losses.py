@@ -26,3 +26,14 @@ def counting_loss(head_counts: Tensor, targets: Tensor) -> Tensor:
     targets = targets.to(head_counts.dtype)
     estimates = [*head_counts, head_counts.mean(dim=0)]
     return torch.stack([F.smooth_l1_loss(counts, targets) for counts in estimates]).sum()
+
+
+def poisson_counting_loss(head_counts: Tensor, targets: Tensor) -> Tensor:
+    """Like `counting_loss`, with half the Poisson deviance in place of smooth L1.
+
+    Smooth L1 pulls on a symbol in proportion to its counting map, so a map near 0 hardly learns.
+    This pulls on a missed symbol as hard as cross-entropy does.
+    """
+    counts = torch.cat([head_counts, head_counts.mean(dim=0, keepdim=True)]) + 1e-8
+    deviance = counts - targets + targets.xlogy(targets) - targets * counts.log()
+    return deviance.mean(dim=(1, 2)).sum()

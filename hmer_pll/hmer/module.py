@@ -15,7 +15,7 @@ from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.decoding import Reading, greedy_decode
-from hmer_pll.hmer.losses import count_targets, counting_loss, token_loss
+from hmer_pll.hmer.losses import count_targets, counting_loss, poisson_counting_loss, token_loss
 from hmer_pll.hmer.metrics import CountingMetrics, ReadingMetrics
 from hmer_pll.hmer.models.network import FormulaNetwork
 
@@ -47,6 +47,7 @@ class FormulaModule(Method):
         network: Callable[..., FormulaNetwork] = FormulaNetwork,
         counting: bool = True,
         counting_weight: float = 1.0,
+        poisson_counts: bool = False,
         feed_counts: bool = True,
         position: bool = True,
         padded_loss: bool = False,
@@ -62,6 +63,7 @@ class FormulaModule(Method):
         self.spec = spec
         self.vocabulary = Vocabulary(spec["vocabulary"])
         self.counting_weight = counting_weight
+        self.counting_loss = poisson_counting_loss if poisson_counts else counting_loss
         self.padded_loss = padded_loss
         self.token_noise = token_noise
         self.frozen_norm = frozen_norm
@@ -90,7 +92,7 @@ class FormulaModule(Method):
         tokens = token_loss(forced.logits, batch.tokens, lengths)
         if forced.head_counts is None:
             return {"loss": tokens, "token_loss": tokens}
-        counting = counting_loss(forced.head_counts, count_targets(batch.tokens, self.counted))
+        counting = self.counting_loss(forced.head_counts, count_targets(batch.tokens, self.counted))
         loss = tokens + self.counting_weight * counting
         return {"loss": loss, "token_loss": tokens, "counting_loss": counting}
 

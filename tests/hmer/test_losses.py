@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.losses import count_targets, counting_loss, token_loss
+from hmer_pll.hmer.losses import count_targets, counting_loss, poisson_counting_loss, token_loss
 
 
 def test_each_head_is_scored_although_their_mean_is_right():
@@ -16,6 +16,21 @@ def test_each_head_is_scored_although_their_mean_is_right():
 def test_small_errors_are_squared():
     heads = torch.full((2, 1, 1), 1.4)
     assert counting_loss(heads, torch.tensor([[1]])).item() == pytest.approx(3 * 0.5 * 0.4**2)
+
+
+def test_the_poisson_loss_by_formula():
+    heads = torch.tensor([[[2.0, 0.5]], [[4.0, 0.0]]])
+    deviances = [
+        c - 3 + 3 * math.log(3 / c) + absent for c, absent in ((2, 0.5), (4, 0), (3, 0.25))
+    ]
+    loss = poisson_counting_loss(heads, torch.tensor([[3, 0]]))
+    assert loss.item() == pytest.approx(sum(deviances) / 2)
+
+
+def test_the_poisson_loss_pulls_on_a_map_near_zero():
+    logit = torch.tensor([[[-12.0]]], requires_grad=True)
+    poisson_counting_loss(logit.sigmoid(), torch.tensor([[1]])).backward()
+    assert logit.grad.item() == pytest.approx(-2, abs=0.01)  # the head, and the heads' mean
 
 
 def test_exactly_the_six_tokens_without_ink_are_uncounted():

@@ -33,6 +33,12 @@ def test_counting_weight_scales_the_counting_loss_alone(data, batch):
     torch.testing.assert_close(tripled["loss"], plain["token_loss"] + 3 * plain["counting_loss"])
 
 
+def test_poisson_counts_change_the_counting_loss_alone(data, batch):
+    paper, poisson = (build(data, poisson_counts=on).eval().losses(batch) for on in (False, True))
+    assert paper["token_loss"] == poisson["token_loss"]
+    assert paper["counting_loss"] != poisson["counting_loss"]
+
+
 @pytest.mark.parametrize("feed_counts", [True, False])
 def test_the_token_loss_reaches_the_counting_heads_only_through_fed_counts(
     data, batch, feed_counts
