@@ -8,6 +8,7 @@ import argparse
 import contextlib
 import importlib
 import io
+import pickle
 import sys
 import tempfile
 import time
@@ -67,7 +68,6 @@ class Official:
             "batch_size": BATCH_SIZE,
             "word_num": len(data.spec["vocabulary"]),
             "word_path": str(root / "words_dict.txt"),
-            "train_image_path": str(root / "train_images.pkl"),
             "eval_image_path": str(root / "14_test_images.pkl"),
             "eval_label_path": str(root / "14_test_labels.txt"),
         }
@@ -80,7 +80,12 @@ class Official:
         with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
             labels = Path(folder, "labels.txt")
             labels.write_text("".join(f"{f.name}\t{' '.join(f.tokens)}\n" for f in chosen), "utf-8")
-            params = self.params | {"train_label_path": str(labels)}
+            images = Path(folder, "images.pkl")
+            images.write_bytes(pickle.dumps({f.name: f.pixels for f in chosen}))
+            params = self.params | {
+                "train_image_path": str(images),
+                "train_label_path": str(labels),
+            }
             loader, _ = importlib.import_module("dataset").get_crohme_dataset(params)
         # It drops images from a batch that is too large, so count those that reach the model.
         sizes: list[int] = []
