@@ -1,5 +1,5 @@
 # @package _global_
-# A small CAN on CROHME's short expressions, scored on those of at most 10 tokens. Minutes on a CPU.
+# A small CAN on CROHME's short expressions, scored on those of at most 10 tokens. For a CPU.
 defaults: [can_crohme_small, _self_]
 
 data:
