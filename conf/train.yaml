@@ -35,7 +35,7 @@ fallback_data: null  # stands in where `data` cannot be downloaded
 
 hydra:
   sweep:
-    dir: outputs/${hydra:runtime.choices.experiment}/${now:%Y-%m-%d_%H-%M-%S}
+    dir: outputs/${hydra.runtime.choices.experiment}/${now:%Y-%m-%d_%H-%M-%S}
   help:
     template: |
       Train a model, and score it on its test sets.

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from hmer_pll.hmer.data.can_layout import write_layout
-from hmer_pll.runtime import command
+from hmer_pll.runtime import command, processes, run_folder
 from tests.helpers import TINY, Outcome, drawn, write_cifar
 
 
@@ -35,6 +35,17 @@ def one_thread():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OMP_NUM_THREADS", "1")
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_processes():
+    processes._SLOW_IMPORTS += ["hmer_pll.runtime.training", "hmer_pll.train"]
+
+
+@pytest.fixture(autouse=True)
+def no_plots(monkeypatch):
+    """Drawing takes longer than a tiny run. `finished` and other processes still draw."""
+    monkeypatch.setattr(run_folder, "draw_curves", lambda *_: b"")
 
 
 @pytest.fixture(autouse=True)

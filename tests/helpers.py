@@ -123,6 +123,15 @@ def same_weights(first, second):
     return first.keys() == second.keys() and all(torch.equal(first[k], second[k]) for k in first)
 
 
+def assert_same_run(first, second):
+    """Bit for bit, but for the times and the memory."""
+    measured = dict.fromkeys(("train_seconds", "peak_memory_mb"))
+    assert [row | measured for row in history(first)] == [row | measured for row in history(second)]
+    for name in ("last", "best"):
+        assert same_weights(weights(first, name), weights(second, name))
+    assert results(first)["metrics"] == results(second)["metrics"]
+
+
 def official_weights():
     """The made-up weights for which the official code computed golden/can.npz."""
     state = {}

@@ -1,58 +1,97 @@
-import os
 import shutil
-import signal
-import subprocess
-import sys
-from functools import partial
 from pathlib import Path
 
 import pytest
+from lightning.pytorch.callbacks import Timer
 
 from hmer_pll import train
-from hmer_pll.hmer.module import FormulaModule
-from tests.helpers import TINY, history, results, same_weights, weights
-
-MEASURED = ("train_seconds", "peak_memory_mb")
-
-
-def computed(folder):
-    return [{k: v for k, v in row.items() if k not in MEASURED} for row in history(folder)]
+from hmer_pll.core.checkpoint import load_checkpoint
+from tests.helpers import TINY, TINY_PAPI, assert_same_run, history, results
+from tests.spies import SPIED, steps_of
 
 
-@pytest.mark.parametrize("epoch", [0, 1])
-def test_a_stopped_run_ends_as_one_left_alone(run, finished, data_dir, monkeypatch, epoch):
-    def stop(self, outputs, batch, batch_idx):
-        if (self.current_epoch, batch_idx) == (epoch, 2):
-            raise KeyboardInterrupt
-
-    on_sigint = signal.getsignal(signal.SIGINT)
+def stopped(run, monkeypatch, epoch, *arguments):
     with monkeypatch.context() as patch:
-        patch.setattr(FormulaModule, "on_train_batch_end", stop)
-        assert run(train, *TINY, "run_dir=r").status == 130
-    signal.signal(signal.SIGINT, on_sigint)  # Lightning ignores it from then on
+        patch.setenv("SPY_FAULT", f"stop,{epoch}")
+        outcome = run(train, *arguments)
+    assert outcome.status == 143, outcome.err
+    return outcome
+
+
+@pytest.mark.parametrize("trainer", ["cpu", "ddp_cpu"])
+@pytest.mark.parametrize("model", ["can", "papi"])
+def test_a_stopped_run_ends_as_one_left_alone(
+    run, data_dir, cifar_dir, monkeypatch, model, trainer
+):
+    settings = *SPIED[model], f"trainer={trainer}", "trainer.max_epochs=4"
+    assert run(train, *settings, "run_dir=alone").status == 0
+    for workers in (0, 2):
+        own = f"data.num_workers={workers}", f"run_dir={workers}"
+        assert "trust=[tests]" in stopped(run, monkeypatch, 3, *settings, *own).err
+        assert len(history(str(workers))) == 2
+        assert run(train, f"resume={workers}", "trust=[tests]").status == 0
+        assert_same_run(str(workers), "alone")
+
+
+def test_from_its_first_epoch_with_the_data_moved(run, finished, data_dir, monkeypatch):
+    stopped(run, monkeypatch, 1, *SPIED["can"], "run_dir=r")
     data_dir.rename("moved")
-    assert run(train, "resume=r", "data_dir=moved").status == 0
-    assert same_weights(weights("r"), weights(finished))
-    assert computed("r") == computed(finished)
-    assert results("r")["metrics"] == results(finished)["metrics"]
+    assert run(train, "resume=r", "data_dir=moved", "trust=tests").status == 0
+    assert_same_run("r", finished)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals")
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_a_signal_gives_its_status_and_the_command_that_resumes(data_dir, stop, status):
-    endless = "trainer.max_epochs=9999", "trainer.max_time=00:00:01:00"
-    command = [sys.executable, "-m", "hmer_pll.train", *TINY, *endless, "run_dir=r"]
-    # A shell's background job ignores SIGINT, and its children inherit that.
-    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, encoding="utf-8", preexec_fn=listen
-    ) as process:
-        next(line for line in process.stderr if "epoch 1: " in line)
-        process.send_signal(stop)
-        rest = process.stderr.read()
-    assert process.returncode == status
-    assert f"python -m hmer_pll.train resume={Path('r').absolute()}" in rest
-    assert "Traceback" not in rest
+@pytest.mark.parametrize("epoch", [1, 2])
+def test_an_epoch_that_the_time_limit_cut_is_run_again(run, finished, data_dir, monkeypatch, epoch):
+    def time_is_up(self, trainer):
+        trainer.should_stop = trainer.global_step == (epoch - 1) * trainer.num_training_batches + 2
+
+    monkeypatch.setattr(Timer, "_check_time_remaining", time_is_up)
+    outcome = run(train, *TINY, "trainer.max_time=00:01:00:00", "run_dir=r")
+    assert f"after {epoch - 1} whole epochs of 2" in outcome.out
+    assert history("r")[-1]["train_images"] < history(finished)[0]["train_images"]
+    assert run(train, "resume=r", "trainer.max_time=null").status == 0
+    assert_same_run("r", finished)
+
+
+def test_the_last_checkpoint_alone_brings_back_an_earlier_best_one(run, cifar_dir):
+    only_the_second = "trainer.max_epochs=3", "+trainer.check_val_every_n_epoch=2"
+    assert run(train, *TINY_PAPI, *only_the_second, "run_dir=alone").status == 0
+    kept = ("config.yaml", "checkpoints", "last.ckpt")
+    shutil.copytree("alone", "r", ignore=lambda _, names: set(names) - set(kept))
+    assert run(train, "resume=r").status == 0
+    assert load_checkpoint(Path("r/checkpoints/best.ckpt"))["origin"]["epoch"] == 2
+    assert results("r") == results("alone")
+    for name in ("checkpoints/best.ckpt", "metrics.csv", "training_labels.csv"):
+        assert Path("r", name).read_bytes() == Path("alone", name).read_bytes()
+
+
+def test_a_sweep_started_again_does_only_what_is_left(run, cifar_dir, monkeypatch):
+    sweep = "-m", *SPIED["papi"], "trainer.max_epochs=1,3,2"
+    outcome = stopped(run, monkeypatch, 3, *sweep)
+    (folder,) = Path("outputs/papi_cifar10_small").iterdir()
+    assert outcome.err.splitlines()[-1].endswith(f"hydra.sweep.dir={folder.absolute()}")
+
+    before = len(steps_of(0))
+    outcome = run(train, *sweep, f"hydra.sweep.dir={folder}", "trainer.max_time=00:01:00:00")
+    assert (outcome.status, outcome.out.count("covering_rate")) == (0, 3), outcome.err
+    assert [step["epoch"] for step in steps_of(0)[before::5]] == [3, 1, 2]
+    assert run(train, *SPIED["papi"], "trainer.max_epochs=3", "run_dir=alone").status == 0
+    assert_same_run(folder / "trainer.max_epochs-3", "alone")
+
+    outcome = run(train, *sweep, f"hydra.sweep.dir={folder}", "optimizer.lr=0.5")
+    assert (outcome.status, outcome.err.count("optimizer.lr=0.008, not 0.5")) == (2, 3)
+
+
+def test_a_last_checkpoint_that_is_not_this_runs(run, finished, cifar_dir):
+    assert run(train, *TINY_PAPI, "run_dir=images").status == 0
+    formulas = shutil.copytree(finished, Path("formulas"))
+    last = Path("checkpoints/last.ckpt")
+    shutil.copy("images" / last, formulas / last)
+    shutil.copy(finished / last, "images" / last)
+    run(train, "resume=formulas").assert_refused("not one of a formula reader")
+    run(train, "resume=images").assert_refused("not trained on this data's classes")
+    (formulas / last).write_bytes((finished / last).read_bytes()[:-100])
+    run(train, "resume=formulas").assert_refused("last.ckpt is cut off")
 
 
 def test_a_finished_run_is_left_as_it_is_or_made_longer(run, finished):

@@ -6,7 +6,6 @@ import torch
 
 from hmer_pll import evaluate, train
 from hmer_pll.pll.data.cifar import Cifar10
-from hmer_pll.pll.methods.papi import PaPi
 from tests.helpers import (
     METHODS,
     PAPI_SHRUNK,
@@ -71,18 +70,6 @@ def test_a_last_batch_of_one_and_the_papers_protocol(run, cifar_dir):
     assert run(train, *TINY_PAPI, *protocol, "run_dir=r").status == 0
     assert history("r")[0]["train_images"] == 200
     assert results("r")["metrics"]["test/accuracy"] == max(r["test/accuracy"] for r in history("r"))
-
-
-def test_a_resume_restores_soft_targets_and_prototypes(run, cifar_dir, monkeypatch):
-    assert run(train, *TINY_PAPI, "run_dir=alone").status == 0
-    losses = PaPi.losses
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            PaPi, "losses", lambda s, b: {"loss": losses(s, b)["loss"] / (1 - s.current_epoch)}
-        )
-        assert run(train, *TINY_PAPI, "run_dir=stopped").status == 1
-    assert run(train, "resume=stopped").status == 0
-    assert same_weights(weights("stopped"), weights("alone"))
 
 
 def test_init_from_takes_the_network_and_not_the_beliefs(run, cifar_dir):

@@ -1,7 +1,7 @@
 # Arguments of lightning.Trainer. Add any other with a +, as in +trainer.profiler=simple.
 accelerator: auto  # CUDA, else the CPU
-devices: 1
-num_nodes: 1
+devices: 1  # on each machine; they share each batch
+num_nodes: 1  # machines, under torchrun or SLURM
 precision: auto  # bf16-mixed where the hardware has it, else 32-true
 max_epochs: 1
 max_time: null  # DD:HH:MM:SS

@@ -20,6 +20,7 @@ class Progress(TypedDict):
     """What a resume needs beside the weights. Randomness follows from the seed and the epoch."""
 
     history: list[dict[str, float]]  # one row an epoch
+    best: dict[str, Tensor]  # the best epoch's weights, so that one file holds the whole run
     optimizer: dict[str, Any]
     scaler: dict[str, Any]  # of 16-mixed
 

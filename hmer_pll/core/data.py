@@ -9,6 +9,7 @@ import torch
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
+from hmer_pll.core.distributed import rank, world_size
 from hmer_pll.core.errors import require
 from hmer_pll.core.method import Method
 from hmer_pll.core.tables import Rows
@@ -48,10 +49,12 @@ class ExperimentData(LightningDataModule, ABC):
         """Read and check the data. `spec` is that of a model which exists already."""
 
     @abstractmethod
-    def training_loader(self, epoch: int) -> DataLoader[Any]: ...
+    def training_loader(self, epoch: int) -> DataLoader[Any]:
+        """Of each batch, this process's `own_rows`."""
 
     @abstractmethod
-    def evaluation_loader(self, name: str) -> DataLoader[Any]: ...
+    def evaluation_loader(self, name: str) -> DataLoader[Any]:
+        """The whole set, from `loader`."""
 
     def attach(self, method: Method) -> None:
         """Give a new method what it must know of the training set before its first step."""
@@ -87,7 +90,16 @@ class ExperimentData(LightningDataModule, ABC):
         return self.training_loader(self.trainer.current_epoch if self.trainer else 0)
 
     def val_dataloader(self) -> list[DataLoader[Any]]:
-        return [self.evaluation_loader(name) for name in self.watched]
+        limit = self.trainer.limit_val_batches if self.trainer else None
+        return [self._own_batches(name, limit) for name in self.watched]
 
     def test_dataloader(self) -> list[DataLoader[Any]]:
-        return [self.evaluation_loader(name) for name in self.test_sets]
+        limit = self.trainer.limit_test_batches if self.trainer else None
+        return [self._own_batches(name, limit) for name in self.test_sets]
+
+    def _own_batches(self, name: str, limit: float | None) -> DataLoader[Any]:
+        """Whole batches, so that each is computed as one process would compute it."""
+        whole = self.evaluation_loader(name)
+        plan = list(whole.sampler)[: limit if isinstance(limit, int) else None]
+        # Lightning needs a batch in every process. `Method` does not count the repeated one.
+        return self.loader(whole.dataset, plan[rank() :: world_size()] or plan[:1])

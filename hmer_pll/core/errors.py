@@ -16,6 +16,10 @@ class DownloadError(InputError):
     """A dataset is not in place and cannot be downloaded."""
 
 
+class WriteError(InputError):
+    """The disk is full, or a folder cannot be written."""
+
+
 class RunError(Exception):
     """The input is sound, but the run cannot go on. The message says all; a traceback would not."""
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from hmer_pll.core.errors import InputError
+from hmer_pll.core.errors import WriteError
 
 
 @contextmanager
@@ -24,9 +24,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         finally:
             temporary.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Name a folder that has room and is writable."
+        raise WriteError(
+            f"Cannot write {path}: {error.strerror}. Its folder must have room and be writable."
         ) from error
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Those that a killed process left. No other may be writing to the folder."""
+    for path in folder.glob(".*.[0-9]*.partial"):
+        path.unlink()
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -7,7 +7,9 @@ from typing import Any, ClassVar, TypeVar
 import torch
 from lightning import LightningModule
 from torch import Tensor, nn
+from torchmetrics import Metric
 
+from hmer_pll.core.distributed import gather_objects, rank, world_size
 from hmer_pll.core.errors import RunError
 from hmer_pll.core.schedules import Cosine, Schedule
 
@@ -53,8 +55,23 @@ class Method(LightningModule, ABC):
             self.predictions[set_name] = {}
         return self._metrics[set_name]
 
+    def _share_buffers(self) -> None:
+        """Each process has gathered its own batch-norm statistics. All take the first's."""
+        if world_size() > 1:
+            for buffer in self.buffers():
+                torch.distributed.broadcast(buffer, src=0)
+
+    on_validation_start = on_train_epoch_end = _share_buffers
+
     def on_validation_epoch_end(self) -> None:
         for set_name, metrics in self._metrics.items():
+            shares = gather_objects(self.predictions[set_name])
+            # A process for which no batch was left has repeated the first one's.
+            if rank() and shares[0] and shares[rank()].keys() == shares[0].keys():
+                for part in metrics.modules():
+                    if isinstance(part, Metric):
+                        part.reset()
+            self.predictions[set_name] = {k: v for share in shares[::-1] for k, v in share.items()}
             for name, value in metrics.compute().items():
                 self.log(f"{set_name}/{name}", value.double())
         self._metrics = {}
@@ -82,5 +99,7 @@ class Method(LightningModule, ABC):
                 "Look at those samples, lower optimizer.lr, or set trainer.precision=32-true."
             )
         for name, value in losses.items():
-            self.log(f"train/{name}", value, on_step=False, on_epoch=True, batch_size=1)
+            self.log(
+                f"train/{name}", value, on_step=False, on_epoch=True, batch_size=1, sync_dist=True
+            )
         return losses["loss"]

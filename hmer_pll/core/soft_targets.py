@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from hmer_pll.core.distributed import gather
 from hmer_pll.core.precision import widen
 
 
@@ -38,4 +39,7 @@ class SoftTargets(nn.Module):
 
     @torch.no_grad()
     def update(self, index: Tensor, beliefs: Tensor, momentum: float = 0.0) -> None:
-        self.rows[index] = momentum * self.rows[index] + (1 - momentum) * beliefs.float()
+        """Every process takes all processes' updates, in one order, and so has the same rows."""
+        moved = momentum * self.rows[index] + (1 - momentum) * beliefs.float()
+        for samples, rows in zip(gather(index), gather(moved), strict=True):
+            self.rows[samples] = rows

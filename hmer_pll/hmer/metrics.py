@@ -7,6 +7,8 @@ from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 from torchmetrics import Metric
 
+from hmer_pll.core.distributed import exact_sum
+
 _RATES = ("exprate", "exprate_le1", "exprate_le2", "exprate_le3")
 
 
@@ -57,7 +59,7 @@ class CountingMetrics(Metric):
         """Both are (batch, vocabulary)."""
         error = counts.double() - targets
         each = torch.stack([error.abs().mean(dim=1), error.square().mean(dim=1).sqrt()])
-        self.errors += each.sum(dim=1)
+        self.errors += exact_sum(each, dim=1)
         self.images += len(counts)
 
     def compute(self) -> dict[str, Tensor]:

@@ -21,15 +21,16 @@ from hmer_pll.hmer.models.network import FormulaNetwork
 
 
 class _SetMetrics(torch.nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, counts: bool) -> None:
         super().__init__()
+        self.counts = counts
         self.reading = ReadingMetrics()
         self.counting = CountingMetrics()
         self.reached_limit = MeanMetric()
 
     def compute(self) -> dict[str, Tensor]:
         scores = self.reading.compute() | {"length_limit_rate": self.reached_limit.compute()}
-        return scores | (self.counting.compute() if self.counting.update_called else {})
+        return scores | (self.counting.compute() if self.counts else {})
 
 
 @register("formula_module")
@@ -83,7 +84,7 @@ class FormulaModule(Method):
         """
         frozen = self.current_epoch >= (1 - self.frozen_norm) * self.epochs
         for layer in self.network.modules():
-            if isinstance(layer, torch.nn.BatchNorm2d):
+            if isinstance(layer, torch.nn.BatchNorm2d | torch.nn.SyncBatchNorm):
                 layer.train(not frozen)
 
     def losses(self, batch: FormulaBatch) -> dict[str, Tensor]:
@@ -120,7 +121,8 @@ class FormulaModule(Method):
         return rows
 
     def validation_step(self, batch: FormulaBatch, batch_idx: int, dataloader_idx: int = 0) -> None:
-        metrics = self.metrics_of(batch.set_name, _SetMetrics)
+        has_counts = self.network.counting is not None
+        metrics = self.metrics_of(batch.set_name, lambda: _SetMetrics(has_counts))
         readings = self.read(batch)
         tokens = [self.vocabulary.decode(reading.ids) for reading in readings]
         metrics.reading.update(tokens, [text.split() for text in batch.transcriptions])

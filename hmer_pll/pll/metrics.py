@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
+from hmer_pll.core.distributed import exact_sum
 from hmer_pll.core.soft_targets import restricted_softmax
 
 
@@ -42,7 +43,7 @@ class SampleMeans(Metric):
 
     def update(self, values: Mapping[str, Tensor]) -> None:
         table = torch.stack([values[name].double() for name in self.names])
-        self.sums += table.sum(dim=1)
+        self.sums += exact_sum(table, dim=1)
         self.samples += table.shape[1]
 
     def compute(self) -> dict[str, Tensor]:

@@ -11,6 +11,7 @@ import torch
 
 from hmer_pll.core.checkpoint import FORMAT_VERSION, Checkpoint, load_checkpoint, load_weights
 from hmer_pll.core.data import ExperimentData
+from hmer_pll.core.distributed import world_size
 from hmer_pll.core.errors import DownloadError, InputError, require
 from hmer_pll.core.method import Method
 from hmer_pll.core.parts import describe
@@ -126,17 +127,23 @@ def _load_data(config: Config, spec: dict[str, Any] | None) -> tuple[Config, Exp
     parts = {key: bind(config[key], key)() for key in _DATA_PARTS if key in config}
     data: ExperimentData = bind(config["data"], "data")(**parts)
     data.seed = config["seed"]
+    enough = f"at least {world_size()}, since that many processes share each batch"
+    require(data.batch_size >= world_size(), "data.batch_size", data.batch_size, enough)
     try:
         data.load(spec)
     except DownloadError as error:
-        fallback = config["fallback_data"]
-        if fallback is None:
+        if config["fallback_data"] is None:
             raise
         log.warning("%s\nGoing on with synthetic data instead.", error)
-        taken = inspect.signature(bind(fallback, "fallback_data").func).parameters
-        shared = {key: value for key, value in config["data"].items() if key in taken}
-        return _load_data(config | {"data": fallback | shared, "fallback_data": None}, spec)
+        return _load_data(with_fallback_data(config), spec)
     return config, data
+
+
+def with_fallback_data(config: Config) -> Config:
+    fallback = config["fallback_data"]
+    taken = inspect.signature(bind(fallback, "fallback_data").func).parameters
+    shared = {key: value for key, value in config["data"].items() if key in taken}
+    return config | {"data": fallback | shared, "fallback_data": None}
 
 
 def _selecting_set(config: Config, data: ExperimentData) -> str | None:

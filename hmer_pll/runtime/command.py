@@ -1,13 +1,15 @@
 """What every command shares: messages on standard error, and the exit statuses."""
 
+import _thread
 import argparse
 import logging
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
 
 from hmer_pll.core.errors import InputError, RunError
 
@@ -18,8 +20,50 @@ class Terminated(BaseException):
     """SIGTERM arrived. Left to Lightning, the process would exit with 0."""
 
 
-def _terminate(*_: object) -> NoReturn:
-    raise Terminated
+@contextmanager
+def stopping_on_signals() -> Iterator[None]:
+    """SIGTERM raises `Terminated`, once only: a second must not cut the cleaning up short."""
+    received = False
+
+    def terminate(*_: object) -> None:
+        nonlocal received
+        if not received:
+            received = True
+            raise Terminated
+
+    def try_again(lost: "sys.UnraisableHookArgs") -> None:
+        """Python drops what a signal raises inside a `__del__`, such as a loader's."""
+        nonlocal received
+        stops = {Terminated: signal.SIGTERM, KeyboardInterrupt: signal.SIGINT}
+        if lost.exc_type not in stops:
+            return report(lost)
+        received = False
+        threading.Timer(0.05, _thread.interrupt_main, [stops[lost.exc_type]]).start()
+
+    previous = signal.signal(signal.SIGTERM, terminate)
+    report, sys.unraisablehook = sys.unraisablehook, try_again
+    try:
+        yield
+    except Exception as error:
+        if received:  # a loader's worker got the signal too, and its end is reported
+            raise Terminated from error
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+        sys.unraisablehook = report
+
+
+@contextmanager
+def messages() -> Iterator[None]:
+    """Our log goes to standard error, once, however these are nested."""
+    outer = log.handlers
+    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        yield
+    finally:
+        log.handlers = outer
 
 
 def parser(name: str, description: str, example: str) -> argparse.ArgumentParser:
@@ -39,15 +83,11 @@ def path(typed: str) -> Path:
 
 def run(main: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> int:
     """Run a command and return its exit status. Only a fault of ours shows a traceback."""
-    handler = logging.StreamHandler(sys.stderr)
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    log.propagate = False
-    on_sigterm = signal.signal(signal.SIGTERM, _terminate)
     try:
-        main(arguments)
+        with messages(), stopping_on_signals():
+            main(arguments)
     except (InputError, RunError) as error:
-        log.error("Error: %s", error)
+        print(f"Error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         return 130
@@ -57,7 +97,4 @@ def run(main: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> int:
         if isinstance(stop.__context__, KeyboardInterrupt):  # Lightning answers Ctrl-C with exit(1)
             return 130
         raise
-    finally:
-        signal.signal(signal.SIGTERM, on_sigterm)
-        log.removeHandler(handler)
     return 0

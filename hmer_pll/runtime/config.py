@@ -1,6 +1,7 @@
 """From the command line, through Hydra, to a configuration of plain values."""
 
 import copy
+import logging
 import os
 import re
 import sys
@@ -17,6 +18,9 @@ from omegaconf.errors import OmegaConfBaseException
 from hmer_pll.core.errors import InputError, suggestion
 from hmer_pll.runtime import command
 from hmer_pll.runtime.jobs import Jobs
+from hmer_pll.runtime.shell import train_command
+
+log = logging.getLogger(__name__)
 
 Config = dict[str, Any]
 
@@ -104,6 +108,12 @@ def run_with_hydra(
         main()
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(_explain(error, arguments)) from error
+    except (KeyboardInterrupt, SystemExit, command.Terminated):
+        if jobs.sweep_dir and config_name == "train":
+            same = [text for text in arguments if not text.startswith("hydra.sweep.dir=")]
+            again = train_command([*same, f"hydra.sweep.dir={jobs.sweep_dir}"])
+            log.error("To go on with the whole sweep:\n  %s", again)
+        raise
     finally:
         sys.argv = original
     jobs.raise_failures()
@@ -114,6 +124,8 @@ def _explain(error: Exception, arguments: Sequence[str]) -> str:
         return f"Cannot read the setting {error.override!r}. {_NOT_PARSED}"
     if isinstance(error, MissingConfigException) and error.missing_cfg_file:
         group, _, choice = error.missing_cfg_file.rpartition("/")
+        if choice.startswith("submitit"):
+            return f"{choice} needs an extra: python -m pip install 'hmer_pll[slurm]'"
         if known := choices(group) if group else None:
             return (
                 f"There is no {group} named {choice}.{suggestion(choice, known)}\n"

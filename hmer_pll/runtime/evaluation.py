@@ -2,21 +2,25 @@
 
 import inspect
 import logging
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from lightning import Trainer
 
 from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, restore_method
 from hmer_pll.core.data import ExperimentData
+from hmer_pll.core.distributed import from_first, in_turns, rank
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.method import Method
 from hmer_pll.core.parts import factory
 from hmer_pll.runtime.binding import check_arguments
+from hmer_pll.runtime.claim import claim
+from hmer_pll.runtime.cluster import joined
 from hmer_pll.runtime.config import Config
+from hmer_pll.runtime.processes import spread
 from hmer_pll.runtime.progress import Progress
 from hmer_pll.runtime.recorder import logged_metrics
-from hmer_pll.runtime.run_folder import RunFolder
+from hmer_pll.runtime.run_folder import Results, RunFolder
 from hmer_pll.runtime.trainer import build_trainer, late_refusals
 
 log = logging.getLogger(__name__)
@@ -33,10 +37,10 @@ def score_test_sets(
         return {}
     with late_refusals():
         trainer.test(method, datamodule=data, verbose=False)
-    for name in data.test_sets:
-        folder.write_predictions(name, method.predictions[name])
     metrics = logged_metrics(trainer)
     for name in data.test_sets:
+        if rank() == 0:
+            folder.write_predictions(name, method.predictions[name])
         if (scored := len(method.predictions[name])) < data.sizes[name]:
             data.notes.append(
                 f"{name}: trainer.limit_test_batches left {scored} of {data.sizes[name]} scored."
@@ -44,27 +48,32 @@ def score_test_sets(
     return metrics
 
 
-def evaluate(config: Config) -> dict[str, Any]:
-    """Returns what it writes to results.json."""
+def evaluate(config: Config) -> Results | None:
+    """Returns what it writes to results.json; None in a cluster's other processes."""
     if config["checkpoint"] is None:
         raise InputError("Name a checkpoint, as in checkpoint=RUN_DIR/checkpoints/best.ckpt")
-    RunFolder.require_free(config["run_dir"])
+    with joined(), claim(config["run_dir"], "evaluate") as folder:
+        from_first(folder.require_free)
+        return spread(partial(_work, config, folder), config["trainer"])
+
+
+def _work(config: Config, folder: RunFolder) -> Results:
     trainer = build_trainer(config["trainer"], [Progress()])
     require(trainer.limit_test_batches > 0, "trainer.limit_test_batches", 0, "above 0")
     path = Path(config["checkpoint"])
-    checkpoint = load_checkpoint(path)
+    checkpoint = from_first(lambda: load_checkpoint(path))
     method = restore_method(checkpoint, path, config["trust"])
     data = _restore_data(checkpoint, config)
-    data.load(checkpoint["spec"], training=False)
+    in_turns(lambda: data.load(checkpoint["spec"], training=False))
     if not data.test_sets:
         raise InputError("The data has no test set. Name a folder that has one with data_dir=.")
 
-    folder = RunFolder.create(config["run_dir"], "evaluate")
-    folder.write_config(config)
     metrics = score_test_sets(method, data, trainer, folder)
     results = {"checkpoint": str(path.absolute()), **checkpoint["origin"]}
     results |= {"skipped_rows": data.skipped, "notes": data.notes, "metrics": metrics}
-    folder.write_results(results)
+    if rank() == 0:
+        folder.write_config(config)
+        folder.write_results(results)
     log.info("The results and predictions are in %s", folder.path)
     return results
 

@@ -7,13 +7,15 @@ import psutil
 import torch
 from lightning import Callback, LightningModule, Trainer
 
+from hmer_pll.core.distributed import gather_objects
+
 
 class Meter(Callback):
     """Loading counts towards the time; validation and saving do not."""
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.started = time.perf_counter()
-        self.images = self.peak_bytes = 0
+        self.batches = self.images = self.peak_bytes = 0
         self.process = psutil.Process()
 
     def on_before_backward(self, trainer: Trainer, pl_module: LightningModule, loss: Any) -> None:
@@ -26,12 +28,17 @@ class Meter(Callback):
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
+        self.batches += 1
         self.images += len(batch.names)
         self.seconds = time.perf_counter() - self.started
 
     def columns(self) -> dict[str, float]:
+        """All processes' images, and the largest time and memory of any."""
+        images, seconds, peaks = zip(
+            *gather_objects((self.images, self.seconds, self.peak_bytes)), strict=True
+        )
         return {
-            "train_images": self.images,
-            "train_seconds": round(self.seconds, 3),
-            "peak_memory_mb": round(self.peak_bytes / 2**20),
+            "train_images": sum(images),
+            "train_seconds": round(max(seconds), 3),
+            "peak_memory_mb": round(max(peaks) / 2**20),
         }

@@ -9,6 +9,8 @@ from typing import Any
 from lightning import Callback, LightningModule, Trainer
 from tqdm import tqdm
 
+from hmer_pll.core.distributed import rank
+
 log = logging.getLogger(__name__)
 
 _FORMAT = "{desc} {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left{postfix}"
@@ -28,6 +30,7 @@ def _bar(description: str, total: int, done: int = 0) -> "tqdm[Any]":
         maxinterval=interval,
         dynamic_ncols=True,
         leave=False,
+        disable=rank() > 0,
     )
 
 

@@ -2,9 +2,11 @@
 
 Lightning's own checkpoints hold its loops' inner state and are not written atomically, so this
 callback writes ours. An epoch's randomness follows from (seed, epoch), which leaves only the
-optimiser to be stored beside the weights.
+optimiser to be stored beside the weights. `last.ckpt` is written first and holds the whole run, so
+the folder's other files can be made again from it, wherever a crash fell between them.
 """
 
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,13 +14,18 @@ import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint as RunsLast
+from torch import Tensor
 
-from hmer_pll.core.checkpoint import Progress, save_checkpoint
+from hmer_pll.core.checkpoint import Checkpoint, Progress, save_checkpoint
+from hmer_pll.core.distributed import rank
+from hmer_pll.core.errors import RunError
 from hmer_pll.runtime.assembly import Assembly
 from hmer_pll.runtime.meter import Meter
 from hmer_pll.runtime.progress import say_epoch
 from hmer_pll.runtime.run_folder import RunFolder
 from hmer_pll.runtime.tracking import Tracker
+
+_SECONDS_BETWEEN_PLOTS = 30  # one takes a second, which is much of an epoch on a GPU
 
 
 def logged_metrics(trainer: Trainer) -> dict[str, float]:
@@ -53,6 +60,9 @@ class Recorder(RunsLast):
         self.tracker = tracker
         self.resumed = progress
         self.history = list(progress["history"]) if progress else []
+        self.best_weights = progress["best"] if progress else {}
+        self.whole_epochs = len(self.history)
+        self.drawn = time.monotonic()
 
     @property
     def best_row(self) -> Mapping[str, float]:
@@ -82,24 +92,62 @@ class Recorder(RunsLast):
         row: dict[str, Any] = {"epoch": trainer.current_epoch + 1}
         row |= {name: metrics[name] for name in metrics if name.startswith("train/")} | metrics
         row |= {"learning_rate": optimizer.param_groups[0]["lr"], **self.meter.columns()}
+        weights = {name: value.to("cpu", copy=True) for name, value in method.state_dict().items()}
+        _require_finite(weights, row["epoch"])
         self.history.append(row)
-
-        checkpoint = self.assembly.blueprint.copy()
-        checkpoint["state_dict"] = method.state_dict()
-        checkpoint["origin"] = checkpoint["origin"] | {"epoch": row["epoch"]}
-        # The best one first: after a crash between the two, the epoch is run again.
         if self.best_row is row:
-            save_checkpoint(checkpoint, self.folder.best)
-        checkpoint["progress"] = {
-            "history": self.history,
-            "optimizer": optimizer.state_dict(),
-            "scaler": trainer.precision_plugin.state_dict(),
-        }
-        save_checkpoint(checkpoint, self.folder.last)
-        self.write_history()
+            self.best_weights = weights
+        self.whole_epochs += self.meter.batches == trainer.num_training_batches
+        if rank():
+            return
+        # An epoch that max_time cut short is scored, but a resume runs it again, whole.
+        if self.whole_epochs in (0, row["epoch"]):
+            last = self._checkpoint(weights, row)
+            last["progress"] = {
+                "history": self.history[: self.whole_epochs],
+                "best": self.best_weights,
+                "optimizer": optimizer.state_dict(),
+                "scaler": trainer.precision_plugin.state_dict(),
+            }
+            save_checkpoint(last, self.folder.last)
         self.tracker.log_epoch(row)
+        if self.best_row is row:
+            self._save_best()
+        self.folder.write_history(self.history)
+        if time.monotonic() - self.drawn > _SECONDS_BETWEEN_PLOTS:
+            self.draw_curves()
         say_epoch(row, method.headline_metric)
 
-    def write_history(self) -> None:
+    def restore_folder(self) -> None:
+        """Before training goes on, bring the folder to what `last.ckpt` says."""
+        if rank():
+            return
+        if self.history:
+            self._save_best()
+            self.folder.write_history(self.history)
+        if len(self.history) < self.assembly.config["trainer"]["max_epochs"]:
+            self.folder.results.unlink(missing_ok=True)
+
+    def _checkpoint(self, weights: dict[str, Tensor], row: Mapping[str, float]) -> Checkpoint:
+        checkpoint = self.assembly.blueprint.copy()
+        checkpoint["state_dict"] = weights
+        checkpoint["origin"] = checkpoint["origin"] | {"epoch": row["epoch"]}
+        return checkpoint
+
+    def _save_best(self) -> None:
+        save_checkpoint(self._checkpoint(self.best_weights, self.best_row), self.folder.best)
+
+    def draw_curves(self) -> None:
         title = "{experiment}: {model}, seed {seed}".format_map(self.assembly.blueprint["origin"])
-        self.folder.write_history(self.history, title)
+        self.folder.write_curves(self.history, title)
+        self.drawn = time.monotonic()
+
+
+def _require_finite(weights: Mapping[str, Tensor], epoch: int) -> None:
+    """An epoch's last step can spoil the weights with no loss left to show it."""
+    for name, value in weights.items():
+        if not value.isfinite().all():
+            raise RunError(
+                f"{name} is no longer finite after epoch {epoch}. The checkpoints of earlier "
+                "epochs are kept. Lower optimizer.lr, or set trainer.precision=32-true."
+            )

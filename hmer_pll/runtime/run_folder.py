@@ -1,11 +1,9 @@
 """A run's folder, and the files in it. See docs/runs.md."""
 
-import itertools
 import json
 import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -19,46 +17,30 @@ from hmer_pll.core.tables import write_csv
 from hmer_pll.runtime.curves import draw_curves
 
 FORMAT_VERSION = 1
+_OURS = ("config.yaml", "results.json", "metrics.csv", "curves.png", "checkpoints", "predictions")
+
+Results = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
 
-    @classmethod
-    def create(cls, run_dir: str | None, name: str) -> "RunFolder":
-        """An empty folder: `run_dir`, or else a new one under outputs/`name`."""
-        try:
-            if run_dir is None:
-                return cls(
-                    _new_folder(Path("outputs", name, f"{datetime.now():%Y-%m-%d_%H-%M-%S}"))
-                )
-            cls.require_free(run_dir)
-            Path(run_dir).mkdir(parents=True, exist_ok=True)
-            return cls(Path(run_dir))
-        except OSError as error:
-            raise InputError(
-                f"Cannot make the folder {error.filename}: {error.strerror}. Name another run_dir."
-            ) from error
-
-    @classmethod
-    def require_free(cls, run_dir: str | None) -> None:
+    def require_free(self) -> None:
         """A folder may hold other things, such as a log of the output, but nothing of a run."""
-        if run_dir is None:
-            return
-        ours = (
-            "config.yaml",
-            "results.json",
-            "metrics.csv",
-            "curves.png",
-            "checkpoints",
-            "predictions",
-        )
-        if taken := [name for name in ours if Path(run_dir, name).exists()]:
+        if taken := [name for name in _OURS if (self.path / name).exists()]:
             raise InputError(
-                f"{run_dir} has a {taken[0]} already, and a run never overwrites another. Name "
-                f"another run_dir, or go on with that run: train resume={run_dir}"
+                f"{self.path} has a {taken[0]} already, and a run never overwrites another. Name "
+                f"another run_dir, or go on with that run: train resume={self.path}"
             )
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def results(self) -> Path:
+        return self.path / "results.json"
 
     @property
     def best(self) -> Path:
@@ -71,13 +53,11 @@ class RunFolder:
     def write_config(self, config: Mapping[str, Any]) -> None:
         # With no run_dir, so that running it again makes a new folder.
         stored = {"format_version": FORMAT_VERSION, **config, "run_dir": None}
-        write_text(
-            self.path / "config.yaml", yaml.safe_dump(stored, sort_keys=False, allow_unicode=True)
-        )
+        write_text(self.config, yaml.safe_dump(stored, sort_keys=False, allow_unicode=True))
 
     def read_config(self) -> dict[str, Any]:
         """As plain values: nothing in it is interpolated."""
-        path = self.path / "config.yaml"
+        path = self.config
         try:
             config = yaml.safe_load(path.read_bytes())
         except (OSError, yaml.YAMLError) as error:
@@ -93,8 +73,10 @@ class RunFolder:
             raise InputError(f"{path} is from a newer release. Upgrade hmer_pll.")
         return config
 
-    def write_history(self, history: Sequence[Mapping[str, float]], title: str) -> None:
+    def write_history(self, history: Sequence[Mapping[str, float]]) -> None:
         write_csv(self.path / "metrics.csv", history)
+
+    def write_curves(self, history: Sequence[Mapping[str, float]], title: str) -> None:
         write_bytes(self.path / "curves.png", draw_curves(history, title))
 
     def write_predictions(self, name: str, predictions: Mapping[str, str]) -> None:
@@ -106,19 +88,12 @@ class RunFolder:
         versions = {"hmer_pll": __version__, "python": platform.python_version()}
         versions |= {name: version(name) for name in libraries}
         stored = {"format_version": FORMAT_VERSION, **results, "versions": versions}
-        write_text(
-            self.path / "results.json", json.dumps(stored, indent=2, ensure_ascii=False) + "\n"
-        )
+        write_text(self.results, json.dumps(stored, indent=2, ensure_ascii=False) + "\n")
 
-
-def _new_folder(path: Path) -> Path:
-    """Runs that start in the same second get a number."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for number in itertools.count(1):
-        candidate = path if number == 1 else path.with_name(f"{path.name}_{number}")
+    def read_results(self) -> Results:
         try:
-            candidate.mkdir()
-            break
-        except FileExistsError:
-            continue
-    return candidate
+            return json.loads(self.results.read_bytes())
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"{self.results} cannot be read: {error}. train resume={self.path} writes it again."
+            ) from error

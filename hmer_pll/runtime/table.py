@@ -19,8 +19,10 @@ def results_table(metrics: Mapping[str, float]) -> str:
     )
 
 
-def print_results(results: Mapping[str, Any]) -> None:
-    """The table, and under it what a reader of it must know."""
+def print_results(results: Mapping[str, Any] | None) -> None:
+    """The table, and under it what a reader of it must know. One process of a run has them."""
+    if results is None:
+        return
     if results["metrics"]:
         print(results_table(results["metrics"]))
     for note in results["notes"]:

@@ -4,87 +4,86 @@ import itertools
 import logging
 import uuid
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from lightning import Callback
 
 from hmer_pll.core.checkpoint import Progress as StoredProgress
-from hmer_pll.core.checkpoint import load_checkpoint, load_weights
-from hmer_pll.core.errors import InputError, RunError
-from hmer_pll.core.parts import require_trust
+from hmer_pll.core.distributed import from_first, gather_objects, in_turns, rank
+from hmer_pll.core.errors import InputError, RunError, WriteError
 from hmer_pll.core.tables import write_csv
 from hmer_pll.runtime.assembly import Assembly, assemble, reassemble
-from hmer_pll.runtime.binding import bind, is_own, targets
+from hmer_pll.runtime.binding import bind
+from hmer_pll.runtime.claim import claim
+from hmer_pll.runtime.cluster import joined
 from hmer_pll.runtime.config import Config, with_absolute_paths
 from hmer_pll.runtime.evaluation import score_test_sets
 from hmer_pll.runtime.meter import Meter
+from hmer_pll.runtime.processes import spread
 from hmer_pll.runtime.progress import CpuEstimate, Progress
 from hmer_pll.runtime.recorder import EpochSeed, Recorder
-from hmer_pll.runtime.run_folder import RunFolder
-from hmer_pll.runtime.shell import quote
+from hmer_pll.runtime.resuming import changed_config, last_whole_epoch, resume_command, same_job
+from hmer_pll.runtime.run_folder import Results, RunFolder
 from hmer_pll.runtime.tracking import Tracker
 from hmer_pll.runtime.trainer import build_trainer, describe_hardware, late_refusals
 
 log = logging.getLogger(__name__)
 
 _EXAMPLES = 32
-_CHANGED_ON_RESUME = {"num_workers", "root"}
 
 
-def train(config: Config) -> dict[str, Any]:
-    """Start a run. Returns what it writes to results.json."""
-    RunFolder.require_free(config["run_dir"])
-    build_trainer(config["trainer"])  # to refuse a wrong setting before any work is done
-    tracker = bind(config["logger"], "logger")()
-    assembly = assemble(with_absolute_paths(config) | {"run_id": uuid.uuid4().hex[:12]})
-    folder = RunFolder.create(config["run_dir"], config["names"]["experiment"])
-    return _run(assembly, folder, tracker, None)
+def train(config: Config) -> Results | None:
+    """Start a run. Returns what it writes to results.json; None in a cluster's other processes.
+
+    A sweep's job that was begun before is resumed, or if it has finished, left as it is.
+    """
+    config = with_absolute_paths(config) | {"run_id": uuid.uuid4().hex[:12]}
+    with joined(), claim(config["run_dir"], config["names"]["experiment"]) as folder:
+        if config.get("sweep") and from_first(folder.config.exists):
+            config = from_first(lambda: same_job(config, folder))
+            if from_first(folder.results.exists):
+                log.info("This job has finished already.")
+                return None if rank() else folder.read_results()
+        else:
+            from_first(folder.require_free)
+        return _supervise(config, folder)
 
 
-def resume(changes: Config) -> dict[str, Any]:
+def resume(changes: Config) -> Results | None:
     """Go on from a run's last whole epoch, with the settings of conf/resume.yaml."""
-    folder = RunFolder(Path(changes["resume"]))
-    config = folder.read_config()
-    for target in targets(config):
-        if not is_own(target):
-            require_trust(target, changes["trust"])
-    if fixed := sorted(changes["data"].keys() - _CHANGED_ON_RESUME):
-        raise InputError(f"data.{fixed[0]} would make it another run. Start one with init_from=.")
-    if changes["data_dir"] is not None and "data_dir" in config["data"]:
-        config["data_dir"] = config["data"]["data_dir"] = changes["data_dir"]
-    config["data"] |= changes["data"]
-    config["trainer"] |= changes["trainer"]
-    build_trainer(config["trainer"])
-    tracker = bind(config["logger"], "logger")()
-
-    config = with_absolute_paths(config)
-    if not folder.last.exists():  # stopped in its first epoch
-        return _run(assemble(config), folder, tracker, None)
-    checkpoint = load_checkpoint(folder.last)
-    if "progress" not in checkpoint:
-        raise InputError(f"{folder.last} holds weights alone. Start a new run with init_from=.")
-    if (done := len(checkpoint["progress"]["history"])) > config["trainer"]["max_epochs"]:
-        raise InputError(f"The run has done {done} epochs. Set trainer.max_epochs to that or more.")
-    return _run(
-        reassemble(config, checkpoint, folder.last), folder, tracker, checkpoint["progress"]
-    )
+    with joined(), claim(changes["resume"], "") as folder:
+        return _supervise(changed_config(from_first(folder.read_config), changes), folder)
 
 
-def _run(
-    assembly: Assembly, folder: RunFolder, tracker: Tracker, progress: StoredProgress | None
-) -> dict[str, Any]:
-    folder.write_config(assembly.config)
-    log.info("The run's folder is %s", folder.path)
-    tracker.start(folder.path, assembly.config, assembly.config["run_id"])
+def _supervise(config: Config, folder: RunFolder) -> Results | None:
     try:
-        recorder, precision = _fit(assembly, folder, tracker, progress)
+        return spread(partial(_work, config, folder), config["trainer"])
+    except BaseException as error:
+        would_recur = isinstance(error, InputError | RunError) and not isinstance(error, WriteError)
+        if rank() == 0 and folder.config.exists() and not would_recur:
+            command = resume_command(folder, config)
+            log.error("Stopped. To go on from the last whole epoch:\n  %s", command)
+        raise
+
+
+def _work(config: Config, folder: RunFolder) -> Results:
+    """What each process does. Only the first touches the folder."""
+    tracker: Tracker = Tracker() if rank() else bind(config["logger"], "logger")()
+    last = from_first(lambda: last_whole_epoch(folder, config["trainer"]["max_epochs"]))
+    assembly = in_turns(lambda: reassemble(config, last, folder.last) if last else assemble(config))
+    views = gather_objects((assembly.blueprint["spec"], assembly.data.sizes))
+    if any(view != views[0] for view in views):
+        raise InputError("The machines have different data. Give each the same data_dir.")
+    if rank() == 0:
+        folder.write_config(assembly.config)
+    log.info("The run's folder is %s", folder.path)
+    tracker.start(folder.path, assembly.config, config["run_id"])
+    try:
+        recorder, precision = _fit(assembly, folder, tracker, last["progress"] if last else None)
         results = _conclude(assembly, folder, recorder, precision)
         tracker.log_results(results["metrics"], _examples(assembly))
-    except BaseException as error:
-        if not isinstance(error, InputError | RunError):
-            command = f"python -m hmer_pll.train {quote(f'resume={folder.path.absolute()}')}"
-            log.error("Stopped. To go on from the last whole epoch:\n  %s", command)
+    except BaseException:
         tracker.finish(failed=True)
         raise
     tracker.finish(failed=False)
@@ -108,22 +107,24 @@ def _fit(
     log.info("Samples: %s.", ", ".join(f"{name} {size}" for name, size in data.sizes.items()))
     for note in data.notes:
         log.info(note)
-    if len(recorder.history) < config["trainer"]["max_epochs"]:
+    recorder.restore_folder()
+    epochs = config["trainer"]["max_epochs"]
+    if len(recorder.history) < epochs:
         with late_refusals():
             trainer.fit(method, datamodule=data)
-    else:
-        recorder.write_history()
+    if recorder.whole_epochs < epochs:
+        data.notes.append(
+            f"A limit under trainer ended the run after {recorder.whole_epochs} whole epochs of "
+            f"{epochs}. resume= goes on from there."
+        )
     return recorder, trainer.precision
 
 
-def _conclude(
-    assembly: Assembly, folder: RunFolder, recorder: Recorder, precision: str
-) -> dict[str, Any]:
+def _conclude(assembly: Assembly, folder: RunFolder, recorder: Recorder, precision: str) -> Results:
     config, data, method = assembly.config, assembly.data, assembly.method
-    load_weights(method, load_checkpoint(folder.best)["state_dict"], folder.best)
+    method.load_state_dict(recorder.best_weights)
+    method.eval()
     best, history = recorder.best_row, recorder.history
-    for name, rows in data.findings(method.eval()).items():
-        write_csv(folder.path / name, rows)
     metrics = data.judge(method) | {name: best[name] for name in best if name.startswith("val/")}
     metrics |= score_test_sets(method, data, build_trainer(config["trainer"], [Progress()]), folder)
     images, seconds = (
@@ -141,7 +142,11 @@ def _conclude(
         "notes": data.notes,
         "metrics": metrics,
     }
-    folder.write_results(results)
+    if rank() == 0:
+        recorder.draw_curves()
+        for name, rows in data.findings(method.eval()).items():
+            write_csv(folder.path / name, rows)
+        folder.write_results(results)  # the last file: it marks the run as finished
     return results
 
 

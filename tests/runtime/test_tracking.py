@@ -1,12 +1,15 @@
 import itertools
 import json
-import subprocess
-import sys
 from pathlib import Path
 
+import pytest
 from wandb.proto.wandb_internal_pb2 import Record
 
+from tests.apart import posix, start_train, status_of
 from tests.helpers import TINY, TINY_PAPI, history
+from tests.spies import SPIED
+
+pytestmark = posix
 
 _BLOCK, _HEADER = 32768, 7
 
@@ -29,16 +32,12 @@ def values(items):
     return {item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in items}
 
 
-def tracked(*arguments):
-    done = subprocess.run(
-        [sys.executable, "-m", "hmer_pll.train", *arguments, "logger=wandb"],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=300,
-    )
-    assert done.returncode == 0, done.stderr
-    return done
+def tracked(*arguments, variables=None, status=0):
+    logger = [] if arguments[0].startswith("resume=") else ["logger=wandb"]
+    ended = status_of(start_train(*arguments, *logger, variables=variables))
+    output = Path("train.log").read_text("utf-8")
+    assert ended == status, output
+    return output
 
 
 def read_back(log):
@@ -49,10 +48,12 @@ def read_back(log):
     return run, values(run.config.update), points
 
 
-def test_each_job_of_a_sweep_is_a_run_with_a_point_an_epoch(cifar_dir):
-    tracked("-m", *TINY_PAPI, "partial_rate=0.1,0.5", "model=papi,cc", "hydra.sweep.dir=all/rates")
+@pytest.mark.parametrize(("trainer", "rates"), [("cpu", [0.1, 0.5]), ("ddp_cpu", [0.5])])
+def test_each_job_of_a_sweep_is_a_run_with_a_point_an_epoch(cifar_dir, trainer, rates):
+    swept = f"partial_rate=choice({','.join(map(str, rates))})", "model=papi,cc"
+    tracked("-m", *TINY_PAPI, *swept, f"trainer={trainer}", "hydra.sweep.dir=all/rates")
     identities = set()
-    for rate, model in itertools.product((0.1, 0.5), ("papi", "cc")):
+    for rate, model in itertools.product(rates, ("papi", "cc")):
         folder = Path(f"all/rates/partial_rate-{rate}_model-{model}")
         (log,) = folder.glob("wandb/offline-run-*/*.wandb")
         run, config, points = read_back(log)
@@ -63,14 +64,25 @@ def test_each_job_of_a_sweep_is_a_run_with_a_point_an_epoch(cifar_dir):
             curve = [(point["epoch"], point[name]) for point in points if name in point]
             assert curve == [(row["epoch"], row[name]) for row in history(folder)]
             assert len(curve) == 2
-    assert len(identities) == 4
+    assert len(identities) == len(list(Path().rglob("*.wandb"))) == 2 * len(rates)
+    assert len(list(Path().rglob("checkpoints"))) == 2 * len(rates)
+    assert sorted(path.name for path in Path().iterdir()) == ["all", "data", "train.log"]
+
+
+def test_a_resume_goes_on_with_the_same_run(cifar_dir):
+    tracked(*SPIED["papi"], "run_dir=r", variables={"SPY_FAULT": "stop,2"}, status=143)
+    tracked("resume=r", "trust=tests")
+    parts = [read_back(log) for log in sorted(Path("r").glob("wandb/offline-run-*/*.wandb"))]
+    assert len({run.run_id for run, _, _ in parts}) == 1
+    epochs = [[point["epoch"] for point in points if "train/loss" in point] for *_, points in parts]
+    assert epochs == [[1], [2]]
 
 
 def test_with_no_key_a_run_is_tracked_offline(data_dir):
-    done = tracked(*TINY, "run_dir=my run")
+    output = tracked(*TINY, "run_dir=my run")
     (log,) = Path("my run").glob("wandb/offline-run-*/*.wandb")
-    assert "wandb sync" in done.stderr
-    assert log.parent.name in done.stderr
+    assert "wandb sync" in output
+    assert log.parent.name in output
 
     _, config, points = read_back(log)
     assert (config["experiment"], config["model"]) == ("can_crohme_small", "can")

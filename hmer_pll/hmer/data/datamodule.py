@@ -9,6 +9,7 @@ import numpy as np
 from torch.utils.data import DataLoader
 
 from hmer_pll.core.data import ExperimentData
+from hmer_pll.core.distributed import own_rows
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.hmer.data.augmentation import Augmentation
 from hmer_pll.hmer.data.batch import FormulaBatch, FormulaBatches
@@ -90,7 +91,7 @@ class FormulaData(ExperimentData):
             rng,
             self.pad_multiple,
         )
-        return self._loader("train", plan)
+        return self._loader("train", [own_rows(batch) for batch in plan])
 
     def evaluation_loader(self, name: str) -> DataLoader[FormulaBatch]:
         return self._loader(name, plan_evaluation(self.sets[name], self.batch_size, self.scale))

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from hmer_pll.core.data import ExperimentData
+from hmer_pll.core.distributed import own_rows, rank
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.method import Method
 from hmer_pll.core.soft_targets import restricted_softmax
@@ -107,7 +108,7 @@ class PartialLabelData(ExperimentData):
     def training_loader(self, epoch: int) -> DataLoader[TrainingBatch]:
         rng = np.random.default_rng([self.seed, epoch, 1])  # [seed, 0] would be the sets' stream
         batches = torch.from_numpy(rng.permutation(self.sizes["train"])).split(self.batch_size)
-        plan = [(rows.tolist(), int(rng.integers(2**32))) for rows in batches]
+        plan = [(own_rows(rows.tolist()), int(rng.integers(2**32)) + rank()) for rows in batches]
         return self.loader(TrainingBatches(self.sets["train"], self.augmentation, self.needs), plan)
 
     def evaluation_loader(self, name: str) -> DataLoader[EvaluationBatch]:

@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.distributions import Beta
 
+from hmer_pll.core.distributed import gather
 from hmer_pll.core.errors import require
 from hmer_pll.core.parts import register
 from hmer_pll.core.precision import widen
@@ -117,14 +118,20 @@ class PaPi(PartialLabelMethod):
             mixed[1], targets, mix
         )
 
-        logits, projections = (torch.cat(both).detach() for both in zip(weak, strong, strict=True))
-        classes = only_candidates(logits, batch.candidates.repeat(2, 1)).argmax(dim=1)
-        self.prototypes.update(projections, classes, rates.prototype_momentum)
+        self._move_prototypes([weak, strong], batch.candidates, rates.prototype_momentum)
         return {
             "loss": classification + rates.alignment_weight * alignment,
             "classification_loss": classification,
             "alignment_loss": alignment,
         }
+
+    def _move_prototypes(self, views: list[Output], candidates: Tensor, momentum: float) -> None:
+        """By every process's rows of the first view, and then of the second."""
+        projections, classes = [], []
+        for view in views:
+            projections += gather(view.projections)
+            classes += gather(only_candidates(view.logits, candidates).argmax(dim=1))
+        self.prototypes.update(torch.cat(projections), torch.cat(classes), momentum)
 
     def _alignment(self, projections: Tensor, targets: Tensor, mix: Mix) -> Tensor:
         """A mixed image answers to both its images' targets, in their shares."""
