@@ -6,6 +6,7 @@ import pytest
 
 from hmer_pll import convert, evaluate, report, score, train
 from hmer_pll.runtime.config import run_with_hydra
+from tests import pages
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,11 +27,15 @@ def test_help_has_an_example(module, capsys):
 
 
 def test_the_docs_train_commands_compose():
-    text = "\n".join(page.read_text("utf-8") for page in PAGES)
-    commands = re.findall(r"python -m hmer_pll\.train ((?:-m )?experiment=[^\n`#]+)", text)
+    found = [c for page in PAGES for c in pages.commands(page) if page.name != "extending.md"]
+    commands = [
+        [text for text in arguments if not text.startswith(("hydra/", "hydra.launcher"))]
+        for module, arguments in found
+        if module is train and any(text.startswith("experiment=") for text in arguments)
+    ]
     configs = []
     for arguments in commands:
-        run_with_hydra(configs.append, "train", arguments.split())
+        run_with_hydra(configs.append, "train", arguments)
     assert len(configs) >= len(commands) > 3
 
 
