@@ -3,4 +3,4 @@ resume: ???
 data_dir: null  # where the data has moved to
 trust: null
 trainer: {}  # keys to change
-data: {}  # num_workers, or root where the data has moved
+data: {}  # num_workers, or the paths to which the data has moved

@@ -18,12 +18,20 @@ def main(arguments: Sequence[str]) -> None:
         "--predictions", type=command.path, required=True, metavar="FILE", help=rows
     )
     parser.add_argument("--encoding", default="utf-8", help="of both files (default: utf-8)")
+    parser.add_argument(
+        "--label-format",
+        choices=("auto", "tokens", "latex"),
+        default="auto",
+        help="of both files (default: decided for each)",
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     options = parser.parse_args(arguments)
 
     from hmer_pll.hmer.scoring import score_files  # spares `--help` the import of PyTorch
 
-    scores = score_files(options.labels, options.predictions, options.encoding)
+    scores = score_files(
+        options.labels, options.predictions, options.encoding, options.label_format
+    )
     print(json.dumps(scores) if options.json else results_table(scores))
 
 

@@ -1,4 +1,5 @@
 import os
+import pickle
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -7,8 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from PIL import Image
 
-from hmer_pll.hmer.data.can_layout import write_layout
+from hmer_pll.hmer.data.formula import Formula
+from hmer_pll.hmer.data.layouts.can import write_layout
+from hmer_pll.pll.data.drawn import draw_letters
 from hmer_pll.runtime import command, processes, run_folder
 from tests.helpers import TINY, Outcome, drawn, write_cifar
 
@@ -58,6 +62,26 @@ def real_data():
     if "HMER_PLL_TEST_DATA" not in os.environ:
         pytest.skip("HMER_PLL_TEST_DATA does not name a folder of real data")
     return Path(os.environ["HMER_PLL_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def crohme_200(real_data):
+    """Real formulas, read without the code under test."""
+    images = pickle.loads((real_data / "crohme/train_images.pkl").read_bytes())
+    rows = sorted(map(str.split, (real_data / "crohme/train_labels.txt").read_text().splitlines()))
+    return [Formula(name, tuple(tokens), images[name]) for name, *tokens in rows[::44][:200]]
+
+
+@pytest.fixture(scope="session")
+def class_folders(tmp_path_factory):
+    """The images of `cifar_dir` as `SPLIT/CLASS/NAME.png`. Do not change it."""
+    base = tmp_path_factory.mktemp("classes")
+    for seed, (split, size) in enumerate({"train": 200, "test": 33}.items()):
+        images = draw_letters(split, size, seed)
+        for name, pixels, label in zip(images.names, images.pixels, images.labels, strict=True):
+            (base / split / f"class {label}").mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels.numpy()).save(base / split / f"class {label}" / f"{name}.png")
+    return base
 
 
 def write_small_crohme(data_dir):

@@ -7,7 +7,7 @@ import torch
 
 from hmer_pll import convert, evaluate, score, train
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
-from hmer_pll.hmer.data.can_layout import write_layout
+from hmer_pll.hmer.data.layouts.can import write_layout
 from hmer_pll.hmer.models.decoder import CoverageDecoder
 from tests.helpers import TINY, drawn, official_weights, results, write_official_vocabulary
 

@@ -63,7 +63,7 @@ def test_a_wrong_setting(run, data_dir, setting, words):
         ("partial_rate=1.5", "partial_rate is 1.5; it must be between 0 and 1"),
         ("partial_rate=-0.1", "partial_rate is -0.1"),
         ("partial_rate=50%", "partial_rate is '50%'"),
-        ("partial_rate=null", "partial_rate is None"),
+        ("partial_rate=null", "Set partial_rate to a number"),
         ("partial_rate=nan", "partial_rate is nan"),
         ("augmentation=handwriting", "is for formulas"),
         ("candidate_sets=hierarchical", "need coarse classes"),

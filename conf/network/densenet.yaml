@@ -22,4 +22,4 @@ decoder:
   attention: 512
   coverage_channels: 512
   coverage_kernel: 11
-  dropout: 0.5
+  dropout: ${oc.select:recipe.decoder_dropout,0.5}

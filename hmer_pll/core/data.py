@@ -1,19 +1,24 @@
 """What every dataset offers to a run."""
 
+import logging
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
 from hmer_pll.core.distributed import rank, world_size
-from hmer_pll.core.errors import require
+from hmer_pll.core.errors import Fault, InputError, list_faults, refuse_faults, require
 from hmer_pll.core.method import Method
+from hmer_pll.core.survey import Preview, Record
 from hmer_pll.core.tables import Rows
 
+log = logging.getLogger(__name__)
+
+SKIP_REMEDY = "Correct these rows, or leave them out: data.skip_invalid=true."
 Batch = TypeVar("Batch")
 
 
@@ -24,6 +29,9 @@ class ExperimentData(LightningDataModule, ABC):
     Each epoch has its own training loader, drawn from (`seed`, epoch), so a trainer needs
     `reload_dataloaders_every_n_epochs=1`.
     """
+
+    symbols: ClassVar[str]  # the key under which `spec` lists the tokens or classes
+    training_only: ClassVar[frozenset[str]] = frozenset()  # paths that `evaluate` never reads
 
     batch_size: int = 8
     num_workers: int = 0
@@ -42,11 +50,48 @@ class ExperimentData(LightningDataModule, ABC):
         self.sizes: dict[str, int] = {}
         self.watched: list[str] = []  # the sets that are scored after each epoch
         self.notes: list[str] = []  # what a reader of the results must know of the data
-        self.skipped = 0  # rows with a fault
+        self.faults: list[Fault] = []
+        self.checking = False  # go on past faults, and keep what `records` needs
+
+    @property
+    def skipped(self) -> int:
+        return len(self.faults)
 
     @abstractmethod
-    def load(self, spec: Mapping[str, Any] | None = None, training: bool = True) -> None:
-        """Read and check the data. `spec` is that of a model which exists already."""
+    def load(
+        self,
+        spec: Mapping[str, Any] | None = None,
+        training: bool = True,
+        own_symbols: bool = False,
+    ) -> None:
+        """Read and check the data.
+
+        Args:
+            spec: That of a model which exists already.
+            own_symbols: Take the tokens or classes from the data, and the rest from `spec`.
+        """
+
+    def settle_faults(self, sizes: Mapping[str, int], skip_invalid: bool) -> None:
+        """Refuse the data for its `faults`, or go on with the sound rows, which have `sizes`."""
+        self.faults[:] = sorted(set(self.faults), key=lambda f: (f.file, f.line or 0, f.message))
+        unseen = [] if self.checking else self.faults  # `check` lists them itself
+        if empty := [name for name, size in sizes.items() if not size]:
+            remedy = f"No row of {empty[0]} is sound. Do its files belong together?"
+            refuse_faults(unseen, remedy)
+            raise InputError(remedy)
+        if not skip_invalid:
+            refuse_faults(unseen, SKIP_REMEDY)
+        if unseen:
+            log.warning("Left out:\n%s", list_faults(unseen))
+            self.notes.append(f"Rows with a fault, left out: {len(unseen)}.")
+
+    def records(self) -> Iterator[Record]:
+        """Every sound sample that `load` has read while `checking`."""
+        return iter(())
+
+    def previews(self) -> Iterator[Preview]:
+        """Training samples as the network gets them, in no order."""
+        return iter(())
 
     @abstractmethod
     def training_loader(self, epoch: int) -> DataLoader[Any]:

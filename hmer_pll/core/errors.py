@@ -20,30 +20,44 @@ class WriteError(InputError):
     """The disk is full, or a folder cannot be written."""
 
 
+class FileError(InputError):
+    """One sample's file is wrong. `problem` goes on from its name, as in "is blank"."""
+
+    def __init__(self, file: str | Path, problem: str, line: int | None = None) -> None:
+        super().__init__(file, problem, line)
+        self.file, self.problem, self.line = file, problem, line
+
+    def __str__(self) -> str:
+        return f"{self.file}{f', line {self.line},' if self.line else ''} {self.problem}."
+
+
 class RunError(Exception):
     """The input is sound, but the run cannot go on. The message says all; a traceback would not."""
 
 
 @dataclass(frozen=True)
 class Fault:
-    """One bad row of a file. Readers collect them, so that the user sees all at once."""
+    """One bad row, or one bad file. Readers collect them, so that the user sees all at once."""
 
     file: Path
-    line: int
+    line: int | None
     message: str
 
     def __str__(self) -> str:
-        return f"{self.file}, line {self.line}: {self.message}"
+        return f"{self.file}{f', line {self.line}' if self.line else ''}: {self.message[:500]}"
+
+
+def list_faults(faults: Sequence[Fault]) -> str:
+    lines = [str(fault) for fault in faults[:_FAULTS_SHOWN]]
+    if len(faults) > _FAULTS_SHOWN:
+        lines.append(f"... and {len(faults) - _FAULTS_SHOWN} more.")
+    return "\n".join(lines)
 
 
 def refuse_faults(faults: Sequence[Fault], remedy: str) -> None:
     """Raise one error that lists the faults, if there are any."""
-    if not faults:
-        return
-    lines = [str(fault) for fault in faults[:_FAULTS_SHOWN]]
-    if len(faults) > _FAULTS_SHOWN:
-        lines.append(f"... and {len(faults) - _FAULTS_SHOWN} more.")
-    raise InputError("\n".join([*lines, remedy]))
+    if faults:
+        raise InputError(f"{list_faults(faults)}\n{remedy}")
 
 
 def require(condition: bool, setting: str, value: object, expected: str) -> None:

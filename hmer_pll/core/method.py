@@ -24,7 +24,7 @@ class Method(LightningModule, ABC):
 
     network: nn.Module
     # For both, larger is better. The second picks the best checkpoint on the validation set.
-    headline_metric: ClassVar[str]
+    headline_metric: str
     selection_metric: ClassVar[str]
 
     def __init__(self) -> None:

@@ -5,13 +5,32 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
-_EXTENSION = re.compile(r"\.(png|jpe?g|bmp|tiff?|webp|inkml)$", re.IGNORECASE)
+EXTENSION = r"\.(?i:png|jpe?g|bmp|tiff?|webp|inkml)"
+_AT_THE_END = re.compile(f"{EXTENSION}$")
+_SPLITS = {
+    "train": ("train", "training"),
+    "val": ("val", "valid", "validation", "dev"),
+    "test": ("test", "testing", "eval", "evaluation"),
+}
+
+
+def split_named(word: str) -> str | None:
+    """`train`, `val` or `test`, for what people call them."""
+    return next((split for split, words in _SPLITS.items() if word.casefold() in words), None)
+
+
+def has_extension(name: str) -> bool:
+    return bool(_AT_THE_END.search(name))
+
+
+def without_extension(name: str) -> str:
+    return _AT_THE_END.sub("", name)
 
 
 def _parts(name: str) -> tuple[str, ...]:
     # macOS stores accents decomposed, and Windows writes backslashes.
-    path = unicodedata.normalize("NFC", _EXTENSION.sub("", name)).replace("\\", "/")
-    return tuple(part for part in path.split("/") if part != ".") or ("",)
+    path = unicodedata.normalize("NFC", without_extension(name)).replace("\\", "/")
+    return tuple(part for part in path.split("/") if part not in ("", "."))[-64:] or ("",)
 
 
 class NameIndex:
@@ -30,8 +49,15 @@ class NameIndex:
     def find(self, name: str) -> list[str]:
         """The closest matches: none, one, or several where the name is ambiguous."""
         parts = _parts(name)
-        if whole := self._whole.get(parts):
-            same = [other for other in whole if other.casefold() == name.casefold()]
-            return [name] if name in whole else same or whole
         shorter = (self._whole.get(parts[start:]) for start in range(1, len(parts)))
-        return self._endings.get(parts) or next(filter(None, shorter), [])
+        found = (
+            self._whole.get(parts) or self._endings.get(parts) or next(filter(None, shorter), [])
+        )
+        if len(found) > 1 and has_extension(name):
+            extension = name[name.rindex(".") :]
+            found = (
+                [other for other in found if other.endswith(extension)]
+                or [other for other in found if other.lower().endswith(extension.lower())]
+                or found
+            )
+        return [name] if name in found else found

@@ -2,6 +2,7 @@
 
 import pickle
 from collections import OrderedDict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,15 @@ class _ArrayUnpickler(pickle.Unpickler):
             return _ALLOWED[path.replace("numpy.core.", "numpy._core.")]
         except KeyError:
             raise _Refused(path) from None
+
+
+def is_pickle(path: Path) -> bool:
+    """By its name, or else by how a pickle of a dict begins. Text begins in none of those ways."""
+    if path.suffix.lower() in (".pkl", ".pickle"):
+        return True
+    with suppress(OSError, ValueError), path.open("rb") as stream:
+        return stream.read(3).startswith((b"\x80", b"(dp", b"}q"))
+    return False
 
 
 def load_pickle(path: Path) -> Any:

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from PIL import Image
 from torch import Tensor
 from torchmetrics import MeanMetric
 
 from hmer_pll.core.errors import require
 from hmer_pll.core.method import Method
 from hmer_pll.core.parts import register
-from hmer_pll.hmer.data.batch import FormulaBatch
+from hmer_pll.hmer.data.batch import FormulaBatch, as_picture
 from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.decoding import Reading, greedy_decode
@@ -113,9 +112,8 @@ class FormulaModule(Method):
         columns = batch.names, batch.unpadded(), batch.transcriptions, self.read(batch)
         for name, image, label, reading in zip(*columns, strict=True):
             text = " ".join(self.vocabulary.decode(reading.ids))
-            picture = Image.fromarray((image[0] * 255).round().byte().cpu().numpy())
             rows.append(
-                {"name": name, "image": picture, "label": label, "reading": text}
+                {"name": name, "image": as_picture(image), "label": label, "reading": text}
                 | {"exact": text == label}
             )
         return rows

@@ -1,21 +1,32 @@
 """Scoring a file of predictions against a label file."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from hmer_pll.core.errors import Fault, InputError, refuse_faults
-from hmer_pll.hmer.data.labels import match_labels, read_labels
+from hmer_pll.hmer.data.labels import LabelReader, match_labels
+from hmer_pll.hmer.data.latex import TokenLimits
 from hmer_pll.hmer.metrics import ReadingMetrics
 
 log = logging.getLogger(__name__)
 
+# A model that has lost its way writes on and on, and is still to be scored.
+_LIMITS = TokenLimits(max_tokens=100_000, max_nesting=100_000)
 
-def score_files(labels: Path, predictions: Path, encoding: str = "utf-8") -> dict[str, float]:
+
+def score_files(
+    labels: Path, predictions: Path, encoding: str = "utf-8", label_format: str = "auto"
+) -> dict[str, float]:
     """The metrics over every labelled row. One with no prediction counts as read empty."""
     faults: list[Fault] = []
-    truths, readings = (
-        read_labels(path, faults, encoding, "--encoding ") for path in (labels, predictions)
-    )
+    reader = LabelReader(faults, encoding, label_format, _LIMITS)
+    reader.encoding_setting, reader.format_setting = "--encoding ", "--label-format "
+    truths = reader.read(labels, scored=True)
+    known = frozenset(token for row in truths for token in row.tokens)
+    readings = replace(reader, known=known).read(predictions, scored=True)
+    for note in reader.notes:
+        log.info(note)
     faults += [row.fault(f"{row.name} has no transcription") for row in truths if not row.tokens]
     matched, unmatched = match_labels(readings, [row.name for row in truths], "label", faults)
     refuse_faults(faults, "Each file needs one row an image: its name, a tab, and its tokens.")

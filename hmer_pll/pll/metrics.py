@@ -28,26 +28,31 @@ def against_candidates(logits: Tensor, candidates: Tensor) -> dict[str, Tensor]:
     }
 
 
+def where_known(scores: Mapping[str, Tensor], known: Tensor) -> dict[str, Tensor]:
+    return {name: score.double().where(known, torch.nan) for name, score in scores.items()}
+
+
 class SampleMeans(Metric):
-    """The means of named values, each of which comes as one number a sample."""
+    """The means of named values. Each comes as one number a sample, or NaN where it has none."""
 
     full_state_update = False
     sums: Tensor
+    known: Tensor
     samples: Tensor
 
     def __init__(self, names: list[str]) -> None:
         super().__init__()
         self.names = names
         self.add_state("sums", torch.zeros(len(names), dtype=torch.float64), dist_reduce_fx="sum")
+        self.add_state("known", torch.zeros(len(names), dtype=torch.long), dist_reduce_fx="sum")
         self.add_state("samples", torch.tensor(0), dist_reduce_fx="sum")
 
     def update(self, values: Mapping[str, Tensor]) -> None:
         table = torch.stack([values[name].double() for name in self.names])
-        self.sums += exact_sum(table, dim=1)
+        self.sums += exact_sum(table.nan_to_num(0), dim=1)
+        self.known += table.isfinite().sum(dim=1)
         self.samples += table.shape[1]
 
     def compute(self) -> dict[str, Tensor]:
-        return {
-            "count": self.samples,
-            **dict(zip(self.names, self.sums / self.samples, strict=True)),
-        }
+        means = zip(self.names, self.sums / self.known, self.known, strict=True)
+        return {"count": self.samples} | {name: mean for name, mean, known in means if known}

@@ -11,8 +11,8 @@ from hmer_pll.core.method import Method
 from hmer_pll.core.precision import full_precision
 from hmer_pll.core.soft_targets import SoftTargets
 from hmer_pll.pll.data.batch import EvaluationBatch
-from hmer_pll.pll.data.images import ImageSpec
-from hmer_pll.pll.metrics import SampleMeans, against_candidates, against_labels
+from hmer_pll.pll.data.images import NO_LABEL, FilePixels, ImageSpec
+from hmer_pll.pll.metrics import SampleMeans, against_candidates, against_labels, where_known
 from hmer_pll.pll.models.network import ImageNetwork
 
 _CLASSIFIED_AT_ONCE = 256
@@ -34,6 +34,8 @@ class PartialLabelMethod(Method):
     ) -> None:
         super().__init__()
         self.spec = spec
+        if not spec.get("labelled", True):
+            self.headline_metric = "covering_rate"
         self.network = network(len(spec["classes"]))
         self.soft_targets = SoftTargets(spec["train_size"], len(spec["classes"]))
         self.register_buffer("mean", 255 * torch.tensor(spec["mean"]), persistent=False)
@@ -52,7 +54,7 @@ class PartialLabelMethod(Method):
         return self.network(self.normalise(images))[0]
 
     @torch.no_grad()
-    def classify(self, images: Tensor) -> Tensor:
+    def classify(self, images: Tensor | FilePixels) -> Tensor:
         """`forward` for any number of images, on any device. Needs evaluation mode."""
         return torch.cat([self(part.to(self.device)) for part in images.split(_CLASSIFIED_AT_ONCE)])
 
@@ -68,8 +70,10 @@ class PartialLabelMethod(Method):
             logits, features = self.network(self.normalise(batch.images))
             scores = against_labels(logits, batch.labels)
             scores |= self.feature_scores(features, batch.labels)
+        scores = where_known(scores, batch.labels != NO_LABEL)
         if batch.candidates is not None:
-            scores |= against_candidates(logits, batch.candidates)
+            covered = against_candidates(logits, batch.candidates)
+            scores |= where_known(covered, batch.candidates.any(dim=1))
         self.metrics_of(batch.set_name, lambda: SampleMeans(list(scores))).update(scores)
         predicted = self._class_names(logits.argmax(dim=1))
         self.predictions[batch.set_name].update(zip(batch.names, predicted, strict=True))
@@ -88,4 +92,4 @@ class PartialLabelMethod(Method):
         ]
 
     def _class_names(self, classes: Tensor) -> list[str]:
-        return [self.spec["classes"][index] for index in classes.tolist()]
+        return [self.spec["classes"][index] if index >= 0 else "" for index in classes.tolist()]

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from hmer_pll.core.method import Method
 from hmer_pll.core.parts import describe
 from hmer_pll.runtime.binding import bind, check_type, is_node
 from hmer_pll.runtime.config import Config
+from hmer_pll.runtime.warm_start import initialise_parts, start_from
 
 log = logging.getLogger(__name__)
 
@@ -38,12 +40,11 @@ def assemble(config: Config) -> Assembly:
     """With new weights, or those of `init_from`."""
     source = config["init_from"] and Path(config["init_from"])
     start = load_checkpoint(source) if source else None
-    assembly = _assemble(config, start and start["spec"])
+    assembly = _assemble(config, start and start["spec"], own_symbols=True)
     if start:
-        # The network alone: what a method believed of another run's samples does not carry over.
-        names = [name for name in start["state_dict"] if name.startswith("network.")]
-        weights = {name.removeprefix("network."): start["state_dict"][name] for name in names}
-        load_weights(assembly.method.network, weights, source)
+        start_from(start, source, assembly.method, _method_factory(config), assembly.data)
+    else:
+        initialise_parts(assembly.method, assembly.data)
     return assembly
 
 
@@ -60,14 +61,17 @@ def reassemble(config: Config, checkpoint: Checkpoint, source: Path) -> Assembly
     return assembly
 
 
-def _assemble(config: Config, spec: dict[str, Any] | None) -> Assembly:
-    _check(config)
-    network = bind(config["network"], "network")
-    make_method = partial(bind(config["model"], "model"), network=network)
+def _method_factory(config: Config) -> partial[Method]:
+    return partial(bind(config["model"], "model"), network=bind(config["network"], "network"))
+
+
+def _assemble(config: Config, spec: dict[str, Any] | None, own_symbols: bool = False) -> Assembly:
+    check_config(config)
+    make_method = _method_factory(config)
     make_optimizer = bind(config["optimizer"], "optimizer")
     schedule = bind(config["scheduler"], "scheduler")()
 
-    config, data = _load_data(config, spec)
+    config, data = load_data(config, spec, own_symbols)
     torch.manual_seed(config["seed"])
     try:
         method: Method = make_method(data.spec)
@@ -100,7 +104,7 @@ def _assemble(config: Config, spec: dict[str, Any] | None) -> Assembly:
     return Assembly(config, data, method, selecting and f"{selecting}/{metric}", blueprint)
 
 
-def _check(config: Config) -> None:
+def check_config(config: Config) -> None:
     seed, select_on, rate = config["seed"], config["select_on"], config["partial_rate"]
     require(type(seed) is int and 0 <= seed < 2**63, "seed", seed, "a whole number, 0 or more")
     require(select_on in ("val", "last", "test"), "select_on", select_on, "val, last or test")
@@ -112,7 +116,7 @@ def _check(config: Config) -> None:
                 f"{config['names']['data']} is {own}. Choose a {group} for {own}."
             )
     if "candidate_sets" in config:
-        check_type("partial_rate", rate, float)
+        check_type("partial_rate", rate, float | None)
     elif rate is not None:
         raise InputError("partial_rate has no effect on this experiment. Leave it out.")
 
@@ -123,19 +127,30 @@ def _half(node: Any) -> str | None:
     return next((half for prefix, half in _HALVES.items() if target.startswith(prefix)), None)
 
 
-def _load_data(config: Config, spec: dict[str, Any] | None) -> tuple[Config, ExperimentData]:
+def build_data(config: Config) -> ExperimentData:
     parts = {key: bind(config[key], key)() for key in _DATA_PARTS if key in config}
     data: ExperimentData = bind(config["data"], "data")(**parts)
     data.seed = config["seed"]
     enough = f"at least {world_size()}, since that many processes share each batch"
     require(data.batch_size >= world_size(), "data.batch_size", data.batch_size, enough)
+    return data
+
+
+def load_data(
+    config: Config,
+    spec: dict[str, Any] | None = None,
+    own_symbols: bool = False,
+    build: Callable[[Config], ExperimentData] = build_data,
+) -> tuple[Config, ExperimentData]:
+    """With the configuration of the data that is really used."""
+    data = build(config)
     try:
-        data.load(spec)
+        data.load(spec, own_symbols=own_symbols)
     except DownloadError as error:
         if config["fallback_data"] is None:
             raise
         log.warning("%s\nGoing on with synthetic data instead.", error)
-        return _load_data(with_fallback_data(config), spec)
+        return load_data(with_fallback_data(config), spec, own_symbols, build)
     return config, data
 
 

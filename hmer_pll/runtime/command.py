@@ -31,6 +31,11 @@ def stopping_on_signals() -> Iterator[None]:
             received = True
             raise Terminated
 
+    def report(lost: "sys.UnraisableHookArgs") -> None:
+        """A loader that a signal left half built fails in its `__del__`, which is no news."""
+        if not (lost.exc_type is AttributeError and "DataLoaderIter" in repr(lost.object)):
+            outer(lost)
+
     def try_again(lost: "sys.UnraisableHookArgs") -> None:
         """Python drops what a signal raises inside a `__del__`, such as a loader's."""
         nonlocal received
@@ -41,7 +46,7 @@ def stopping_on_signals() -> Iterator[None]:
         threading.Timer(0.05, _thread.interrupt_main, [stops[lost.exc_type]]).start()
 
     previous = signal.signal(signal.SIGTERM, terminate)
-    report, sys.unraisablehook = sys.unraisablehook, try_again
+    outer, sys.unraisablehook = sys.unraisablehook, try_again
     try:
         yield
     except Exception as error:
@@ -50,7 +55,8 @@ def stopping_on_signals() -> Iterator[None]:
         raise
     finally:
         signal.signal(signal.SIGTERM, previous)
-        sys.unraisablehook = report
+        stopping = sys.exc_info()[0] in (Terminated, KeyboardInterrupt, SystemExit)
+        sys.unraisablehook = report if stopping else outer
 
 
 @contextmanager

@@ -28,8 +28,15 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # Inside the package when installed from a wheel, beside it in a checkout.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
+DATA_PATHS = (
+    *("root", "vocabulary", "images", "labels", "candidates"),
+    *("val_images", "val_labels", "test_images", "test_labels", "test_candidates"),
+)
 # A run stores these as absolute paths, so that it resumes and evaluates from any folder.
-_INPUT_PATHS = ("data_dir", "init_from", "data.data_dir", "data.root", "candidate_sets.classifier")
+_INPUT_PATHS = (
+    *("data_dir", "init_from", "data.data_dir", "candidate_sets.classifier"),
+    *(f"data.{key}" for key in DATA_PATHS),
+)
 _PATHS = (*_INPUT_PATHS, "run_dir", "resume", "checkpoint", "hydra.sweep.dir")
 # A run makes its own folder and prints its own messages.
 _QUIET_HYDRA = (

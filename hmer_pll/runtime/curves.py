@@ -13,6 +13,7 @@ _PANELS = {
     "Training loss": ("loss",),
     "ExpRate": ("/exprate", "/exprate_le1", "/exprate_le2"),
     "Accuracy": ("/accuracy", "/disambiguation_accuracy"),
+    "Predictions among the candidates": ("/covering_rate",),
     "Learning rate": ("learning_rate",),
 }
 

@@ -16,7 +16,7 @@ from hmer_pll.core.parts import factory
 from hmer_pll.runtime.binding import check_arguments
 from hmer_pll.runtime.claim import claim
 from hmer_pll.runtime.cluster import joined
-from hmer_pll.runtime.config import Config
+from hmer_pll.runtime.config import DATA_PATHS, Config
 from hmer_pll.runtime.processes import spread
 from hmer_pll.runtime.progress import Progress
 from hmer_pll.runtime.recorder import logged_metrics
@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 # A checkpoint's author does not choose what its reader downloads, or how many processes start.
 _NOT_FROM_A_CHECKPOINT = ("url", "checksum", "num_workers")
+_LABELS_OF_TESTS = ("test_labels", "test_candidates")
 
 
 def score_test_sets(
@@ -66,7 +67,10 @@ def _work(config: Config, folder: RunFolder) -> Results:
     data = _restore_data(checkpoint, config)
     in_turns(lambda: data.load(checkpoint["spec"], training=False))
     if not data.test_sets:
-        raise InputError("The data has no test set. Name a folder that has one with data_dir=.")
+        raise InputError(
+            "The data has no test set. Name one with data.test_images=PATH, and its labels with "
+            "data.test_labels= or data.test_candidates=; or other data with data_dir=."
+        )
 
     metrics = score_test_sets(method, data, trainer, folder)
     results = {"checkpoint": str(path.absolute()), **checkpoint["origin"]}
@@ -81,9 +85,19 @@ def _work(config: Config, folder: RunFolder) -> Results:
 def _restore_data(checkpoint: Checkpoint, config: Config) -> ExperimentData:
     stored = factory(checkpoint["data"], config["trust"])
     arguments = {k: v for k, v in stored.keywords.items() if k not in _NOT_FROM_A_CHECKPOINT}
-    if "data_dir" in inspect.signature(stored.func).parameters:  # synthetic data has none
+    changes = config["data"]
+    if unread := sorted(changes.keys() & getattr(stored.func, "training_only", ())):
+        raise InputError(
+            f"evaluate reads no data.{unread[0]}. Name what it is to score with data.test_images "
+            "and data.test_labels."
+        )
+    has_data_dir = "data_dir" in inspect.signature(stored.func).parameters
+    if changes.get("root") or (has_data_dir and config["data_dir"] is not None):
+        arguments = {key: value for key, value in arguments.items() if key not in DATA_PATHS}
+    elif changes.get("test_images"):  # the stored labels are those of other images
+        arguments = {k: v for k, v in arguments.items() if k not in _LABELS_OF_TESTS}
+    if has_data_dir:
         if config["data_dir"] is not None:
-            arguments.pop("root", None)
             arguments["data_dir"] = config["data_dir"]
         elif not Path(arguments.get("data_dir", "")).is_dir():  # trained on another machine
             del arguments["data_dir"]

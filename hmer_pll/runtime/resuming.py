@@ -8,11 +8,11 @@ from hmer_pll.core.errors import InputError
 from hmer_pll.core.parts import require_trust
 from hmer_pll.runtime.assembly import with_fallback_data
 from hmer_pll.runtime.binding import is_own, targets
-from hmer_pll.runtime.config import Config, with_absolute_paths
+from hmer_pll.runtime.config import DATA_PATHS, Config, with_absolute_paths
 from hmer_pll.runtime.run_folder import RunFolder
 from hmer_pll.runtime.shell import train_command
 
-_CHANGED_ON_RESUME = {"num_workers", "root"}
+_CHANGED_ON_RESUME = {"num_workers", *DATA_PATHS}
 # What may differ when a sweep is started again.
 _NO_PART_OF_A_JOB = {
     *("format_version", "run_id", "run_dir", "sweep", "logger", "trust", "data_dir"),

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from lightning import Callback, Trainer
+from lightning import Callback, LightningModule, Trainer
 from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.callbacks import Checkpoint
@@ -30,6 +30,7 @@ _ADVICE = (
     ".*It is recommended to use `self.log",  # torchmetrics has summed over the processes
     ".*was called before the ``update`` method",  # in a process for which no batch was left
     ".*`broadcast_buffers` is deprecated",  # torch 2.11 has no other name for it
+    ".*Grad strides do not match",  # on an axis of length 1, where they mean nothing
     r".*isinstance\(treespec, LeafSpec\)",
 )
 _WITH_UNUSED = "ddp_find_unused_parameters_true"
@@ -115,7 +116,7 @@ class _OwnSigterm(Callback):
     def setup(self, *_: Any, **__: Any) -> None:
         self.handler = signal.getsignal(signal.SIGTERM)
 
-    def _take_back(self, *_: Any) -> None:
+    def _take_back(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if signal.getsignal(signal.SIGTERM) is not self.handler:
             signal.signal(signal.SIGTERM, self.handler)
 

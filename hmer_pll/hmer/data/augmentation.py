@@ -13,15 +13,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from hmer_pll.core.errors import require
-from hmer_pll.hmer.data.formula import Pixels
-
-Size = tuple[int, int]  # height, width
+from hmer_pll.core.images import Size
+from hmer_pll.hmer.data.picture import Pixels
 
 _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
 _EDGE_KEPT = 0.3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Warp:
     """Change the strokes, resize, then move the corners."""
 

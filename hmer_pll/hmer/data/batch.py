@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import Dataset
 
 from hmer_pll.hmer.data.batching import Item
-from hmer_pll.hmer.data.formula import Formula, FormulaSpec, Pixels
+from hmer_pll.hmer.data.formula import Formula, FormulaSpec
+from hmer_pll.hmer.data.picture import Pixels
 from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary
 
 
@@ -45,6 +47,11 @@ def pad_together(maps: Sequence[Tensor], multiple: int = 1) -> tuple[Tensor, Ten
 def network_input(pixels: Pixels, ink: int) -> Tensor:
     """Light ink on black, (height, width) -> (1, height, width) in [0, 1], with ink at `ink`."""
     return torch.from_numpy((pixels if ink else 255 - pixels) / np.float32(255))[None]
+
+
+def as_picture(image: Tensor) -> Image.Image:
+    """The network's input, (1, height, width), for people to look at."""
+    return Image.fromarray((image[0] * 255).round().byte().cpu().numpy())
 
 
 def side_by_side(images: Sequence[Pixels]) -> Pixels:

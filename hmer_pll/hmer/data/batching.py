@@ -11,14 +11,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hmer_pll.hmer.data.augmentation import Augmentation, Size, Warp
+from hmer_pll.core.images import Size
+from hmer_pll.hmer.data.augmentation import Augmentation, Warp
 from hmer_pll.hmer.data.formula import Formula
 
 # Without it, the same images would meet in every epoch.
 _SIZE_JITTER = 0.05
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Item:
     """One row of a batch: an image, or several side by side."""
 
@@ -65,7 +66,7 @@ def plan_training(
     rng: np.random.Generator,
     pad_multiple: int = 1,
 ) -> list[list[Item]]:
-    warps = [augmentation.draw(formula.pixels.shape, scale, rng) for formula in formulas]
+    warps = [augmentation.draw(formula.image.shape, scale, rng) for formula in formulas]
     order = rng.permutation(len(formulas)).tolist()
     pasted = int(len(order) * augmentation.paste) // 2 * 2
     # Partners of about one height leave no blank paper above and below the lower one.
@@ -80,7 +81,7 @@ def plan_training(
 
 def plan_evaluation(formulas: Sequence[Formula], batch_size: int, scale: float) -> list[list[Item]]:
     items = [
-        Item((index,), (Warp.scaling(formula.pixels.shape, scale),))
+        Item((index,), (Warp.scaling(formula.image.shape, scale),))
         for index, formula in enumerate(formulas)
     ]
     batches = group_by_size(items, batch_size)

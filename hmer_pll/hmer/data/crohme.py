@@ -1,17 +1,14 @@
 """CROHME, read from CAN's layout and downloaded where it is not in place."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hmer_pll.core.download import download, git_blob_sha1
 from hmer_pll.core.errors import InputError, refuse_faults
 from hmer_pll.core.parts import register
-from hmer_pll.hmer.data import can_layout
-from hmer_pll.hmer.data.comer import read_archive
-from hmer_pll.hmer.data.datamodule import FormulaData, Sets
-from hmer_pll.hmer.data.screening import Screening
-from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.data import layouts
+from hmer_pll.hmer.data.files import FormulaFiles
 
 log = logging.getLogger(__name__)
 
@@ -25,72 +22,45 @@ _CREDIT = (
     "writers and organisers of the CROHME competitions (Mouchère and others). Its licence is "
     "CC BY-NC-SA: no commercial use."
 )
+_DROPPED = r"\limits"  # it leaves no ink, and CAN's dictionary does not have it
 
 
 @register("crohme")
 @dataclass(kw_only=True, eq=False)
-class Crohme(FormulaData):
+class Crohme(FormulaFiles):
     """The settings are described in conf/data/crohme.yaml."""
 
     data_dir: str | Path = "data"
-    root: str | Path | None = None
     url: str = URL
     checksum: str = CHECKSUM
-    encoding: str = "utf-8"
-    skip_invalid: bool = False
-    max_tokens: int = 1000
-    max_pixels: int = 2_000_000
-    max_file_pixels: int = 64_000_000
-    max_archive_bytes: int = 32 * 2**30
 
-    def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
-        root = Path(self.root or Path(self.data_dir) / "crohme")
-        if not can_layout.sets_in(root):
-            self._obtain(root)
-        if vocabulary is None and (root / can_layout.DICTIONARY).exists():
-            vocabulary = Vocabulary.from_file(root / can_layout.DICTIONARY, self.encoding)
-
-        screening = Screening(self.encoding, self.scale, self.max_pixels, self.max_tokens)
-        names = ["train"] * training + [n for n in can_layout.sets_in(root) if n != "train"]
-        sets = {}
-        for name in names:
-            source, labels = can_layout.files_of(root, name)
-            images = can_layout.read_images(source, self.encoding)
-            required = vocabulary if name == "train" else None
-            sets[name] = screening.join(images, source, labels, required)
-
-        faults = sorted(screening.faults, key=lambda fault: (fault.file, fault.line))
-        if empty := [name for name, formulas in sets.items() if not formulas]:
-            refuse_faults(faults, f"No row of {empty[0]} is sound. Do its files belong together?")
-        if not self.skip_invalid:
-            refuse_faults(faults, "Correct these rows, or leave them out: data.skip_invalid=true.")
-        for fault in faults:
-            log.warning("Left out: %s", fault)
-        self.skipped = len(faults)
-        self.notes += screening.notes
-        if faults:
-            self.notes.append(f"Rows with a fault, left out: {len(faults)}.")
-        return sets, vocabulary or Vocabulary.from_transcriptions(f.tokens for f in sets["train"])
-
-    def _obtain(self, root: Path) -> None:
-        archive = root / "data.zip"
-        if not archive.exists():
-            self._require_no_other_data(root)
+    def usual_root(self) -> Path:
+        root = Path(self.data_dir, "crohme")
+        if layouts.unpacked_sets(root):
+            return root
+        if not (root / layouts.ARCHIVE).exists():
+            if layouts.can.sets(root.parent):  # must not lead to training on something else
+                raise InputError(
+                    f"{root.parent} holds the data itself, not a folder crohme/. Set "
+                    f"data.root={root.parent} in place of data_dir."
+                )
             log.info(_CREDIT)
-            download(self.url, archive, self.checksum, git_blob_sha1, root)
-        log.info("Storing %s in CAN's layout.", archive)
-        sets = read_archive(archive, self.max_archive_bytes, self.max_file_pixels)
-        can_layout.write_layout(root, sets)
+            download(self.url, root / layouts.ARCHIVE, self.checksum, git_blob_sha1, root)
+        self._store(root)
+        return root
 
-    def _require_no_other_data(self, root: Path) -> None:
-        """A path that is slightly off must not lead to training on something else."""
-        if self.root:
-            raise InputError(
-                f"data.root={root} has neither train_images.pkl and train_labels.txt nor data.zip. "
-                "Name the folder that holds them."
-            )
-        if can_layout.sets_in(root.parent):
-            raise InputError(
-                f"{root.parent} holds the data itself, not a folder crohme/. Set "
-                f"data.root={root.parent} in place of data_dir."
-            )
+    def _store(self, root: Path) -> None:
+        log.info("Storing %s in CAN's layout.", root / layouts.ARCHIVE)
+        screening = self.screening()
+        places = layouts.find_sets(root, self.max_archive_bytes)
+        if "train" not in places:
+            raise InputError(f"{root / layouts.ARCHIVE} is not CoMER's archive. Delete it.")
+        sets = {name: screening.join(name, place) for name, place in places.items()}
+        refuse_faults(
+            self.faults, "Delete the archive, or name it with data.root to use it as it is."
+        )
+        for formulas in sets.values():
+            formulas[:] = [
+                replace(f, tokens=tuple(t for t in f.tokens if t != _DROPPED)) for f in formulas
+            ]
+        layouts.can.write_layout(root, sets)

@@ -1,8 +1,9 @@
 """From sets of formulas to loaders. A dataset subclasses `FormulaData` and writes `read`."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ from torch.utils.data import DataLoader
 
 from hmer_pll.core.data import ExperimentData
 from hmer_pll.core.distributed import own_rows
-from hmer_pll.core.errors import InputError, require
+from hmer_pll.core.errors import FileError, InputError, require
+from hmer_pll.core.images import for_each_file
+from hmer_pll.core.survey import Preview, Record, describe_pixels
 from hmer_pll.hmer.data.augmentation import Augmentation
-from hmer_pll.hmer.data.batch import FormulaBatch, FormulaBatches
+from hmer_pll.hmer.data.batch import FormulaBatch, FormulaBatches, as_picture
 from hmer_pll.hmer.data.batching import Item, plan_evaluation, plan_training
 from hmer_pll.hmer.data.formula import Formula, FormulaSpec
 from hmer_pll.hmer.data.split import split_by_transcription
@@ -23,7 +26,9 @@ Sets = dict[str, list[Formula]]
 
 @dataclass(kw_only=True, eq=False)
 class FormulaData(ExperimentData):
-    """The settings are described in conf/data/crohme.yaml."""
+    """The settings are described in conf/data/formula_files.yaml."""
+
+    symbols = "vocabulary"
 
     scale: float = 1.0
     pad_multiple: int = 1
@@ -33,21 +38,36 @@ class FormulaData(ExperimentData):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._as_read: Sets = {}
         for name in ("scale", "pad_multiple"):
             require(getattr(self, name) > 0, f"data.{name}", getattr(self, name), "above 0")
 
     @abstractmethod
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
-        """The test sets, `train` if `training`, and the vocabulary: the given one, if any."""
+        """The test sets; `train` and any `val` if `training`; the given vocabulary, or else one."""
 
-    def load(self, spec: Mapping[str, Any] | None = None, training: bool = True) -> None:
+    def common_height(self) -> int | None:
+        """To which `read` has scaled every image."""
+        return None
+
+    def load(
+        self,
+        spec: Mapping[str, Any] | None = None,
+        training: bool = True,
+        own_symbols: bool = False,
+    ) -> None:
         if spec and "vocabulary" not in spec:
             raise InputError("The checkpoint is not one of a formula reader. Name another.")
-        sets, vocabulary = self.read(Vocabulary(spec["vocabulary"]) if spec else None, training)
-        ink = spec["ink"] if spec else 1
-        self._spec = FormulaSpec(vocabulary=vocabulary.tokens, scale=self.scale, ink=ink)
-        self.spec = self._spec
-        if "train" in sets:
+        given = Vocabulary(spec["vocabulary"]) if spec and not own_symbols else None
+        sets, vocabulary = self.read(given, training)
+        self._as_read = dict(sets)
+        self.spec = self._spec = FormulaSpec(
+            vocabulary=vocabulary.tokens,
+            height=self.common_height(),
+            scale=self.scale,
+            ink=spec["ink"] if spec else 1,
+        )
+        if "train" in sets and "val" not in sets:
             train, val = split_by_transcription(
                 sets.pop("train"), self.val_fraction, self.split_seed
             )
@@ -55,7 +75,7 @@ class FormulaData(ExperimentData):
         self.sets = {name: self._short_enough(name, formulas) for name, formulas in sets.items()}
         self.sizes = {name: len(formulas) for name, formulas in self.sets.items()}
         self.watched = ["val"] if "val" in self.sets else []
-        for name in self.test_sets:
+        for name in [*self.watched, *self.test_sets]:
             self._note_unknown_tokens(name, vocabulary)
 
     def _short_enough(self, name: str, formulas: list[Formula]) -> list[Formula]:
@@ -80,6 +100,21 @@ class FormulaData(ExperimentData):
                 f"{name}: {len(unknown)} expressions count as misread, because the vocabulary "
                 f"lacks {' '.join(tokens[:10])}."
             )
+
+    def records(self) -> Iterator[Record]:
+        for name, formulas in self._as_read.items():
+            described = for_each_file(lambda formula: describe_pixels(formula.original), formulas)
+            for formula, found in zip(formulas, described, strict=True):
+                if isinstance(found, FileError):
+                    raise found
+                yield Record(name, formula.name, *found, " ".join(formula.tokens), formula.tokens)
+
+    def previews(self) -> Iterator[Preview]:
+        # Each batch's first, then each one's second, since a batch's images are of one size.
+        columns = zip_longest(*self.training_loader(0).sampler)
+        plan = [[item] for column in columns for item in column if item]
+        for batch in self._loader("train", plan):
+            yield Preview(as_picture(batch.unpadded()[0]), batch.names[0], batch.transcriptions[0])
 
     def training_loader(self, epoch: int) -> DataLoader[FormulaBatch]:
         rng = np.random.default_rng([self.seed, epoch])

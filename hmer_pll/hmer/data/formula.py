@@ -1,24 +1,32 @@
 """A sample, as every reader yields it, and what a model needs to know of its data."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
-import numpy as np
-from numpy.typing import NDArray
-
-Pixels = NDArray[np.uint8]
+from hmer_pll.hmer.data.picture import Picture, Pixels
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False)
 class Formula:
     name: str
     tokens: tuple[str, ...]
-    pixels: Pixels  # (height, width), light ink on black
+    image: Pixels | Picture  # both have a `shape`, which costs no decoding
+
+    @property
+    def pixels(self) -> Pixels:
+        """(height, width), light ink on black."""
+        return self.image.pixels() if isinstance(self.image, Picture) else self.image
+
+    @property
+    def original(self) -> Pixels:
+        """`pixels` before any scaling or levelling."""
+        return self.image.original() if isinstance(self.image, Picture) else self.image
 
 
 class FormulaSpec(TypedDict):
     """Stored in the checkpoint, so that a checkpoint alone is enough to read an image."""
 
     vocabulary: list[str]
-    scale: float  # from the dataset's bitmaps to the network's input
+    height: NotRequired[int | None]  # to which every image is scaled first
+    scale: float  # from there to the network's input
     ink: int  # the value of ink in the network's input: 1, or 0 for official weights

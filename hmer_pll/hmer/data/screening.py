@@ -1,59 +1,135 @@
 """Joining labels to images, and finding all that is wrong with them before training starts."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hmer_pll.core.errors import Fault
-from hmer_pll.hmer.data.formula import Formula, Pixels
-from hmer_pll.hmer.data.labels import Label, match_labels, read_labels
+from hmer_pll.core.errors import Fault, FileError, InputError
+from hmer_pll.core.images import Size, for_each_file
+from hmer_pll.core.names import NameIndex, split_named, without_extension
+from hmer_pll.hmer.data.formula import Formula
+from hmer_pll.hmer.data.inkml import InkFile
+from hmer_pll.hmer.data.labels import Label, LabelReader, Transcription, match_labels
+from hmer_pll.hmer.data.layouts.places import Place
+from hmer_pll.hmer.data.picture import Picture
+from hmer_pll.hmer.data.sources import SourceFinder, Sources, as_labels_name_them
 from hmer_pll.hmer.data.vocabulary import MARKERS, Vocabulary
+
+_NEEDS_HEADER = "; a CSV needs a header, such as image,label"
 
 
 @dataclass
 class Screening:
-    """Lets sound rows through, and collects the faults of every set that it is shown."""
+    """Lets sound rows through. The faults of every set that it is shown join the reader's."""
 
-    encoding: str
-    scale: float
-    max_pixels: int
-    max_tokens: int
-    faults: list[Fault] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    reader: LabelReader
+    finder: SourceFinder
+    ink: str = "auto"
+    height: int | None = None
+    scale: float = 1.0
+    max_pixels: int = 2_000_000
+    # A place of images -> the names that some set's labels have used, and those that none has.
+    _used: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    _unused: dict[str, set[str]] = field(default_factory=dict)
 
-    def join(
-        self,
-        images: Mapping[str, Pixels],
-        source: Path,
-        label_file: Path,
-        vocabulary: Vocabulary | None = None,
-    ) -> list[Formula]:
+    def join(self, name: str, place: Place, vocabulary: Vocabulary | None = None) -> list[Formula]:
         """The formulas, sorted by name. With a `vocabulary`, a token outside it is a fault."""
-        labels = read_labels(label_file, self.faults, self.encoding)
-        matched, unmatched = match_labels(labels, list(images), "image", self.faults)
-        self.faults += [row.fault(f"{source.name} has no image {row.name}") for row in unmatched]
-        if unlabelled := sorted(images.keys() - matched.keys()):
-            self.notes.append(
-                f"Images of {source.name} with no label, left out: {len(unlabelled)}, "
-                f"such as {unlabelled[0]}."
-            )
+        sources, scored = self.finder.find(place.images), name.startswith("test")
+        if place.labels is None:
+            matched = self._own_labels(sources, Path(str(place.images)), scored)
+        else:
+            labels = self.reader.read(place.labels, scored)
+            sources = as_labels_name_them(sources, [label.name for label in labels])
+            matched = self._matched(self._of_set(name, labels), sources, Path(str(place.images)))
         formulas = []
-        for name, label in matched.items():
-            if problem := self._problem(label, images[name], vocabulary):
-                self.faults.append(label.fault(f"{label.name} {problem}"))
+        probes = for_each_file(lambda key: sources[key].probe(), list(matched))
+        for (key, label), probe in zip(matched.items(), probes, strict=True):
+            problem: str | None
+            if isinstance(probe, FileError):
+                problem = probe.problem
             else:
-                formulas.append(Formula(label.name, label.tokens, images[name]))
-        return sorted(formulas, key=lambda formula: formula.name)
+                shape = self._scaled(probe[0])
+                problem = _label_problem(label, vocabulary) or self._problem(shape, blank=probe[1])
+            if problem:
+                self.reader.faults.append(label.fault(f"{label.name} {problem}"))
+            else:
+                picture = Picture(sources[key], shape, self.ink)
+                formulas.append(Formula(label.name, label.tokens, picture))
+        return sorted(formulas, key=lambda formula: without_extension(formula.name))
 
-    def _problem(self, label: Label, pixels: Pixels, vocabulary: Vocabulary | None) -> str | None:
-        if not label.tokens:
-            return "has no transcription"
-        if len(label.tokens) > self.max_tokens:
-            return f"has {len(label.tokens)} tokens, more than data.max_tokens={self.max_tokens}"
-        if (size := round(pixels.size * self.scale**2)) > self.max_pixels:
+    def notes(self) -> list[str]:
+        return self.reader.notes + [
+            f"Images of {Path(place).name} with no label, left out: {len(names)}, "
+            f"such as {min(names)}."
+            for place, names in self._unused.items()
+            if names
+        ]
+
+    def _of_set(self, name: str, labels: list[Label]) -> list[Label]:
+        """One file with a `split` column may be named for several sets."""
+        kept, others = [], Counter[str]()
+        for label in labels:
+            split = split_named(label.split) if label.split else name.partition("_")[0]
+            if split is None:
+                self.reader.faults.append(label.fault("its split is not train, val or test"))
+            elif name.startswith(split):
+                kept.append(label)
+            else:
+                others[split] += 1
+        if name == "train":
+            self.reader.notes += [
+                f"Not trained on: {count} rows whose split is {split}. They are scored where "
+                f"data.{split}_labels names that file too."
+                for split, count in others.items()
+            ]
+        return kept
+
+    def _matched(self, labels: list[Label], sources: Sources, place: Path) -> dict[str, Label]:
+        matched, unmatched = match_labels(labels, list(sources), "image", self.reader.faults)
+        index = NameIndex(sources if unmatched else ())
+        for label in unmatched:
+            hint = _NEEDS_HEADER if index.find(re.split("[,;]", label.name)[0].strip('"')) else ""
+            self.reader.faults.append(label.fault(f"{place.name} has no image {label.name}{hint}"))
+        self._used[str(place)] |= matched.keys()
+        self._unused[str(place)] = sources.keys() - self._used[str(place)]
+        return matched
+
+    def _own_labels(self, sources: Sources, place: Path, scored: bool) -> dict[str, Label]:
+        files = {name: source for name, source in sources.items() if isinstance(source, InkFile)}
+        if not files:
+            raise InputError(
+                f"The images of {place} need a label file: data.labels, data.val_labels or "
+                "data.test_labels."
+            )
+        rows = []
+        inks = for_each_file(InkFile.parse, list(files.values()))
+        for (name, file), ink in zip(files.items(), inks, strict=True):
+            if isinstance(ink, FileError):
+                self.reader.faults.append(
+                    Fault(Path(file.path), ink.line or 1, f"it {ink.problem}")
+                )
+            else:
+                rows.append(Transcription(Path(file.path), ink.label_line, name, ink.label or ""))
+        labels = self.reader.tokenised(rows, place, scored)
+        return {label.name: replace(label, name=without_extension(label.name)) for label in labels}
+
+    def _scaled(self, size: Size) -> Size:
+        if self.height is None:
+            return size
+        return self.height, max(round(size[1] * self.height / size[0]), 1)
+
+    def _problem(self, shape: Size, blank: bool) -> str | None:
+        if (size := round(shape[0] * shape[1] * self.scale**2)) > self.max_pixels:
             return f"would have {size} pixels, more than data.max_pixels={self.max_pixels}"
-        if markers := sorted(set(label.tokens) & set(MARKERS)):
-            return f"has the token {markers[0]}, which only the model may use"
-        if vocabulary is not None and (unknown := vocabulary.unknown(label.tokens)):
-            return f"has tokens that the vocabulary lacks: {' '.join(unknown)}"
-        return None
+        return "has no ink" if blank else None
+
+
+def _label_problem(label: Label, vocabulary: Vocabulary | None) -> str | None:
+    if not label.tokens:
+        return "has no transcription"
+    if markers := sorted(set(label.tokens) & set(MARKERS)):
+        return f"has the token {markers[0]}, which only the model may use"
+    if vocabulary is not None and (unknown := vocabulary.unknown(label.tokens)):
+        return f"has tokens that the vocabulary lacks: {' '.join(unknown)}"
+    return None

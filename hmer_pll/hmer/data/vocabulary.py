@@ -1,5 +1,6 @@
 """Tokens and their ids."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -10,6 +11,8 @@ EOS, SOS = 0, 1
 MARKERS = ("eos", "sos")
 STRUCTURE = ("{", "}", "^", "_")
 UNCOUNTED = frozenset(MARKERS + STRUCTURE)
+_ANY_MARKERS = (*MARKERS, "<eol>", "<eos>", "<sos>", "<pad>")
+_NUMBERED = re.compile(r"(\S+)\s+([0-9]{1,9})")
 
 
 class Vocabulary:
@@ -26,19 +29,23 @@ class Vocabulary:
 
     @classmethod
     def from_file(cls, path: Path, encoding: str = "utf-8") -> "Vocabulary":
-        """A dictionary file: one token a row, `eos` and `sos` first."""
+        """One token a row, or WAP's rows of a token and its id. The markers may be left out."""
+        rows = [(line, row.strip()) for line, row in read_rows(path, encoding)]
+        numbered = [(line, _NUMBERED.fullmatch(row)) for line, row in rows]
+        with_ids = [(int(match[2]), line, match[1]) for line, match in numbered if match]
+        if len(with_ids) == len(rows):
+            rows = [(line, token) for _, line, token in sorted(with_ids) if token not in MARKERS]
         lines: dict[str, int] = {}
         faults = []
-        for line, row in read_rows(path, encoding):
-            token = row.strip()
+        for line, token in rows:
             if len(token.split()) > 1:
                 faults.append(Fault(path, line, f"{token!r} is more than one token"))
             elif lines.setdefault(token, line) != line:
                 faults.append(Fault(path, line, f"{token} is on line {lines[token]} too"))
         refuse_faults(faults, "A dictionary has each token once, one a row.")
-        if tuple(lines)[:2] != MARKERS:
-            raise InputError(f"{path} must begin with the rows eos and sos, in that order.")
-        return cls(list(lines))
+        if lines.keys() & MARKERS and tuple(lines)[:2] != MARKERS:
+            raise InputError(f"{path} must begin with the rows eos and sos, or have neither.")
+        return cls([*MARKERS, *(token for token in lines if token not in _ANY_MARKERS)])
 
     def __len__(self) -> int:
         return len(self.tokens)

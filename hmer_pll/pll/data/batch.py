@@ -45,12 +45,13 @@ class TrainingBatches(Dataset[TrainingBatch]):
         rows, seed = planned
         index = torch.tensor(rows)
         chosen = self.images.subset(index)
+        pixels = chosen.decoded()
         assert chosen.candidates is not None
         # So that the views are the same in any worker, and leave the model's randomness alone.
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            weak = self.views.weak(chosen.pixels)
-            strong = self.views.strong(chosen.pixels) if "strong" in self.needs else None
+            weak = self.views.weak(pixels)
+            strong = self.views.strong(pixels) if "strong" in self.needs else None
         labels = chosen.labels if "labels" in self.needs else None
         return TrainingBatch(chosen.names, index, chosen.candidates, weak, strong, labels)
 
@@ -63,5 +64,5 @@ class EvaluationBatches(Dataset[EvaluationBatch]):
     def __getitem__(self, rows: list[int]) -> EvaluationBatch:
         chosen = self.images.subset(torch.tensor(rows))
         return EvaluationBatch(
-            self.set_name, chosen.names, chosen.pixels, chosen.labels, chosen.candidates
+            self.set_name, chosen.names, chosen.decoded(), chosen.labels, chosen.candidates
         )

@@ -19,14 +19,24 @@ from hmer_pll.pll.module import PartialLabelMethod
 class Uniform:
     """Each wrong class joins with the chance `partial_rate`."""
 
-    partial_rate: float = 0.5
+    partial_rate: float | None = 0.5  # None for data whose sets are given
 
     def __post_init__(self) -> None:
-        require(0 <= self.partial_rate <= 1, "partial_rate", self.partial_rate, "between 0 and 1")
+        rate = self.partial_rate
+        require(rate is None or 0 <= rate <= 1, "partial_rate", rate, "between 0 and 1")
+
+    @property
+    def rate(self) -> float:
+        if self.partial_rate is None:
+            raise InputError(
+                "The data has true labels and no candidates. Set partial_rate to a number between "
+                "0 and 1 to draw them, or give a CSV with a column candidates."
+            )
+        return self.partial_rate
 
     def chances(self, images: ImageSet, classes: list[str]) -> Tensor:
         """Of each class's joining each image's set: (samples, classes)."""
-        return torch.full((len(images), len(classes)), float(self.partial_rate))
+        return torch.full((len(images), len(classes)), float(self.rate))
 
     def draw(self, images: ImageSet, classes: list[str], seed: int) -> Tensor:
         """Boolean, (samples, classes). The true class is always in."""
@@ -44,7 +54,7 @@ class Hierarchical(Uniform):
                 "Hierarchical candidate sets need coarse classes, and this data has none. Use "
                 "CIFAR-100, or candidate_sets=uniform."
             )
-        return self.partial_rate * (images.groups[images.labels, None] == images.groups)
+        return self.rate * (images.groups[images.labels, None] == images.groups)
 
 
 @dataclass(frozen=True)
@@ -61,7 +71,7 @@ class InstanceDependent(Uniform):
     def chances(self, images: ImageSet, classes: list[str]) -> Tensor:
         logits = self._open(classes).classify(images.pixels).cpu()
         wrong = ~F.one_hot(images.labels, len(classes)).bool()
-        return (self.partial_rate * len(classes) * restricted_softmax(logits, wrong)).clamp(max=1)
+        return (self.rate * len(classes) * restricted_softmax(logits, wrong)).clamp(max=1)
 
     def _open(self, classes: list[str]) -> PartialLabelMethod:
         remedy = (

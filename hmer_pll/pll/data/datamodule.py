@@ -3,12 +3,13 @@
 import hashlib
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 from torch.utils.data import DataLoader
 
@@ -17,6 +18,7 @@ from hmer_pll.core.distributed import own_rows, rank
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.method import Method
 from hmer_pll.core.soft_targets import restricted_softmax
+from hmer_pll.core.survey import Preview, Record, describe_pixels
 from hmer_pll.core.tables import Rows
 from hmer_pll.pll.data.batch import (
     EvaluationBatch,
@@ -25,7 +27,7 @@ from hmer_pll.pll.data.batch import (
     TrainingBatches,
 )
 from hmer_pll.pll.data.candidates import Uniform
-from hmer_pll.pll.data.images import ImageSet, ImageSpec
+from hmer_pll.pll.data.images import NO_LABEL, ImageSet, ImageSpec
 from hmer_pll.pll.data.views import Views
 from hmer_pll.pll.module import PartialLabelMethod
 
@@ -34,6 +36,7 @@ from hmer_pll.pll.module import PartialLabelMethod
 class PartialLabelData(ExperimentData):
     """The settings are described in conf/data/cifar10.yaml."""
 
+    symbols = "classes"
     mean: ClassVar[tuple[float, ...]] = (0.5, 0.5, 0.5)
     std: ClassVar[tuple[float, ...]] = (0.25, 0.25, 0.25)
 
@@ -46,21 +49,32 @@ class PartialLabelData(ExperimentData):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.needs = PartialLabelMethod.needs
+        self.known_classes: list[str] = []  # those of the model for which the data is read
+        self._as_read: dict[str, tuple[ImageSet, list[str]]] = {}
         for name in ("train_size", "test_size"):
             size = getattr(self, name)
             require(size is None or size > 0, f"data.{name}", size, "above 0, or null for all")
 
     @abstractmethod
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
-        """`test`, `train` if `training`, and the classes' names."""
+        """Any `test`; `train` and any `val` if `training`; and the classes' names."""
 
-    def load(self, spec: Mapping[str, Any] | None = None, training: bool = True) -> None:
-        sets, classes = self.read(training)
-        if spec and spec.get("classes") != classes:
+    def load(
+        self,
+        spec: Mapping[str, Any] | None = None,
+        training: bool = True,
+        own_symbols: bool = False,
+    ) -> None:
+        self.known_classes = list(spec.get("classes", [])) if spec else []
+        if spec and not self.known_classes:
             raise InputError("The checkpoint was not trained on this data's classes. Name another.")
-        self.sets = {name: self._sample(name, images) for name, images in sets.items()}
+        sets, classes = self.read(training)
+        if spec and not own_symbols and self.known_classes != classes:
+            raise InputError("The checkpoint was not trained on this data's classes. Name another.")
+        self._as_read = {name: (sets[name], classes) for name in sets if self.checking}
+        self.sets = {name: self._sample(name, sets.pop(name)) for name in list(sets)}
         if training:
-            self._prepare_training(classes)
+            self._prepare_training(classes, spec or {"mean": self.mean, "std": self.std})
         self.sizes = {name: len(images) for name, images in self.sets.items()}
         self.watched = [name for name in self.sets if name != "train"]
 
@@ -69,31 +83,44 @@ class PartialLabelData(ExperimentData):
         return torch.from_numpy(np.random.default_rng(self.split_seed).permutation(size))
 
     def _sample(self, name: str, images: ImageSet) -> ImageSet:
-        size = self.train_size if name == "train" else self.test_size
+        size = {"train": self.train_size, "test": self.test_size}.get(name)
         if size is None or size >= len(images):
             return images
         self.notes.append(f"{name}: only {size} of the {len(images)} images, chosen at random.")
         return images.subset(self._shuffled(len(images))[:size].sort().values)
 
-    def _prepare_training(self, classes: list[str]) -> None:
-        images = self.sets.pop("train")
-        candidates = self.candidate_sets.draw(images, classes, self.seed)
-        images = replace(images, candidates=candidates)
+    def _prepare_training(self, classes: list[str], normalisation: Mapping[str, Any]) -> None:
+        digest = hashlib.sha256()
+        for stream, name in enumerate(name for name in ("train", "val") if name in self.sets):
+            self.sets[name] = self._with_candidates(self.sets[name], classes, self.seed + stream)
+            digest.update(self._candidates(name).numpy().tobytes())
+        if "val" not in self.sets:
+            self.sets = self._held_out(self.sets.pop("train")) | self.sets
+        *_, scored = self.sets.values()
+        self.spec = ImageSpec(
+            classes=classes,
+            mean=list(normalisation["mean"]),
+            std=list(normalisation["std"]),
+            size=list(self.sets["train"].pixels.shape[1:3]),
+            train_size=len(self.sets["train"]),
+            candidates_digest=digest.hexdigest(),
+            labelled=bool((scored.labels != NO_LABEL).any()),
+        )
+
+    def _with_candidates(self, images: ImageSet, classes: list[str], seed: int) -> ImageSet:
+        if images.candidates is None:
+            return replace(images, candidates=self.candidate_sets.draw(images, classes, seed))
+        if self.candidate_sets.partial_rate is not None:
+            raise InputError("partial_rate has no effect where candidates are given. Leave it out.")
+        return images
+
+    def _held_out(self, images: ImageSet) -> dict[str, ImageSet]:
         held_out = min(math.ceil(self.val_fraction * len(images)), len(images) - 1)
         order = self._shuffled(len(images))
         parts = {"train": order[held_out:], "val": order[:held_out]}
-        split = {
+        return {
             name: images.subset(rows.sort().values) for name, rows in parts.items() if len(rows)
         }
-        self.sets = split | self.sets
-        self.spec = ImageSpec(
-            classes=classes,
-            mean=list(self.mean),
-            std=list(self.std),
-            size=list(images.pixels.shape[1:3]),
-            train_size=len(split["train"]),
-            candidates_digest=hashlib.sha256(candidates.numpy().tobytes()).hexdigest(),
-        )
 
     def _candidates(self, name: str) -> Tensor:
         candidates = self.sets[name].candidates
@@ -103,6 +130,12 @@ class PartialLabelData(ExperimentData):
     def attach(self, method: Method) -> None:
         assert isinstance(method, PartialLabelMethod)
         self.needs = method.needs
+        learnt = [images for name, images in self.sets.items() if name != "test"]
+        if "labels" in self.needs and any((images.labels < 0).any() for images in learnt):
+            raise InputError(
+                "This model needs each training image's true class, in a column label. Add it, or "
+                "choose model=papi."
+            )
         method.start(self._candidates("train"))
 
     def training_loader(self, epoch: int) -> DataLoader[TrainingBatch]:
@@ -118,11 +151,13 @@ class PartialLabelData(ExperimentData):
 
     def judge(self, method: Method) -> dict[str, float]:
         assert isinstance(method, PartialLabelMethod)
-        right = method.soft_targets.rows.argmax(dim=1).cpu() == self.sets["train"].labels
-        return {
-            "train/disambiguation_accuracy": right.double().mean().item(),
-            "train/mean_candidates": self._candidates("train").sum(dim=1).double().mean().item(),
+        labels = self.sets["train"].labels
+        right = (method.soft_targets.rows.argmax(dim=1).cpu() == labels)[labels != NO_LABEL]
+        each = {
+            "disambiguation_accuracy": right,
+            "mean_candidates": self._candidates("train").sum(1),
         }
+        return {f"train/{name}": v.double().mean().item() for name, v in each.items() if len(v)}
 
     def findings(self, method: Method) -> dict[str, Rows]:
         """What the labels turned out to be. A held-out image gets the classifier's belief."""
@@ -139,7 +174,7 @@ class PartialLabelData(ExperimentData):
                 "candidates": "|".join(classes[candidates]),
                 "chosen": classes[belief.argmax()],
                 "confidence": round(float(belief.max()), 4),
-                "label": classes[label],
+                "label": classes[label] if label >= 0 else "",
             }
             for split, of_split in beliefs.items()
             for name, candidates, belief, label in zip(
@@ -151,3 +186,34 @@ class PartialLabelData(ExperimentData):
             )
         ]
         return {"training_labels.csv": sorted(rows, key=lambda row: row["image"])}
+
+    def records(self) -> Iterator[Record]:
+        for set_name, (images, classes) in self._as_read.items():
+            rows = images.names, images.decoded().numpy(), images.labels.tolist()
+            for name, pixels, label in zip(*rows, strict=True):
+                yield record(set_name, name, describe_pixels(pixels), classes[label], [])
+
+    def previews(self) -> Iterator[Preview]:
+        """Each image's weak view, and then its strong one."""
+        self.needs, classes = frozenset({"strong"}), np.array(self.spec["classes"])
+        for batch in self.training_loader(0):
+            assert batch.strong is not None
+            for row, name in enumerate(batch.names):
+                label = "|".join(classes[batch.candidates[row].numpy()])
+                for view, images in (("weak", batch.weak), ("strong", batch.strong)):
+                    yield Preview(Image.fromarray(images[row].numpy()), f"{name}, {view}", label)
+
+
+def record(
+    set_name: str,
+    name: str,
+    pixels: tuple[bytes, tuple[int, ...]],
+    label: str,
+    candidates: list[str],
+) -> Record:
+    text = (
+        f"{'|'.join(candidates)} ({label})"
+        if candidates and label
+        else "|".join(candidates) or label
+    )
+    return Record(set_name, name, *pixels, text, tuple(candidates or [label]))

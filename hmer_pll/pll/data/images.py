@@ -1,21 +1,62 @@
 """A set of images, as every reader yields it, and what a model needs to know of its data."""
 
-from dataclasses import dataclass
-from typing import TypedDict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NotRequired, TypedDict
 
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
 from torch import Tensor
+
+from hmer_pll.core.images import ImageFile
+
+# Labels that are no class's index.
+NO_LABEL = -1
+FOREIGN_LABEL = -2  # one that no model of these classes can get right
+
+
+def squared(file: ImageFile, side: int) -> NDArray[np.uint8]:
+    """(side, side, 3). It is stretched, so nothing is cut off."""
+    image = file.read("RGB", at_least=(side, side))
+    return np.asarray(image.resize((side, side), Image.Resampling.BILINEAR))
+
+
+@dataclass(frozen=True)
+class FilePixels:
+    """Stands in for a tensor of pixels that would be too large to keep."""
+
+    files: list[ImageFile]
+    side: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.files), self.side, self.side, 3
+
+    def __getitem__(self, index: Tensor) -> "FilePixels":
+        return replace(self, files=[self.files[row] for row in index.tolist()])
+
+    def decode(self) -> Tensor:
+        return torch.from_numpy(np.stack([squared(file, self.side) for file in self.files]))
+
+    def split(self, size: int) -> Iterator[Tensor]:
+        return (self[rows].decode() for rows in torch.arange(len(self.files)).split(size))
 
 
 @dataclass(frozen=True)
 class ImageSet:
     names: list[str]
-    pixels: Tensor  # uint8, (samples, height, width, 3)
+    pixels: Tensor | FilePixels  # uint8, (samples, height, width, 3)
     labels: Tensor  # (samples): to draw candidate sets from, and for reports
     groups: Tensor | None = None  # (classes): each class's coarse class, where there are any
     candidates: Tensor | None = None  # boolean, (samples, classes)
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def decoded(self) -> Tensor:
+        return self.pixels if isinstance(self.pixels, Tensor) else self.pixels.decode()
 
     def subset(self, index: Tensor) -> "ImageSet":
         names = [self.names[row] for row in index.tolist()]
@@ -32,3 +73,4 @@ class ImageSpec(TypedDict):
     size: list[int]  # height, width
     train_size: int  # the number of soft targets
     candidates_digest: str  # by which a resume knows that the sets are the same
+    labelled: NotRequired[bool]  # whether the scored images have true labels; by default they do

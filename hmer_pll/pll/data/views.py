@@ -13,6 +13,7 @@ from torch import Tensor
 
 from hmer_pll.core.errors import require
 
+_SIDE = 32  # of the images for which `pad` and `cutout` are given
 _GREY = (128, 128, 128)
 _LUMA = torch.tensor([0.299, 0.587, 0.114])
 
@@ -77,12 +78,13 @@ class View:
             require(value >= 0, f"augmentation's {name}", value, "0 or more")
 
     def __call__(self, images: Tensor) -> Tensor:
-        images = flip_and_crop(images, self.flip, self.pad)
+        growth = max(min(images.shape[1:3]) / _SIDE, 1)
+        images = flip_and_crop(images, self.flip, round(self.pad * growth))
         if self.autoaugment:
             images = auto_augment(images)
         if self.jitter:
             images = jitter_colours(images, self.jitter)
-        return cut_out(images, self.cutout) if self.cutout else images
+        return cut_out(images, round(self.cutout * growth)) if self.cutout else images
 
 
 class Views:

@@ -62,7 +62,7 @@ def test_all_faults_are_listed_and_can_be_skipped(data_dir):
         "line 1: f0_000 has no transcription",
         "line 2: f0_001 has tokens that the vocabulary lacks: \\zeta",
         "line 3: f0_002 has the token eos, which only the model may use",
-        "line 4: more than two columns; put spaces between the tokens",
+        "line 4: more than two columns; put spaces between the tokens, or add a header",
         "line 42: train_images.pkl has no image ghost",
         "line 43: f0_010 is on line 11 too",
         "line 44: f0_011.png names the same image as line 12",

@@ -1,0 +1,1 @@
+"""Timings. Run each from the checkout: python -m benchmarks.NAME --help"""

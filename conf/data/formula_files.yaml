@@ -1,0 +1,33 @@
+_target_: hmer_pll.hmer.data.files.FormulaFiles
+root: null  # a folder in a known layout
+images: null  # a folder, a pickle, or a list of images or of pickles
+labels: null  # not needed for InkML
+val_images: null  # in place of val_fraction
+val_labels: null
+test_images: null
+test_labels: null
+vocabulary: null  # a dictionary; by default the root's, or else the training labels' tokens
+
+encoding: utf-8
+label_format: auto  # or tokens, or latex
+ink: auto  # or dark, or light; auto decides for each image
+skip_invalid: false  # go on without the rows that have a fault
+
+batch_size: 8
+num_workers: 0
+height: null  # to which every image is scaled
+scale: 1.0  # from there to the network's input
+pad_multiple: 1  # rounds a batch's size up; fewer shapes are faster on a CPU
+
+val_fraction: 0.05
+split_seed: 0  # apart from `seed`, so that runs share one validation set
+train_tokens: null  # train only on expressions of at most this many tokens
+scored_tokens: null  # the same for validation and test
+
+# Input past a limit is refused.
+max_tokens: 1000
+max_nesting: 100
+max_pixels: 2000000  # as the network gets it
+max_file_pixels: 64000000
+max_inkml_bytes: 16777216
+max_archive_bytes: 34359738368

@@ -1,0 +1,21 @@
+_target_: hmer_pll.pll.data.files.ImageFiles
+images: null  # a folder
+candidates: null  # a CSV; without one, the folders name the classes and partial_rate draws the sets
+test_images: null  # where the test images are not among the others
+test_candidates: null
+size: ${oc.select:recipe.image_size,32}  # every image is stretched to a square of this side
+
+encoding: utf-8
+skip_invalid: false  # go on without the rows that have a fault
+
+batch_size: 256
+num_workers: 0
+
+val_fraction: 0.05  # unless some rows' split is val
+split_seed: 0  # apart from `seed`, so that runs share one validation set
+train_size: null  # use only this many training images, validation included
+test_size: null
+
+# Input past a limit is refused.
+max_pixels: 2000000  # as the network gets it
+max_file_pixels: 64000000

@@ -1,0 +1,127 @@
+"""Formulas from users' files: a folder in a known layout, or images and labels named one by one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hmer_pll.core import archive
+from hmer_pll.core.errors import InputError, require
+from hmer_pll.core.images import MAX_FILE_PIXELS
+from hmer_pll.core.parts import register
+from hmer_pll.hmer.data import inkml, layouts
+from hmer_pll.hmer.data.datamodule import FormulaData, Sets
+from hmer_pll.hmer.data.labels import FORMATS, LabelReader
+from hmer_pll.hmer.data.latex import TokenLimits
+from hmer_pll.hmer.data.layouts.places import Place, Places
+from hmer_pll.hmer.data.picture import INKS
+from hmer_pll.hmer.data.screening import Screening
+from hmer_pll.hmer.data.sources import SourceFinder
+from hmer_pll.hmer.data.vocabulary import Vocabulary
+
+_LIMITS = ("tokens", "nesting", "pixels", "file_pixels", "inkml_bytes", "archive_bytes")
+
+
+@register("formula_files")
+@dataclass(kw_only=True, eq=False)
+class FormulaFiles(FormulaData):
+    """The settings are described in conf/data/formula_files.yaml."""
+
+    training_only = frozenset({"images", "labels", "val_images", "val_labels"})
+
+    root: str | Path | None = None
+    images: str | Path | None = None
+    labels: str | Path | None = None
+    val_images: str | Path | None = None
+    val_labels: str | Path | None = None
+    test_images: str | Path | None = None
+    test_labels: str | Path | None = None
+    vocabulary: str | Path | None = None
+    encoding: str = "utf-8"
+    label_format: str = "auto"
+    ink: str = "auto"
+    height: int | None = None
+    skip_invalid: bool = False
+    max_tokens: int = 1000
+    max_nesting: int = 100
+    max_pixels: int = 2_000_000
+    max_file_pixels: int = MAX_FILE_PIXELS
+    max_inkml_bytes: int = inkml.MAX_BYTES
+    max_archive_bytes: int = archive.MAX_BYTES
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        known = self.label_format in FORMATS
+        require(known, "data.label_format", self.label_format, "auto, tokens or latex")
+        require(self.ink in INKS, "data.ink", self.ink, "auto, dark or light")
+        for name in ("height", *(f"max_{limit}" for limit in _LIMITS)):
+            value = getattr(self, name)
+            require(value is None or value > 0, f"data.{name}", value, "above 0")
+
+    def common_height(self) -> int | None:
+        return self.height
+
+    def usual_root(self) -> Path:
+        """Where the data is when no setting says."""
+        raise InputError(
+            "Name your formulas: data.images=PATH data.labels=FILE, or data.root=DIR for a known "
+            "layout."
+        )
+
+    def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
+        places, root = self._places(training)
+        vocabulary = vocabulary or self._dictionary(root)
+        screening = self.screening(vocabulary)
+        sets = {
+            name: screening.join(name, place, vocabulary if name == "train" else None)
+            for name, place in places.items()
+        }
+        self.notes += screening.notes()
+        self.settle_faults({name: len(rows) for name, rows in sets.items()}, self.skip_invalid)
+        return sets, vocabulary or Vocabulary.from_transcriptions(f.tokens for f in sets["train"])
+
+    def screening(self, vocabulary: Vocabulary | None = None) -> Screening:
+        limits = TokenLimits(self.max_tokens, self.max_nesting)
+        known = frozenset(vocabulary.tokens if vocabulary else ())
+        reader = LabelReader(self.faults, self.encoding, self.label_format, limits, known)
+        finder = SourceFinder(self.encoding, self.max_file_pixels, self.max_inkml_bytes)
+        return Screening(reader, finder, self.ink, self.height, self.scale, self.max_pixels)
+
+    def _places(self, training: bool) -> tuple[Places, Path | None]:
+        """What is named one by one takes the place of the root's own."""
+        named = self.images or (not training and self.test_images)
+        root = Path(self.root) if self.root else None if named else self.usual_root()
+        places = self._sets_in(root) if root and (training or not self.test_images) else {}
+        settings = {
+            "train": ("", self.images, self.labels),
+            "val": ("val_", self.val_images, self.val_labels),
+            "test": ("test_", self.test_images, self.test_labels),
+        }
+        for name, (prefix, images, labels) in settings.items():
+            if not (images or labels):
+                continue
+            # Labels alone belong to that set's images, or else to the training set's.
+            usual = places.get(name) or places.get("train")
+            if not (found := Path(images) if images else usual and usual.images):
+                raise InputError(f"data.{prefix}labels needs data.{prefix}images beside it.")
+            places = {key: place for key, place in places.items() if not key.startswith(name)}
+            places[name] = Place(found, Path(labels) if labels else None)
+        if training and "train" not in places:
+            raise InputError(
+                f"{root} has no training set, only {', '.join(places)}. Add one, or name it with "
+                "data.images=PATH data.labels=FILE."
+            )
+        order = sorted(places, key=lambda name: (name != "train", name != "val", name))
+        return {name: places[name] for name in order if training or name.startswith("test")}, root
+
+    def _sets_in(self, root: Path) -> Places:
+        if places := layouts.find_sets(root, self.max_archive_bytes):
+            return places
+        state = "is in no layout that is known" if root.exists() else "does not exist"
+        raise InputError(
+            f"data.root={root} {state}. Name the folder that holds, for example, train_images.pkl, "
+            "data.zip or train/train_images/; or set data.images=PATH data.labels=FILE."
+        )
+
+    def _dictionary(self, root: Path | None) -> Vocabulary | None:
+        beside = [root / name for name in layouts.DICTIONARIES] if root else []
+        path = self.vocabulary or next(filter(Path.is_file, beside), None)
+        return Vocabulary.from_file(Path(path), self.encoding) if path else None

@@ -1,0 +1,174 @@
+"""Partial labels from users' files: a folder of images, and perhaps a CSV of candidates."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from hmer_pll.core.errors import FileError, InputError, require
+from hmer_pll.core.images import MAX_FILE_PIXELS, ImageFile, files_below, for_each_file
+from hmer_pll.core.names import without_extension
+from hmer_pll.core.parts import register
+from hmer_pll.core.survey import Record, describe_pixels
+from hmer_pll.pll.data.answers import Answer, from_csv, from_folders
+from hmer_pll.pll.data.candidates import Uniform
+from hmer_pll.pll.data.datamodule import PartialLabelData, record
+from hmer_pll.pll.data.images import FOREIGN_LABEL, NO_LABEL, FilePixels, ImageSet, squared
+
+# Up to this, the scaled images are decoded once and kept. Splitting them needs as much again.
+_BYTES_KEPT = 200 * 10**6
+
+Entry = tuple[Answer, ImageFile]
+
+
+@register("image_files")
+@dataclass(kw_only=True, eq=False)
+class ImageFiles(PartialLabelData):
+    """The settings are described in conf/data/image_files.yaml."""
+
+    # ImageNet's, which pretrained backbones expect.
+    mean = (0.485, 0.456, 0.406)
+    std = (0.229, 0.224, 0.225)
+
+    images: str | Path | None = None
+    candidates: str | Path | None = None
+    test_images: str | Path | None = None
+    test_candidates: str | Path | None = None
+    size: int = 32
+    candidate_sets: Uniform = field(default_factory=lambda: Uniform(None))
+    encoding: str = "utf-8"
+    skip_invalid: bool = False
+    max_pixels: int = 2_000_000
+    max_file_pixels: int = MAX_FILE_PIXELS
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        fits = self.size > 0 and self.size**2 <= self.max_pixels
+        expected = f"above 0, and its square within data.max_pixels={self.max_pixels}"
+        require(fits, "data.size", self.size, expected)
+        self._entries_read: dict[str, list[Entry]] = {}
+
+    def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
+        entries = self._entries(training)
+        keep = sum(map(len, entries.values())) * self.size**2 * 3 <= _BYTES_KEPT
+        pixels = {name: self._sound_pixels(of_set, keep) for name, of_set in entries.items()}
+        self.settle_faults(
+            {name: len(of_set) for name, of_set in entries.items()}, self.skip_invalid
+        )
+        self._entries_read = entries if self.checking else {}
+
+        # Where candidates are given, no true label has a say in what the classes are.
+        learnt = [answer for name in entries if name != "test" for answer, _ in entries[name]]
+        found = {name for answer in learnt for name in answer.candidates or [answer.label]}
+        classes = sorted(found) if training else self.known_classes
+        if training and len(classes) < 2:
+            raise InputError(f"The only class is {classes[0]}. Join an image's candidates with |.")
+        answers = {name: [answer for answer, _ in of_set] for name, of_set in entries.items()}
+        return {n: self._image_set(n, answers[n], pixels[n], classes) for n in entries}, classes
+
+    def _entries(self, training: bool) -> dict[str, list[Entry]]:
+        """What is named for the test set takes the place of the test rows among the others."""
+        has_test = self.test_images or self.test_candidates
+        found: defaultdict[str, list[Entry]] = defaultdict(list, {"train": []} if training else {})
+        if training or not has_test:
+            for entry in self._read_part(self.images, self.candidates, "train"):
+                found[entry[0].split].append(entry)
+        if has_test:
+            part = self._read_part(self.test_images or self.images, self.test_candidates, "test")
+            found["test"] = [entry for entry in part if entry[0].split == "test"]
+        wanted = ("train", "val", "test") if training else ("test",)
+        return {name: found[name] for name in wanted if name in found}
+
+    def _read_part(
+        self, images: str | Path | None, candidates: str | Path | None, split: str
+    ) -> Iterator[Entry]:
+        if images is None:
+            raise InputError("Name your images: data.images=DIR data.candidates=FILE.")
+        folder = Path(images)
+        if not (names := files_below(folder)):
+            state = (
+                "has no PNG, JPEG, BMP, TIFF or WebP file" if folder.is_dir() else "is no folder"
+            )
+            raise InputError(f"{folder} {state}. Name the folder that holds the images.")
+        if candidates is None:
+            answers, given = from_folders(folder, names, split, self.faults), False
+        else:
+            answers, given = from_csv(Path(candidates), names, split, self.encoding, self.faults)
+            if unused := set(names) - {answer.image for answer in answers}:
+                self.notes.append(
+                    f"Images of {folder.name} with no sound row in {Path(candidates).name}, left "
+                    f"out: {len(unused)}, such as {min(unused)}."
+                )
+        for answer in answers:
+            # A test image needs no candidates to be scored.
+            if answer.candidates or (answer.label and (not given or answer.split == "test")):
+                yield answer, ImageFile(str(folder / answer.image), self.max_file_pixels)
+            else:
+                missing = "an empty candidate set" if given else "no label"
+                self.faults.append(answer.fault(f"{answer.image} has {missing}"))
+
+    def _sound_pixels(self, entries: list[Entry], keep: bool) -> torch.Tensor | FilePixels:
+        """The entries whose image cannot be read are taken out, and become faults."""
+        pixels = np.empty((len(entries) * keep, self.size, self.size, 3), np.uint8)
+        results = for_each_file(
+            lambda entry: squared(entry[1], self.size) if keep else entry[1].probe(), entries
+        )
+        sound: list[Entry] = []
+        for entry, result in zip(entries, results, strict=True):
+            if isinstance(result, FileError):
+                self.faults.append(entry[0].fault(f"{entry[0].image} {result.problem}"))
+                continue
+            if keep:
+                pixels[len(sound)] = result
+            sound.append(entry)
+        entries[:] = sound
+        if keep:
+            return torch.from_numpy(pixels[: len(sound)])
+        return FilePixels([file for _, file in sound], self.size)
+
+    def _image_set(
+        self,
+        name: str,
+        answers: Sequence[Answer],
+        pixels: torch.Tensor | FilePixels,
+        classes: list[str],
+    ) -> ImageSet:
+        ids = {name: index for index, name in enumerate(classes)}
+        labels = [ids.get(a.label, FOREIGN_LABEL) if a.label else NO_LABEL for a in answers]
+        candidates = np.zeros((len(answers), len(classes)), bool)
+        for row, answer in zip(candidates, answers, strict=True):
+            row[[ids[name] for name in answer.candidates if name in ids]] = True
+        self._note_labels(name, answers, set(classes))
+        names = [without_extension(answer.image) for answer in answers]
+        if len(set(names)) < len(names):  # a.png beside a.jpg
+            names = [answer.image for answer in answers]
+        given = torch.from_numpy(candidates) if any(a.candidates for a in answers) else None
+        return ImageSet(names, pixels, torch.tensor(labels), candidates=given)
+
+    def _note_labels(self, name: str, answers: Sequence[Answer], classes: set[str]) -> None:
+        labelled = [answer for answer in answers if answer.label]
+        if 0 < len(labelled) < len(answers):
+            self.notes.append(f"{name}: accuracy is over the {len(labelled)} images with a label.")
+        if outside := [a.image for a in labelled if a.candidates and a.label not in a.candidates]:
+            self.notes.append(
+                f"{name}: {len(outside)} labels are not among their image's candidates, such as "
+                f"that of {outside[0]}."
+            )
+        if foreign := {n for a in answers for n in (a.label, *a.candidates)} - classes - {""}:
+            self.notes.append(
+                f"{name}: the model has no class {', '.join(sorted(foreign)[:10])}, so it cannot "
+                "be right there."
+            )
+
+    def records(self) -> Iterator[Record]:
+        for name, entries in self._entries_read.items():
+            described = for_each_file(
+                lambda entry: describe_pixels(np.asarray(entry[1].read("RGB"))), entries
+            )
+            for (answer, _), found in zip(entries, described, strict=True):
+                if isinstance(found, FileError):
+                    raise found
+                yield record(name, answer.image, found, answer.label, sorted(answer.candidates))

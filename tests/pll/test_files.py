@@ -1,0 +1,159 @@
+import csv
+import io
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import torch
+from PIL import Image
+
+from hmer_pll.core.errors import InputError
+from hmer_pll.pll.data import files
+from hmer_pll.pll.data.answers import from_csv
+from hmer_pll.pll.data.candidates import Uniform
+from hmer_pll.pll.data.files import ImageFiles
+from hmer_pll.pll.data.images import FilePixels
+from tests.layouts import fingerprint_of, load
+from tests.mutations import mutations
+
+CLASSES = ["cat", "polar bear", "猫"]
+SETS = {"a": [0], "b.v2": [0, 1], "sub/c d": [1, 2], "图": [0, 1, 2]}
+ROWS = [(f"{name}.png", "|".join(CLASSES[at] for at in chosen)) for name, chosen in SETS.items()]
+OWN = {"images": "images", "candidates": "sets.csv"}
+
+
+def table(rows, header=("image", "candidates"), above="", **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows([header, *rows])
+    return above + text.getvalue()
+
+
+def flags(yes, no):
+    return [
+        (name, *(yes if at in chosen else no for at in range(3))) for name, chosen in SETS.items()
+    ]
+
+
+ANSWERS = [(name, f"w{at}", CLASSES[at]) for at in range(3) for name in SETS if at in SETS[name]]
+FORMS = {
+    "Excel": table(
+        [(*row, "") for row in [ROWS[0], ("", ""), *ROWS[1:]]],
+        ("Image", " CANDIDATES", ""),
+        "\ufeffImage; second round;\r\n;;\r\n",
+        delimiter=";",
+    ),
+    "tabs": table(ROWS[::-1], ("file_name", "candidates"), delimiter="\t"),
+    "by hand": "image, candidates\n"
+    + "\n\n".join(f"{n[:-4]}, {c.replace('|', ' | ')}|, " for n, c in ROWS),
+    "Windows paths": table([("D:\\images\\" + n.replace("/", "\\"), c) for n, c in ROWS]),
+    "0/1": table(flags(1, 0), ("image", *CLASSES), "Candidates\n"),
+    "TRUE/FALSE": table(flags("TRUE", "FALSE"), ("image", *CLASSES), delimiter=";"),
+    "crosses": table([(*row, "blurred") for row in flags("x", "")], ("image", *CLASSES, "remark")),
+    "answers": table([*ANSWERS, ANSWERS[0]], ("image", "labeller", "answer")),
+    "answers as candidates": table(ANSWERS, ("image", "labeller", "candidates")),
+    "answers as labels": table(ANSWERS, ("image", "labeller", "label")),
+}
+
+
+@pytest.fixture(autouse=True)
+def images(in_own_folder):
+    Path("images/sub").mkdir(parents=True)
+    for shade, name in enumerate(SETS):
+        Image.new("RGB", (20 + 30 * shade, 50), (shade, 9, 200)).save(f"images/{name}.png")
+    write(table(ROWS))
+
+
+def write(text):
+    Path("sets.csv").write_bytes(text.encode())
+
+
+def test_the_clean_file():
+    data = load(ImageFiles, **OWN, size=8)
+    found = data.sets["train"]
+    assert data.spec["classes"] == CLASSES
+    assert found.names == list(SETS)
+    assert [row.nonzero()[:, 0].tolist() for row in found.candidates] == list(SETS.values())
+    assert found.pixels.shape == (4, 8, 8, 3)
+    assert found.pixels[3].flatten(0, 1).unique(dim=0).tolist() == [[3, 9, 200]]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_clean_files_fingerprint(form):
+    clean = fingerprint_of(ImageFiles, **OWN)
+    write(FORMS[form])
+    assert fingerprint_of(ImageFiles, **OWN) == clean
+    write(table([(ROWS[0][0], "猫"), *ROWS[1:]]))
+    assert fingerprint_of(ImageFiles, **OWN) != clean
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (table([("a", ""), *ROWS[1:]]), "line 2: a.png has an empty candidate set"),
+        (table([("a", 0, 0, 0), *flags(1, 0)[1:]], ("image", *CLASSES)), "an empty candidate set"),
+        (table([("a", 2, 0, 0), *flags(1, 0)[1:]], ("image", *CLASSES)), "cat is neither 0 nor 1"),
+        (table([*ROWS, ("ghost", "cat")]), "line 6: there is no image ghost"),
+        (table([("a", "Cat"), *ROWS[1:]]), "line 2: Cat and cat differ in letter case"),
+        (table([("a", "cat 猫"), *ROWS[1:]]), "looks like several classes"),
+        (table(ROWS).replace("|", ";"), "line 3: cat;polar bear looks like several classes"),
+        (table(ROWS).replace("|", ","), "line 3: more cells than the header"),
+        (table([(n, str(c.split("|"))) for n, c in ROWS]), "looks like several classes"),
+        (table(ROWS[1:], ROWS[0]), "has no header"),
+        (table([(*r, "") for r in ROWS], ("image", "classes", "x")), "Name one of them candidates"),
+        (table([(*r, "later") for r in ROWS], ("image", "candidates", "split")), "split is later"),
+        ("image,candidates,split\na,cat,train\na,猫,test", "line 3: a has another split on line 2"),
+        ("image,label\na,cat\n图,猫", "Set partial_rate"),
+        ("image,candidates\na,cat\n图,cat", "The only class is cat"),
+    ],
+)
+def test_nothing_is_misread_in_silence(text, cause):
+    write(text)
+    with pytest.raises(InputError, match=cause):
+        load(ImageFiles, **OWN)
+
+
+def test_splits_and_labels_that_some_rows_have():
+    rows = ["a,cat|猫,dog,", "b.v2,cat,,Train", "sub/c d,猫,猫,validation", "图,,cat,test"]
+    write("\n".join(["image,candidates,label,split", *rows]))
+    data = load(ImageFiles, **OWN, val_fraction=0.5)
+    assert data.spec["classes"] == ["cat", "猫"]  # a true label has no say
+    assert {name: found.labels.tolist() for name, found in data.sets.items()} == {
+        "train": [-2, -1],
+        "val": [1],
+        "test": [0],
+    }
+    assert "1 labels are not among their image's candidates" in " ".join(data.notes)
+
+
+def test_a_folder_a_class():
+    for index, name in enumerate(["train/x/1", "train/y/1", "train/y/more/2", "test/x/1"]):
+        Path("sorted", name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (9, 9), index).save(f"sorted/{name}.JPG")
+    data = load(ImageFiles, images="sorted", candidate_sets=Uniform(1))
+    assert data.sets["train"].labels.tolist() == [0, 1, 1]
+    assert data.sets["train"].candidates.all()
+    apart = {"images": "sorted/train", "test_images": "sorted/test", "candidate_sets": Uniform(0)}
+    assert load(ImageFiles, **apart).sizes == data.sizes == {"train": 3, "test": 1}
+    with pytest.raises(InputError, match="partial_rate has no effect"):
+        load(ImageFiles, **OWN, candidate_sets=Uniform(0.5))
+
+
+def test_a_large_set_stays_on_disk_and_gives_the_same_batches(monkeypatch):
+    Path("images/a.png").write_bytes(Path("images/a.png").read_bytes()[:70])
+    kept = load(ImageFiles, **OWN, skip_invalid=True)
+    monkeypatch.setattr(files, "_BYTES_KEPT", 0)
+    on_disk = load(ImageFiles, **OWN, skip_invalid=True)
+    assert isinstance(on_disk.sets["train"].pixels, FilePixels)
+    assert on_disk.faults == kept.faults != []
+    [first], [second] = kept.training_loader(0), on_disk.training_loader(0)
+    assert torch.equal(first.weak, second.weak)
+
+
+def test_mutated_files_give_answers_or_an_input_error():
+    pieces = [*'\t\n\r ,;"|\0/\\', "image", "label", "split", "test", "1"]
+    names, answered = [name for name, _ in ROWS], 0
+    for text in mutations(list(FORMS.values()), pieces, 1500):
+        write(text)
+        with suppress(InputError):
+            answered += bool(from_csv(Path("sets.csv"), names, "train", "utf-8", [])[0])
+    assert answered > 500
