@@ -28,8 +28,9 @@ def without_extension(name: str) -> str:
 
 
 def _parts(name: str) -> tuple[str, ...]:
-    # macOS stores accents decomposed, and Windows writes backslashes.
-    path = unicodedata.normalize("NFC", without_extension(name)).replace("\\", "/")
+    # macOS stores accents decomposed, Windows writes backslashes, and web pages hard spaces.
+    path = unicodedata.normalize("NFC", without_extension(name))
+    path = path.replace("\\", "/").replace("\xa0", " ")
     return tuple(part for part in path.split("/") if part not in ("", "."))[-64:] or ("",)
 
 

@@ -2,6 +2,7 @@
 
 import _thread
 import argparse
+import io
 import logging
 import os
 import signal
@@ -89,6 +90,8 @@ def path(typed: str) -> Path:
 
 def run(main: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> int:
     """Run a command and return its exit status. Only a fault of ours shows a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no Chinese tokens
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with messages(), stopping_on_signals():
             main(arguments)

@@ -47,6 +47,8 @@ FORMS = {
     + "\n\n".join(f"{n[:-4]}, {c.replace('|', ' | ')}|, " for n, c in ROWS),
     "Windows paths": table([("D:\\images\\" + n.replace("/", "\\"), c) for n, c in ROWS]),
     "0/1": table(flags(1, 0), ("image", *CLASSES), "Candidates\n"),
+    "decimal commas": table(flags("1,00E+00", "0,0"), ("image", *CLASSES), delimiter=";"),
+    "spaces that do not break": table(ROWS).replace(" ", "\xa0"),
     "TRUE/FALSE": table(flags("TRUE", "FALSE"), ("image", *CLASSES), delimiter=";"),
     "crosses": table([(*row, "blurred") for row in flags("x", "")], ("image", *CLASSES, "remark")),
     "answers": table([*ANSWERS, ANSWERS[0]], ("image", "labeller", "answer")),

@@ -31,7 +31,7 @@ class Row(NamedTuple):
 def label_rows(path: Path, lines: Lines, faults: list[Fault]) -> list[Row]:
     if re.match(r"\s*\[\s*(\{|$)", lines[0][1]):
         raise InputError(f"{path} is one JSON list. Save it as JSON Lines: one object a line.")
-    if re.match(r'\s*\{\s*("|$)', lines[0][1]):
+    if any(re.match(r'\s*\{\s*("|$)', text) for _, text in lines[:3]):
         return list(_json_rows(path, lines, faults))
     sheet = read_sheet(path, lines, _is_header, faults, text_columns=_TEXT_COLUMN)
     if sheet is None:

@@ -19,9 +19,7 @@ _CANDIDATES = (
 _LABEL = (("label", "truelabel", "trueclass"), ("class",))
 _SPLIT = (("split",),)
 _NO_CLASSES = {"", "id", "index", "labeller", "labeler", "annotator", "worker", "note", "notes"}
-_FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "x"), True) | dict.fromkeys(
-    ("0", "0.0", "false", "no", ""), False
-)
+_YES, _NO = ("true", "yes", "y", "x", "✓"), ("false", "no", "n", "")
 
 
 @dataclass(slots=True)
@@ -93,7 +91,7 @@ def _names_its_answers(cells: list[str]) -> bool:
 
 
 def _name(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.strip())
+    return unicodedata.normalize("NFC", " ".join(cell.split()))
 
 
 def _names(cell: str) -> set[str]:
@@ -116,8 +114,8 @@ def _answers(
     rows = []
     for line, cells in sheet.rows:
         image, candidates, label, split = ("" if at is None else cells[at] for at in known)
-        marks = {name: _FLAGS.get(cells[at].lower()) for name, at in flags.items()}
-        if unclear := [name for name, mark in marks.items() if mark is None]:
+        marks = {name: _number(cells[at]) for name, at in flags.items()}
+        if unclear := [name for name, mark in marks.items() if mark not in (0, 1)]:
             faults.append(Fault(path, line, f"its column {unclear[0]} is neither 0 nor 1"))
         elif (own := split_named(split) if split else usual) is None:
             faults.append(Fault(path, line, f"its split is {split}, not train, val or test"))
@@ -127,13 +125,23 @@ def _answers(
     return bool(flags) or known[1] is not None, rows
 
 
+def _number(cell: str) -> float | None:
+    if cell.lower() in _YES + _NO:
+        return cell.lower() in _YES
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return None
+
+
 def _class_columns(path: Path, sheet: Sheet, known: list[int | None]) -> dict[str, int]:
-    """Those that hold mostly 0 and 1. One alone is a remark on the image, not a set of classes."""
+    """All but those of text alone. A single one is a remark on the image, not a set of classes."""
     columns: dict[str, int] = {}
     for at, title in enumerate(sheet.header):
-        flags = sum(cells[at].lower() in _FLAGS for _, cells in sheet.rows)
-        is_class = at not in known and plain(title) not in _NO_CLASSES
-        if is_class and 2 * flags >= len(sheet.rows) and columns.setdefault(_name(title), at) != at:
+        filled = {cells[at] for _, cells in sheet.rows} - {""}
+        is_text = bool(filled) and all(_number(cell) is None for cell in filled)
+        is_class = at not in known and plain(title) not in _NO_CLASSES and not is_text
+        if is_class and columns.setdefault(_name(title), at) != at:
             raise InputError(f"{path} has two columns {title}. Give each class one.")
     return columns if len(columns) > 1 else {}
 
@@ -164,6 +172,10 @@ def _with_sound_names(answers: list[Answer], faults: list[Fault]) -> list[Answer
     return sound
 
 
+def _spelling(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
 def _doubtful(classes: Counter[str]) -> Iterator[tuple[str, str]]:
     """Slips that would otherwise become classes of their own."""
     listed = {name: set(re.split(r"\s*[,;，；、]\s*", name)) for name in classes}  # noqa: RUF001
@@ -178,6 +190,9 @@ def _doubtful(classes: Counter[str]) -> Iterator[tuple[str, str]]:
             yield name, f"{name} looks like several classes; join them with |"
         # Symbols such as c and C, or \pi and \Pi, do differ in case alone.
         elif len(name) > 1 and name[0] != "\\":
-            usual = spellings.setdefault(name.casefold(), name)
+            usual = spellings.setdefault(_spelling(name), name)
             if usual != name:
-                yield name, f"{name} and {usual} differ in letter case alone; use one spelling"
+                yield (
+                    name,
+                    f"{name} and {usual} differ in letter case or a full stop alone; use one",
+                )
