@@ -6,6 +6,7 @@ checkpoint: null
 data_dir: null  # the one it was trained with, if that is there; else `data`
 run_dir: null  # outputs/evaluate/TIME
 trust: null  # a package, or a list of them, whose classes the checkpoint may need
+exact: true  # false scores at trainer.precision, which is faster and can flip a close choice
 data: {}  # keys to change in the data that it was trained on
 
 hydra:

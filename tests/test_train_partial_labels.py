@@ -27,8 +27,8 @@ def test_true_training_labels_reach_neither_the_weights_nor_the_choice(
     assert run(train, *settings, "run_dir=true").status == 0
     load = Cifar10.load
 
-    def scrambled(self, *arguments):
-        load(self, *arguments)
+    def scrambled(self, *arguments, **named):
+        load(self, *arguments, **named)
         for name in ("train", "val"):
             images = self.sets[name]
             self.sets[name] = replace(images, labels=images.labels.roll(1))

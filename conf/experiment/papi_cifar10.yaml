@@ -11,7 +11,6 @@ defaults:
 
 smaller_experiments: [papi_cifar10_small, papi_demo]
 partial_rate: 0.5
-data:
-  num_workers: 4
 trainer:
   max_epochs: 500
+  benchmark: true  # cuDNN tries its algorithms once for each shape

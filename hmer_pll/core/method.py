@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, TypeVar
 
 import torch
@@ -11,6 +12,7 @@ from torchmetrics import Metric
 
 from hmer_pll.core.distributed import gather_objects, rank, world_size
 from hmer_pll.core.errors import RunError
+from hmer_pll.core.precision import full_precision
 from hmer_pll.core.schedules import Cosine, Schedule
 
 Metrics = TypeVar("Metrics", bound=nn.Module)
@@ -31,6 +33,7 @@ class Method(LightningModule, ABC):
         super().__init__()
         self.make_optimizer: Callable[..., torch.optim.Optimizer] = torch.optim.AdamW
         self.schedule: Schedule = Cosine()
+        self.exact = True  # score in fp32, so that no figure depends on the hardware
         # Set -> sample's name -> what the last evaluation made of it.
         self.predictions: dict[str, dict[str, str]] = {}
         self._metrics: dict[str, Any] = {}
@@ -47,6 +50,9 @@ class Method(LightningModule, ABC):
     def epochs(self) -> int:
         """The run's length. Outside a trainer, 1."""
         return (self._trainer and self._trainer.max_epochs) or 1
+
+    def scoring_precision(self) -> AbstractContextManager[Any]:
+        return full_precision(self.device) if self.exact else nullcontext()
 
     def metrics_of(self, set_name: str, make: Callable[[], Metrics]) -> Metrics:
         """The set's metrics in this evaluation. What they `compute` is logged at its end."""

@@ -1,8 +1,8 @@
 """Reading images: the same tokens for an image, whatever else is in its batch.
 
 Padding changes the features near an image's edge and the counting gate, so each image is encoded
-at its own size. The decoder masks padding exactly, and runs on the whole batch. All of it is in
-fp32, because half-precision rounding depends on the batch's shape and can flip a close choice.
+at its own size. The decoder masks padding exactly, and runs on the whole batch. It stays in fp32
+under autocast, because half-precision rounding depends on the batch's shape and can flip a choice.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from hmer_pll.core.precision import full_precision
+from hmer_pll.core.precision import full_precision, widen
 from hmer_pll.hmer.data.batch import pad_together
 from hmer_pll.hmer.data.vocabulary import EOS, SOS
 from hmer_pll.hmer.models.network import Encoded, FormulaNetwork
@@ -42,10 +42,10 @@ def greedy_decode(
     device = images[0].device
     # One step more than the limit, for the `eos` of a reading that just fits.
     written = torch.full((len(images), max_tokens + 1), EOS, device=device)
+    encoded = encode_each(network, images)
+    counts = encoded.counts
     with full_precision(device):
-        encoded = encode_each(network, images)
-        counts = encoded.counts
-        state = network.decoder.start(encoded.features, encoded.mask, counts)
+        state = network.decoder.start(widen(encoded.features), encoded.mask, counts)
         rows = torch.arange(len(images), device=device)
         previous = torch.full_like(rows, SOS)
         for step in range(max_tokens + 1):

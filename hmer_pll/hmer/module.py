@@ -105,7 +105,8 @@ class FormulaModule(Method):
         return torch.where(chosen & self.counted[tokens], others, tokens)
 
     def read(self, batch: FormulaBatch) -> list[Reading]:
-        return greedy_decode(self.network, batch.unpadded(), self.max_tokens)
+        with self.scoring_precision():
+            return greedy_decode(self.network, batch.unpadded(), self.max_tokens)
 
     def examples(self, batch: FormulaBatch) -> list[dict[str, Any]]:
         rows = []

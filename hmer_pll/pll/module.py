@@ -8,7 +8,6 @@ from PIL import Image
 from torch import Tensor
 
 from hmer_pll.core.method import Method
-from hmer_pll.core.precision import full_precision
 from hmer_pll.core.soft_targets import SoftTargets
 from hmer_pll.pll.data.batch import EvaluationBatch
 from hmer_pll.pll.data.images import NO_LABEL, FilePixels, ImageSpec
@@ -65,8 +64,7 @@ class PartialLabelMethod(Method):
     def validation_step(
         self, batch: EvaluationBatch, batch_idx: int, dataloader_idx: int = 0
     ) -> None:
-        # In fp32, so that the figures do not depend on the precision of training.
-        with full_precision(self.device):
+        with self.scoring_precision():
             logits, features = self.network(self.normalise(batch.images))
             scores = against_labels(logits, batch.labels)
             scores |= self.feature_scores(features, batch.labels)

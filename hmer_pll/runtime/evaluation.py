@@ -13,7 +13,7 @@ from hmer_pll.core.distributed import from_first, in_turns, rank
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.method import Method
 from hmer_pll.core.parts import factory
-from hmer_pll.runtime.binding import check_arguments
+from hmer_pll.runtime.binding import check_arguments, check_type
 from hmer_pll.runtime.claim import claim
 from hmer_pll.runtime.cluster import joined
 from hmer_pll.runtime.config import DATA_PATHS, Config
@@ -64,6 +64,8 @@ def _work(config: Config, folder: RunFolder) -> Results:
     path = Path(config["checkpoint"])
     checkpoint = from_first(lambda: load_checkpoint(path))
     method = restore_method(checkpoint, path, config["trust"])
+    check_type("exact", config["exact"], bool)
+    method.exact = config["exact"]
     data = _restore_data(checkpoint, config)
     in_turns(lambda: data.load(checkpoint["spec"], training=False))
     if not data.test_sets:
@@ -72,6 +74,8 @@ def _work(config: Config, folder: RunFolder) -> Results:
             "data.test_labels= or data.test_candidates=; or other data with data_dir=."
         )
 
+    if not method.exact:
+        data.notes.append(f"Scored in {trainer.precision}.")
     metrics = score_test_sets(method, data, trainer, folder)
     results = {"checkpoint": str(path.absolute()), **checkpoint["origin"]}
     results |= {"skipped_rows": data.skipped, "notes": data.notes, "metrics": metrics}

@@ -100,7 +100,8 @@ def test_it_learns_to_read_a_batch(trained, batch):
 @pytest.mark.parametrize("autocast", [False, True])
 def test_an_image_is_read_the_same_alone_and_in_any_batch(trained, data, autocast):
     images = [image for batch in data.evaluation_loader("train") for image in batch.unpadded()]
-    alone = [greedy_decode(trained.network, [image], 30)[0] for image in images]
+    with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
+        alone = [greedy_decode(trained.network, [image], 30)[0] for image in images]
     assert len({len(reading.ids) for reading in alone}) > 1  # some rows finish before others
     for size in (2, 9, len(images)):
         chosen = torch.randperm(len(images), generator=torch.manual_seed(size))[:size].tolist()
@@ -109,3 +110,14 @@ def test_an_image_is_read_the_same_alone_and_in_any_batch(trained, data, autocas
         for index, reading in zip(chosen, together, strict=True):
             assert reading.ids == alone[index].ids
             assert torch.equal(reading.counts, alone[index].counts)
+
+
+def test_reading_is_in_fp32_unless_it_need_not_be_exact(trained, data, monkeypatch):
+    batch = next(iter(data.evaluation_loader("train")))
+    expected = trained.read(batch)[0].counts
+    with torch.autocast("cpu", torch.bfloat16):
+        assert torch.equal(trained.read(batch)[0].counts, expected)
+        monkeypatch.setattr(trained, "exact", False)
+        rounded = trained.read(batch)[0].counts
+    assert not torch.equal(rounded, expected)
+    torch.testing.assert_close(rounded, expected, rtol=0.1, atol=0.02)

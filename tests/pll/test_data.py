@@ -69,7 +69,6 @@ def test_instance_dependent_sets_follow_a_trained_classifier(run, cifar_dir):
 def test_an_epoch_has_every_image_once_and_is_the_same_in_a_spawned_worker(cifar_dir):
     views = Views(strong=lambda: View(autoaugment=True, cutout=16))
     data = load(batch_size=63, augmentation=views)
-    data.needs = {"strong"}
     assert data.sizes == {"train": 190, "val": 10, "test": 33}
     assert not set(data.sets["train"].names) & set(data.sets["val"].names)
     batches = list(data.training_loader(1))
@@ -81,7 +80,7 @@ def test_an_epoch_has_every_image_once_and_is_the_same_in_a_spawned_worker(cifar
     loader = data.training_loader(1)
     loader.multiprocessing_context = "spawn"
     for expected, batch in zip(batches, loader, strict=True):
-        assert torch.equal(batch.strong, expected.strong)
+        assert torch.equal(batch.viewed(views).strong, expected.viewed(views).strong)
         assert torch.equal(batch.candidates, data.sets["train"].candidates[batch.index])
 
 

@@ -148,7 +148,7 @@ def test_a_large_set_stays_on_disk_and_gives_the_same_batches(monkeypatch):
     assert isinstance(on_disk.sets["train"].pixels, FilePixels)
     assert on_disk.faults == kept.faults != []
     [first], [second] = kept.training_loader(0), on_disk.training_loader(0)
-    assert torch.equal(first.weak, second.weak)
+    assert torch.equal(first.pixels, second.pixels)
 
 
 def test_mutated_files_give_answers_or_an_input_error():

@@ -1,10 +1,8 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from PIL import Image
-from torchvision.transforms import v2
 
-from hmer_pll.pll.data.views import View, auto_augment, cut_out, jitter_colours
+from hmer_pll.pll.data.views import View, cut_out, jitter_colours
 
 
 @pytest.fixture
@@ -28,15 +26,12 @@ def test_the_weak_view_is_every_flip_and_reflected_crop_and_nothing_else(image):
     assert torch.equal(View(flip=False, pad=0)(image[None])[0], image)
 
 
-def test_each_image_draws_its_own_autoaugment_policy(image):
-    torch.manual_seed(1)
-    views = auto_augment(image.expand(40, -1, -1, -1))
-    assert len(distinct(views)) > 10
-    torch.manual_seed(1)
-    policy = v2.AutoAugment(v2.AutoAugmentPolicy.CIFAR10, fill=128)
-    assert [v.numpy().tobytes() for v in views] == [
-        policy(Image.fromarray(image.numpy())).tobytes() for _ in views
-    ]
+def test_no_view_reads_from_the_device_or_leaves_it(image):
+    """A tensor on `meta` has no values to read."""
+    view = View(autoaugment=True, jitter=0.4, cutout=16)
+    torch.manual_seed(0)
+    viewed = view(image.expand(500, -1, -1, -1).to("meta"))
+    assert (viewed.device.type, viewed.shape) == ("meta", (500, 32, 32, 3))
 
 
 def test_cutout_is_a_black_square_centred_anywhere(image):

@@ -27,6 +27,8 @@ def test_a_model_builds_on_its_own_half_and_is_refused_on_the_other(
     settings = [f"experiment={experiment}", "data.val_fraction=0.3"]
     if experiment.endswith("instance_dependent"):
         settings.append("candidate_sets=uniform")
+    if experiment.endswith(("custom", "hme100k")):  # their own data is tested apart
+        settings += ["data=crohme"] if "can" in own else ["data=cifar10", "partial_rate=0.5"]
     for model in choices("model"):
         config = compose(*settings, f"model={model}")
         if model in own:

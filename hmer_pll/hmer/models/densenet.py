@@ -5,7 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hmer_pll.core.parts import register
-from hmer_pll.hmer.models.dropout import Dropout
+from hmer_pll.hmer.models.concatenation import Append, Project
+from hmer_pll.hmer.models.dropout import ReluDropout
 
 
 class ConvUnit(nn.Module):
@@ -15,10 +16,13 @@ class ConvUnit(nn.Module):
         super().__init__()
         self.conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
         self.norm = nn.BatchNorm2d(outputs)
-        self.dropout = Dropout(dropout)
+        self.dropout = ReluDropout(dropout)
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.dropout(F.relu(self.norm(self.conv(features)), inplace=True))
+        return self.activate(self.conv(features))
+
+    def activate(self, convolved: Tensor) -> Tensor:
+        return self.dropout(self.norm(convolved))
 
 
 class DenseLayer(nn.Module):
@@ -31,6 +35,34 @@ class DenseLayer(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         return torch.cat([features, self.grow(self.squeeze(features))], dim=1)
+
+
+class DenseBlock(nn.Sequential):
+    """Computes what its layers do one after another, without their concatenations."""
+
+    def __init__(self, inputs: int, layers: int, bottleneck: int, growth: int, dropout: float) -> None:
+        self.channels = inputs + layers * growth
+        widths = range(inputs, self.channels, growth)
+        super().__init__(*(DenseLayer(width, bottleneck, growth, dropout) for width in widths))
+
+    def forward(self, input: Tensor) -> Tensor:
+        places = len(input), *input.shape[2:]
+
+        def as_maps(matrix: Tensor) -> Tensor:
+            return matrix.unflatten(0, places).movedim(3, 1)
+
+        def as_matrix(maps: Tensor) -> Tensor:
+            return maps.movedim(1, 3).flatten(0, 2)
+
+        first = as_matrix(input)
+        buffer = first.new_empty(len(first), self.channels)
+        features = Append.apply(first[:, :0].detach(), first, buffer)
+        for layer in self:
+            weight = layer.squeeze.conv.weight.flatten(1).to(buffer.dtype)
+            squeezed, features = Project.apply(features, weight)
+            new = layer.grow(layer.squeeze.activate(as_maps(squeezed)))
+            features = Append.apply(features, as_matrix(new), buffer)
+        return as_maps(features)
 
 
 @register("densenet")
@@ -60,10 +92,7 @@ class DenseNet(nn.Module):
                 kept = int(channels * compression)
                 self.transitions.append(ConvUnit(channels, kept, 1, dropout))
                 channels = kept
-            widths = range(channels, channels + layers * growth, growth)
-            self.blocks.append(
-                nn.Sequential(*(DenseLayer(width, bottleneck, growth, dropout) for width in widths))
-            )
+            self.blocks.append(DenseBlock(channels, layers, bottleneck, growth, dropout))
             channels += layers * growth
         self.channels = channels
         self.stride = 2 ** (blocks + 1)

@@ -1,6 +1,5 @@
 """Batches of images. A training batch holds only what its method needs."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import torch
@@ -25,6 +24,25 @@ class TrainingBatch:
 
 
 @dataclass
+class LoadedBatch:
+    """What a loader yields. The views are made of it on the device that trains."""
+
+    names: list[str]
+    index: Tensor
+    candidates: Tensor
+    pixels: Tensor
+    labels: Tensor | None
+    seed: int
+
+    def viewed(self, views: Views, strong: bool = True) -> TrainingBatch:
+        # The views leave the model's randomness alone.
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(self.seed)
+            both = views.weak(self.pixels), views.strong(self.pixels) if strong else None
+        return TrainingBatch(self.names, self.index, self.candidates, *both, self.labels)
+
+
+@dataclass
 class EvaluationBatch:
     set_name: str
     names: list[str]
@@ -33,27 +51,20 @@ class EvaluationBatch:
     candidates: Tensor | None
 
 
-class TrainingBatches(Dataset[TrainingBatch]):
-    """`needs` may name `strong` and `labels`. A method that does not ask cannot see true labels."""
+class TrainingBatches(Dataset[LoadedBatch]):
+    """A method that does not ask for the true labels cannot see them."""
 
-    def __init__(self, images: ImageSet, views: Views, needs: Collection[str]) -> None:
+    def __init__(self, images: ImageSet, with_labels: bool) -> None:
         self.images = images
-        self.views = views
-        self.needs = needs
+        self.with_labels = with_labels
 
-    def __getitem__(self, planned: Planned) -> TrainingBatch:
+    def __getitem__(self, planned: Planned) -> LoadedBatch:
         rows, seed = planned
         index = torch.tensor(rows)
         chosen = self.images.subset(index)
-        pixels = chosen.decoded()
         assert chosen.candidates is not None
-        # So that the views are the same in any worker, and leave the model's randomness alone.
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            weak = self.views.weak(pixels)
-            strong = self.views.strong(pixels) if "strong" in self.needs else None
-        labels = chosen.labels if "labels" in self.needs else None
-        return TrainingBatch(chosen.names, index, chosen.candidates, weak, strong, labels)
+        labels = chosen.labels if self.with_labels else None
+        return LoadedBatch(chosen.names, index, chosen.candidates, chosen.decoded(), labels, seed)
 
 
 class EvaluationBatches(Dataset[EvaluationBatch]):

@@ -23,7 +23,7 @@ from hmer_pll.core.tables import Rows
 from hmer_pll.pll.data.batch import (
     EvaluationBatch,
     EvaluationBatches,
-    TrainingBatch,
+    LoadedBatch,
     TrainingBatches,
 )
 from hmer_pll.pll.data.candidates import Uniform
@@ -138,11 +138,16 @@ class PartialLabelData(ExperimentData):
             )
         method.start(self._candidates("train"))
 
-    def training_loader(self, epoch: int) -> DataLoader[TrainingBatch]:
+    def training_loader(self, epoch: int) -> DataLoader[LoadedBatch]:
         rng = np.random.default_rng([self.seed, epoch, 1])  # [seed, 0] would be the sets' stream
         batches = torch.from_numpy(rng.permutation(self.sizes["train"])).split(self.batch_size)
         plan = [(own_rows(rows.tolist()), int(rng.integers(2**32)) + rank()) for rows in batches]
-        return self.loader(TrainingBatches(self.sets["train"], self.augmentation, self.needs), plan)
+        return self.loader(TrainingBatches(self.sets["train"], "labels" in self.needs), plan)
+
+    def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
+        if isinstance(batch, LoadedBatch):
+            return batch.viewed(self.augmentation, "strong" in self.needs)
+        return batch
 
     def evaluation_loader(self, name: str) -> DataLoader[EvaluationBatch]:
         # Shuffled, so that the first few batches are a fair sample of a set sorted by class.
@@ -195,8 +200,9 @@ class PartialLabelData(ExperimentData):
 
     def previews(self) -> Iterator[Preview]:
         """Each image's weak view, and then its strong one."""
-        self.needs, classes = frozenset({"strong"}), np.array(self.spec["classes"])
-        for batch in self.training_loader(0):
+        classes = np.array(self.spec["classes"])
+        for loaded in self.training_loader(0):
+            batch = loaded.viewed(self.augmentation)
             assert batch.strong is not None
             for row, name in enumerate(batch.names):
                 label = "|".join(classes[batch.candidates[row].numpy()])

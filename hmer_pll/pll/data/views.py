@@ -1,21 +1,23 @@
 """Random views of a batch, in which each image draws for itself.
 
-Images are uint8, (batch, height, width, 3). The randomness is PyTorch's global one.
+Images are uint8, (batch, height, width, 3), on any device. The randomness is the CPU's global one,
+so a seed gives the same draws on every device.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
 from hmer_pll.core.errors import require
 
 _SIDE = 32  # of the images for which `pad` and `cutout` are given
-_GREY = (128, 128, 128)
 _LUMA = torch.tensor([0.299, 0.587, 0.114])
+
+
+def _beside(images: Tensor, *drawn: Tensor) -> list[Tensor]:
+    return [values.to(images.device, non_blocking=True) for values in drawn]
 
 
 def _shifted(batch: int, size: int, pad: int) -> Tensor:
@@ -30,22 +32,18 @@ def flip_and_crop(images: Tensor, flip: bool, pad: int) -> Tensor:
     rows, columns = _shifted(batch, height, pad), _shifted(batch, width, pad)
     if flip:
         columns = torch.where(torch.rand(batch, 1) < 0.5, width - 1 - columns, columns)
-    return images[torch.arange(batch)[:, None, None], rows[:, :, None], columns[:, None, :]]
-
-
-def auto_augment(images: Tensor) -> Tensor:
-    """One call an image: called on a batch, torchvision draws one sub-policy for all of it."""
-    from torchvision.transforms import v2  # takes seconds, which most commands are spared
-
-    policy = v2.AutoAugment(v2.AutoAugmentPolicy.CIFAR10, fill=_GREY)
-    return torch.from_numpy(np.stack([policy(Image.fromarray(one)) for one in images.numpy()]))
+    rows, columns = _beside(images, rows + height * torch.arange(batch)[:, None], columns)
+    lines = images.flatten(0, 1).index_select(0, rows.flatten()).view(batch, height, -1)
+    values = 3 * columns[:, :, None] + torch.arange(3, device=images.device)
+    return lines.gather(2, values.view(batch, 1, -1).expand_as(lines)).view(images.shape)
 
 
 def jitter_colours(images: Tensor, strength: float) -> Tensor:
     """Saturation, contrast and brightness, each by a factor within 1 ± `strength`."""
-    saturation, contrast, brightness = 1 + strength * (2 * torch.rand(3, len(images), 1, 1, 1) - 1)
+    factors = 1 + strength * (2 * torch.rand(3, len(images), 1, 1, 1) - 1)
+    luma, saturation, contrast, brightness = _beside(images, _LUMA, *factors)
     colours = images.float()
-    grey = (colours @ _LUMA)[..., None]
+    grey = (colours @ luma)[..., None]
     level = grey.mean(dim=(1, 2), keepdim=True)
     colours = level.lerp(grey.lerp(colours, saturation), contrast) * brightness
     return colours.round_().clamp_(0, 255).byte()
@@ -57,8 +55,9 @@ def cut_out(images: Tensor, side: int) -> Tensor:
     offsets = (
         torch.arange(size) - torch.randint(size, (batch, 1)) + side // 2 for size in (height, width)
     )
-    rows, columns = ((offset >= 0) & (offset < side) for offset in offsets)
-    return images * ~(rows[:, :, None, None] & columns[:, None, :, None])
+    rows, columns = ((offset < 0) | (offset >= side) for offset in offsets)
+    rows, columns = _beside(images, rows.byte(), columns.byte().repeat_interleave(3, dim=1))
+    return images * (rows[:, :, None] | columns[:, None]).view(images.shape)
 
 
 @dataclass(frozen=True)
@@ -81,6 +80,9 @@ class View:
         growth = max(min(images.shape[1:3]) / _SIDE, 1)
         images = flip_and_crop(images, self.flip, round(self.pad * growth))
         if self.autoaugment:
+            # torchvision takes seconds to import, which most commands are spared.
+            from hmer_pll.pll.data.autoaugment import auto_augment
+
             images = auto_augment(images)
         if self.jitter:
             images = jitter_colours(images, self.jitter)
