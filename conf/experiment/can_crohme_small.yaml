@@ -18,5 +18,5 @@ data:
   scale: 0.42
   pad_multiple: 8
 trainer:
-  max_epochs: 20
+  max_epochs: 22
   gradient_clip_val: 5.0

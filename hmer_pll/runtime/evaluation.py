@@ -22,6 +22,7 @@ from hmer_pll.runtime.progress import Progress
 from hmer_pll.runtime.recorder import logged_metrics
 from hmer_pll.runtime.run_folder import Results, RunFolder
 from hmer_pll.runtime.trainer import build_trainer, late_refusals
+from hmer_pll.runtime.tuning import tune_process
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +60,7 @@ def evaluate(config: Config) -> Results | None:
 
 
 def _work(config: Config, folder: RunFolder) -> Results:
+    tune_process()
     trainer = build_trainer(config["trainer"], [Progress()])
     require(trainer.limit_test_batches > 0, "trainer.limit_test_batches", 0, "above 0")
     path = Path(config["checkpoint"])

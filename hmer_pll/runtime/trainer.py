@@ -52,8 +52,6 @@ def build_trainer(settings: Mapping[str, Any], callbacks: Sequence[Callback] = (
         logging.getLogger(name).setLevel(logging.WARNING)
     for advice in _ADVICE:
         warnings.filterwarnings("ignore", advice)
-    # Attention drives many values towards 0, and a CPU is very slow on denormal numbers.
-    torch.set_flush_denormal(True)
     fixed: dict[str, Any] = {
         "logger": False,
         # Lightning adds a checkpoint callback of its own unless it is told this or given ours.

@@ -27,6 +27,7 @@ from hmer_pll.runtime.resuming import changed_config, last_whole_epoch, resume_c
 from hmer_pll.runtime.run_folder import Results, RunFolder
 from hmer_pll.runtime.tracking import Tracker
 from hmer_pll.runtime.trainer import build_trainer, describe_hardware, late_refusals
+from hmer_pll.runtime.tuning import tune_process
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +70,7 @@ def _supervise(config: Config, folder: RunFolder) -> Results | None:
 
 def _work(config: Config, folder: RunFolder) -> Results:
     """What each process does. Only the first touches the folder."""
+    tune_process()
     tracker: Tracker = Tracker() if rank() else bind(config["logger"], "logger")()
     last = from_first(lambda: last_whole_epoch(folder, config["trainer"]["max_epochs"]))
     assembly = in_turns(lambda: reassemble(config, last, folder.last) if last else assemble(config))

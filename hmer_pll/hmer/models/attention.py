@@ -3,6 +3,9 @@
 This is the only part of the decoder that needs a loop, so all that can be is done once a batch:
 `start` multiplies the coverage's convolution and linear map into one matrix, and `step` is then
 one product with each cell's neighbourhood.
+
+The paper's tanh(x) is computed as 2 sigmoid(2x) − 1, which is up to five times faster on a CPU. The
+softmax ignores the shift.
 """
 
 from dataclasses import dataclass, replace
@@ -17,11 +20,11 @@ from hmer_pll.core.precision import full_precision
 
 @dataclass(frozen=True)
 class AttentionState:
-    keys: Tensor  # (batch, cells, size)
+    keys: Tensor  # (batch, cells, size), doubled
     penalty: Tensor  # (batch, cells): 0 on the image, -inf on the padding
     coverage: Tensor  # (batch, cells): the sum of the earlier attention maps
     neighbours: Tensor  # (cells * kernel²): each cell's window, as indices into the cells
-    kernel: Tensor  # (kernel², size)
+    kernel: Tensor  # (kernel², size), doubled
 
     def select(self, rows: Tensor | slice) -> "AttentionState":
         """The state of some of the batch's images."""
@@ -52,11 +55,11 @@ class CoverageAttention(nn.Module):
             kernel = self.coverage_conv.weight.flatten(1).T @ self.coverage_linear.weight.T
         coverage = keys.new_zeros(keys.shape[:2])
         return AttentionState(
-            keys=keys,
+            keys=2 * keys,
             penalty=coverage.masked_fill(~mask.flatten(1), -torch.inf),
             coverage=coverage,
             neighbours=_neighbours(rows, columns, self.coverage_conv.kernel_size[0], keys.device),
-            kernel=kernel,
+            kernel=2 * kernel,
         )
 
     def step(self, query: Tensor, state: AttentionState) -> tuple[Tensor, AttentionState]:
@@ -64,8 +67,8 @@ class CoverageAttention(nn.Module):
         batch, cells, size = state.keys.shape
         with full_precision(query.device):
             windows = F.pad(state.coverage, [0, 1]).gather(1, state.neighbours.expand(batch, -1))
-            mixed = (state.keys + query[:, None]).view(-1, size)
+            mixed = (state.keys + 2 * query[:, None]).view(-1, size)
             mixed = torch.addmm(mixed, windows.view(batch * cells, -1), state.kernel)
-            energy = self.energy(mixed.tanh_()).view(batch, cells)
+            energy = 2 * self.energy(mixed.sigmoid_()).view(batch, cells)
             attention = (energy + state.penalty).softmax(dim=1)
         return attention, replace(state, coverage=state.coverage + attention)
