@@ -1,15 +1,19 @@
 """Sides that take turns at the same rounds, each in its own process, and the table of them."""
 
 import multiprocessing
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
+from unittest import mock
 
 import psutil
 import torch
+
+from hmer_pll.runtime.tuning import tune_environment
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 OFFICIAL = "official fp32"
@@ -61,17 +65,13 @@ def _play(work: Round) -> Turn:
 
 
 def _watch(pool: ProcessPoolExecutor, work: Round) -> Turn:
-    process, peak = psutil.Process(pool.submit(_own_id).result()), 0
+    process, peak = psutil.Process(pool.submit(os.getpid).result()), 0
     future = pool.submit(_play, work)
     while wait([future], timeout=0.1).not_done:
         peak = max(peak, process.memory_info().rss)
     turn = future.result()
     turn.peak_bytes = turn.peak_bytes or peak
     return turn
-
-
-def _own_id() -> int:
-    return psutil.Process().pid
 
 
 def contest(
@@ -83,7 +83,10 @@ def contest(
     with ExitStack() as stack:
         pools = {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in sides}
         for name, make in sides.items():
-            pools[name].submit(_start, make, machine).result()
+            with mock.patch.dict(os.environ):
+                if name != OFFICIAL:
+                    tune_environment()
+                pools[name].submit(_start, make, machine).result()
         for work in rounds:
             for name, pool in pools.items():
                 turns[name].append(_watch(pool, work))

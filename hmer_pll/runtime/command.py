@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hmer_pll.core.errors import InputError, RunError
+from hmer_pll.runtime.tuning import tune_environment
 
 log = logging.getLogger("hmer_pll")
 
@@ -92,6 +93,7 @@ def run(main: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> int:
     """Run a command and return its exit status. Only a fault of ours shows a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no Chinese tokens
         sys.stdout.reconfigure(errors="backslashreplace")
+    tune_environment()
     try:
         with messages(), stopping_on_signals():
             main(arguments)

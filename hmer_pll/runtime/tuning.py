@@ -1,16 +1,25 @@
-"""Settings of the whole process that make a CPU faster. They come before the first large tensor."""
+"""Settings of the whole process that make a CPU faster."""
 
 import ctypes
+import os
 import platform
-
-import torch
+from pathlib import Path
 
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_MAX = -4
 
 
+def tune_environment() -> None:
+    """PyTorch reads this when it makes its first tensor."""
+    if Path("/sys/kernel/mm/transparent_hugepage").is_dir():
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # large tensors on huge pages
+
+
 def tune_process() -> None:
+    """Before any work, in each process that does some."""
+    import torch
+
     # Attention drives many values towards 0, and a CPU is very slow on denormal numbers. Threads
     # that start later inherit the setting.
     torch.set_flush_denormal(True)
