@@ -40,7 +40,9 @@ class DenseLayer(nn.Module):
 class DenseBlock(nn.Sequential):
     """Computes what its layers do one after another, without their concatenations."""
 
-    def __init__(self, inputs: int, layers: int, bottleneck: int, growth: int, dropout: float) -> None:
+    def __init__(
+        self, inputs: int, layers: int, bottleneck: int, growth: int, dropout: float
+    ) -> None:
         self.channels = inputs + layers * growth
         widths = range(inputs, self.channels, growth)
         super().__init__(*(DenseLayer(width, bottleneck, growth, dropout) for width in widths))
