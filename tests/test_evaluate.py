@@ -93,3 +93,15 @@ def test_official_weights_are_converted_and_evaluated(run, data_dir):
     write_layout(Path("one/crohme"), {"train": drawn(1), "test_2014": drawn(1)})
     assert run(evaluate, "checkpoint=can.pth", "data_dir=one", "run_dir=e").status == 0
     assert results("e")["metrics"]["test_2014/count"] == 1
+
+
+def test_only_an_inexact_score_is_in_the_trainers_precision(run, finished, best):
+    errors = {}
+    for exact in ("true", "false"):
+        settings = f"exact={exact}", "trainer.precision=bf16-mixed", f"run_dir=exact_{exact}"
+        assert run(evaluate, best, *settings).status == 0
+        errors[exact] = results(f"exact_{exact}")["metrics"]["test_2014/count_mae"]
+    expected = pytest.approx(figures_on_test(finished)["test_2014/count_mae"], rel=1e-12)
+    assert errors["true"] == expected != errors["false"]
+    assert "Scored in bf16-mixed." in results("exact_false")["notes"]
+    run(evaluate, best, "exact=maybe").assert_refused("exact")

@@ -41,6 +41,19 @@ def test_a_block_learns_with_some_layers_frozen():
         torch.testing.assert_close(ours.grad, expected.grad)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_block_learns_under_autocast(dtype):
+    torch.manual_seed(0)
+    block = DenseBlock(6, layers=3, bottleneck=8, growth=4, dropout=0)
+    features, gradients = torch.randn(4, 6, 9, 9), []
+    for enabled in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=enabled):
+            result = block(features.to(dtype) if enabled else features)
+        (gradient,) = torch.autograd.grad(result.square().mean(), block[0].squeeze.conv.weight)
+        gradients.append(gradient.flatten())
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.95
+
+
 @pytest.mark.parametrize("rate", [0, 0.2, 0.5, 1])
 def test_relu_dropout_is_the_two_in_turn(rate):
     torch.manual_seed(0)

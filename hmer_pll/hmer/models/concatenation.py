@@ -12,6 +12,8 @@ from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 
+from hmer_pll.core.precision import full_precision
+
 
 class Append(Function):
     """`torch.cat([features, new], dim=1)`, where `features` is in `buffer` already."""
@@ -39,7 +41,8 @@ class Project(Function):
     @staticmethod
     def forward(ctx: Any, features: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
         ctx.save_for_backward(features, weight)
-        return features @ weight.T, features.data
+        with full_precision(features.device):  # both passes have the buffer's precision
+            return features @ weight.T, features.data
 
     @staticmethod
     @once_differentiable
