@@ -71,7 +71,7 @@ class Reading:
     def __call__(self, work: Round) -> Turn:
         readings, device, started = {}, self.machine.device, self.machine.clock()
         for name, text, pixels in work.samples:
-            image = torch.from_numpy(pixels if self.ink else 255 - pixels).to(device) / 255
+            image = torch.tensor(pixels if self.ink else 255 - pixels, device=device) / 255
             label = torch.tensor([[self.tokens.index(token) for token in text.split()]])
             written, *_ = self.model(image[None, None], label.to(device), name)
             readings[name] = " ".join(self.tokens[int(index)] for index in written)

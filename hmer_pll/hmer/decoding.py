@@ -1,8 +1,8 @@
 """Reading images: the same tokens for an image, whatever else is in its batch.
 
 Padding changes the features near an image's edge and the counting gate, so each image is encoded
-at its own size. The decoder masks padding exactly, and runs on the whole batch. It stays in fp32
-under autocast, because half-precision rounding depends on the batch's shape and can flip a choice.
+at its own size. The decoder masks padding exactly, and runs on the whole batch, in fp32. Under
+autocast the rest is in half precision, whose rounding can flip a close choice.
 """
 
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from torch import Tensor
 from hmer_pll.core.precision import full_precision, widen
 from hmer_pll.hmer.data.batch import pad_together
 from hmer_pll.hmer.data.vocabulary import EOS, SOS
+from hmer_pll.hmer.models.counting import MultiScaleCounting
 from hmer_pll.hmer.models.network import Encoded, FormulaNetwork
 
 
@@ -26,6 +27,13 @@ class Reading:
 
 def encode_each(network: FormulaNetwork, images: Sequence[Tensor]) -> Encoded:
     """Encode images (1, height, width) one by one, and pad their features into one batch."""
+    counting = network.counting
+    if isinstance(counting, MultiScaleCounting) and torch.is_autocast_enabled(
+        images[0].device.type
+    ):
+        # Rounding may now depend on the batch, so the heads' large weights are prepared only once.
+        features, mask = pad_together([network.encoder(image[None])[0] for image in images])
+        return Encoded(features, mask, counting(features, mask, apart=True).sum(dim=(3, 4)))
     alone = [
         network.encode(image[None], torch.ones_like(image, dtype=torch.bool)) for image in images
     ]

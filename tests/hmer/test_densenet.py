@@ -30,6 +30,17 @@ def test_a_block_computes_what_its_layers_do_in_turn(size, training):
     assert torch.equal(weights, untouched)
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.05)])
+@torch.no_grad()
+def test_a_block_reads_what_its_layers_do_in_turn(dtype, tolerance):
+    torch.manual_seed(0)
+    block = DenseBlock(6, layers=3, bottleneck=8, growth=4, dropout=0.2).eval()
+    features = torch.randn(3, 6, 5, 7)  # 105 rows, and 7 to spare
+    expected = nn.Sequential.forward(block, features)
+    found = block.to(dtype)(features.to(dtype)).float()
+    torch.testing.assert_close(found, expected, rtol=0, atol=tolerance)
+
+
 def test_a_block_learns_with_some_layers_frozen():
     torch.manual_seed(0)
     block = DenseBlock(6, layers=3, bottleneck=8, growth=4, dropout=0).double()

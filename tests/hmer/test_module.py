@@ -100,12 +100,11 @@ def test_it_learns_to_read_a_batch(trained, batch):
 @pytest.mark.parametrize("autocast", [False, True])
 def test_an_image_is_read_the_same_alone_and_in_any_batch(trained, data, autocast):
     images = [image for batch in data.evaluation_loader("train") for image in batch.unpadded()]
-    with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
-        alone = [greedy_decode(trained.network, [image], 30)[0] for image in images]
+    alone = [greedy_decode(trained.network, [image], 30)[0] for image in images]
     assert len({len(reading.ids) for reading in alone}) > 1  # some rows finish before others
     for size in (2, 9, len(images)):
         chosen = torch.randperm(len(images), generator=torch.manual_seed(size))[:size].tolist()
-        with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
+        with torch.autocast("cpu", torch.bfloat16, enabled=autocast), trained.scoring_precision():
             together = greedy_decode(trained.network, [images[index] for index in chosen], 30)
         for index, reading in zip(chosen, together, strict=True):
             assert reading.ids == alone[index].ids

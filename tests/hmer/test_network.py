@@ -49,6 +49,15 @@ def test_attention_is_a_softmax_over_each_images_own_area(network, images):
 
 
 @torch.no_grad()
+def test_counting_apart_gives_each_image_the_maps_that_it_gets_alone(network):
+    maps = [3 + torch.randn(network.encoder.channels, *size) for size in [(1, 1), (2, 9), (6, 3)]]
+    together = network.counting(*pad_together(maps), apart=True)
+    for row, own in enumerate(maps):
+        found = together[:, row : row + 1, :, : own.shape[1], : own.shape[2]]
+        torch.testing.assert_close(found, network.counting(*pad_together([own])))
+
+
+@torch.no_grad()
 def test_sos_is_never_written_and_the_limit_is_reported(network, images):
     bias = network.decoder.output.bias
     bias[SOS], bias[5] = 2e9, 1e9

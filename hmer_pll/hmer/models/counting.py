@@ -24,10 +24,14 @@ class CountingHead(nn.Module):
         if bias is not None and self.classify.bias is not None:
             nn.init.constant_(self.classify.bias, bias)
 
-    def forward(self, features: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, features: Tensor, mask: Tensor, apart: bool = False) -> Tensor:
         hidden = self.norm(self.conv(features))
-        # The paper's mean includes the padding.
-        gate = self.gate_out(F.relu(self.gate_in(hidden.mean(dim=(2, 3))))).sigmoid()
+        if apart:
+            area = mask[:, None]
+            mean = (widen(hidden) * area).sum(dim=(2, 3)) / area.sum(dim=(2, 3))
+        else:  # the paper's mean includes the padding
+            mean = hidden.mean(dim=(2, 3))
+        gate = self.gate_out(F.relu(self.gate_in(mean))).sigmoid()
         logits = self.classify(hidden * gate[:, :, None, None])
         return widen(logits).sigmoid() * mask[:, None]
 
@@ -59,6 +63,9 @@ class MultiScaleCounting(nn.Module):
             for kernel in kernels
         )
 
-    def forward(self, features: Tensor, mask: Tensor) -> Tensor:
-        """Counting maps, (heads, batch, vocabulary, rows, columns), 0 outside the mask."""
-        return torch.stack([head(features, mask) for head in self.heads])
+    def forward(self, features: Tensor, mask: Tensor, apart: bool = False) -> Tensor:
+        """Counting maps, (heads, batch, vocabulary, rows, columns), 0 outside the mask.
+
+        With `apart`, features that are padded with 0 get the maps that each would get alone.
+        """
+        return torch.stack([head(features, mask, apart) for head in self.heads])

@@ -8,6 +8,17 @@ from hmer_pll.core.parts import register
 from hmer_pll.hmer.models.concatenation import Append, Project
 from hmer_pll.hmer.models.dropout import ReluDropout
 
+Places = tuple[int, ...]  # batch, rows, columns
+
+
+def _as_matrix(maps: Tensor) -> Tensor:
+    """(positions, channels). Of `channels_last` maps it is a view."""
+    return maps.movedim(1, 3).flatten(0, 2)
+
+
+def _as_maps(matrix: Tensor, places: Places) -> Tensor:
+    return matrix.unflatten(0, places).movedim(3, 1)
+
 
 class ConvUnit(nn.Module):
     """Convolution, batch norm, ReLU, dropout."""
@@ -36,6 +47,14 @@ class DenseLayer(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         return torch.cat([features, self.grow(self.squeeze(features))], dim=1)
 
+    def matrix(self, dtype: torch.dtype) -> Tensor:
+        """The 1×1 convolution's, (bottleneck, inputs)."""
+        return self.squeeze.conv.weight.flatten(1).to(dtype)
+
+    def finish(self, squeezed: Tensor, places: Places) -> Tensor:
+        """The product with `matrix`, (positions, bottleneck) -> (positions, growth)."""
+        return _as_matrix(self.grow(self.squeeze.activate(_as_maps(squeezed, places))))
+
 
 class DenseBlock(nn.Sequential):
     """Computes what its layers do one after another, without their concatenations."""
@@ -48,23 +67,32 @@ class DenseBlock(nn.Sequential):
         super().__init__(*(DenseLayer(width, bottleneck, growth, dropout) for width in widths))
 
     def forward(self, input: Tensor) -> Tensor:
-        places = len(input), *input.shape[2:]
+        places, first = (len(input), *input.shape[2:]), _as_matrix(input)
+        run = self._with_gradients if torch.is_grad_enabled() else self._without_gradients
+        return _as_maps(run(first, places), places)
 
-        def as_maps(matrix: Tensor) -> Tensor:
-            return matrix.unflatten(0, places).movedim(3, 1)
-
-        def as_matrix(maps: Tensor) -> Tensor:
-            return maps.movedim(1, 3).flatten(0, 2)
-
-        first = as_matrix(input)
+    def _with_gradients(self, first: Tensor, places: Places) -> Tensor:
         buffer = first.new_empty(len(first), self.channels)
         features = Append.apply(first[:, :0].detach(), first, buffer)
         for layer in self:
-            weight = layer.squeeze.conv.weight.flatten(1).to(buffer.dtype)
-            squeezed, features = Project.apply(features, weight)
-            new = layer.grow(layer.squeeze.activate(as_maps(squeezed)))
-            features = Append.apply(features, as_matrix(new), buffer)
-        return as_maps(features)
+            squeezed, features = Project.apply(features, layer.matrix(buffer.dtype))
+            features = Append.apply(features, layer.finish(squeezed, places), buffer)
+        return features
+
+    def _without_gradients(self, first: Tensor, places: Places) -> Tensor:
+        rows, width = first.shape
+        # A CPU compiles a half-precision product anew for each shape, which takes longer than one
+        # image's product does. With spare rows, images of about one size share their shapes.
+        compiled = first.is_cpu and first.element_size() == 2
+        step = 2 ** max(rows.bit_length() - 3, 0) if compiled else 1
+        buffer = first.new_zeros(rows + -rows % step, self.channels)
+        buffer[:rows, :width] = first
+        for layer in self:
+            squeezed = buffer[:, :width] @ layer.matrix(buffer.dtype).T
+            new = layer.finish(squeezed[:rows], places)
+            buffer[:rows, width : width + new.shape[1]] = new
+            width += new.shape[1]
+        return buffer[:rows]
 
 
 @register("densenet")
