@@ -59,7 +59,7 @@ class Training:
             torch.Tensor.cuda = lambda self, *_, **__: self  # type: ignore[method-assign]
         torch.backends.cudnn.benchmark = True
         backend = "nccl" if machine.device == "cuda" else "gloo"
-        store = torch.distributed.HashStore()
+        store = torch.distributed.HashStore()  # type: ignore[attr-defined]
         torch.distributed.init_process_group(backend, store=store, rank=0, world_size=1)
         self.model = self.main.PaPi(self.main.args, self.main.PaPiNet).to(machine.device)
         self.optimizer = torch.optim.SGD(self.model.parameters(), 0.05, 0.9, weight_decay=1e-3)

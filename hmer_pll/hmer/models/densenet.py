@@ -1,5 +1,8 @@
 """The paper's encoder: a DenseNet with bottlenecks."""
 
+from collections.abc import Iterable
+from typing import cast
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -74,7 +77,7 @@ class DenseBlock(nn.Sequential):
     def _with_gradients(self, first: Tensor, places: Places) -> Tensor:
         buffer = first.new_empty(len(first), self.channels)
         features = Append.apply(first[:, :0].detach(), first, buffer)
-        for layer in self:
+        for layer in cast(Iterable[DenseLayer], self):
             squeezed, features = Project.apply(features, layer.matrix(buffer.dtype))
             features = Append.apply(features, layer.finish(squeezed, places), buffer)
         return features
@@ -87,7 +90,7 @@ class DenseBlock(nn.Sequential):
         step = 2 ** max(rows.bit_length() - 3, 0) if compiled else 1
         buffer = first.new_zeros(rows + -rows % step, self.channels)
         buffer[:rows, :width] = first
-        for layer in self:
+        for layer in cast(Iterable[DenseLayer], self):
             squeezed = buffer[:, :width] @ layer.matrix(buffer.dtype).T
             new = layer.finish(squeezed[:rows], places)
             buffer[:rows, width : width + new.shape[1]] = new

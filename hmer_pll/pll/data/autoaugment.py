@@ -7,6 +7,7 @@ then runs once on those that drew it, so nothing is read back from the device.
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -51,14 +52,14 @@ def _sources(name: str, level: int, height: int, width: int, device: torch.devic
     places = torch.arange(1.0, height * width + 1).view(1, height, width)
     across, down = (int(150 / 331 * size * share) for size in (width, height))
     slant = torch.tensor(0.3 * share).atan().rad2deg().item()
-    changes = {
+    changes: dict[str, dict[str, Any]] = {
         "Rotate": {"angle": -30.0 * share},
         "TranslateX": {"translate": [across, 0]},
         "TranslateY": {"translate": [0, down]},
         "ShearY": {"shear": [0.0, slant], "center": [0, 0]},
-    }[name]
+    }
     unmoved = {"angle": 0.0, "translate": [0, 0], "scale": 1.0, "shear": [0.0, 0.0]}
-    return transforms.affine(places, **unmoved | changes).flatten(1).long().to(device)
+    return transforms.affine(places, **unmoved | changes[name]).flatten(1).long().to(device)
 
 
 def _move(name: str, images: Tensor, levels: Sequence[int]) -> Tensor:
@@ -77,7 +78,8 @@ OPERATIONS: dict[str, Operation] = {
     "Color": partial(_blend, transforms.rgb_to_grayscale),
     "Contrast": partial(_blend, _mean_grey),
     "Sharpness": partial(_blend, partial(transforms.adjust_sharpness, sharpness_factor=0.0)),
-} | {name: partial(_move, name) for name in ("Rotate", "TranslateX", "TranslateY", "ShearY")}
+    **{name: partial(_move, name) for name in ("Rotate", "TranslateX", "TranslateY", "ShearY")},
+}
 
 
 def auto_augment(images: Tensor) -> Tensor:
