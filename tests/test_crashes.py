@@ -3,6 +3,7 @@
 import errno
 import itertools
 import json
+import multiprocessing.util
 import os
 import random
 import shutil
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch.utils.data.dataloader import _MultiProcessingDataLoaderIter
 
 from hmer_pll import train
 from hmer_pll.core.errors import RunError
@@ -72,6 +74,28 @@ def test_a_signal_gives_its_status_and_the_command_that_resumes(data_dir, traine
     assert output.count(f"python -m hmer_pll.train resume={Path('r').absolute()}") == 1
     assert "Traceback" not in output
     wait_until(lambda: all(map(has_ended, others)))
+
+
+def signal_while_a_worker_starts(stop):
+    def send(_):
+        os.killpg(0, stop)
+        time.sleep(1)
+
+    # The worker is forked, and has yet to enter the loop that handles signals for it.
+    multiprocessing.util.register_after_fork(os, send)
+    _MultiProcessingDataLoaderIter._reset = lambda *_, **__: time.sleep(60)
+
+
+@posix
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_while_a_loader_starts_stops_the_whole_sweep(data_dir, stop, status):
+    sweep = "-m", *TINY, "seed=0,1", "data.num_workers=1", "hydra.sweep.dir=s"
+    process = start_train(*sweep, prepare=partial(signal_while_a_worker_starts, stop))
+    assert status_of(process) == status
+    output = Path("train.log").read_text("utf-8")
+    assert "To go on with the whole sweep" in output
+    assert "Traceback" not in output
+    assert not Path("s/seed-1").exists()
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])

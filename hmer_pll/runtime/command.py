@@ -22,16 +22,36 @@ class Terminated(BaseException):
     """SIGTERM arrived. Left to Lightning, the process would exit with 0."""
 
 
+_STOPS: dict[int, type[BaseException]] = {
+    signal.SIGINT: KeyboardInterrupt,
+    signal.SIGTERM: Terminated,
+}
+_received: list[int] = []
+
+
+@contextmanager
+def failing_as_stopped() -> Iterator[None]:
+    """A failure after a signal is its echo: a loader was half built, or its worker got it too."""
+    try:
+        yield
+    except Exception as error:
+        if _received:
+            raise _STOPS[_received[0]] from error
+        raise
+
+
 @contextmanager
 def stopping_on_signals() -> Iterator[None]:
     """SIGTERM raises `Terminated`, once only: a second must not cut the cleaning up short."""
-    received = False
+    owner = os.getpid()
 
-    def terminate(*_: object) -> None:
-        nonlocal received
-        if not received:
-            received = True
-            raise Terminated
+    def stop(number: int, _: object) -> None:
+        if os.getpid() != owner:  # a loader's worker inherits this, and its loader ends it
+            if number == signal.SIGTERM:
+                os._exit(0)
+        elif number == signal.SIGINT or not _received:
+            _received.append(number)
+            raise _STOPS[number]
 
     def report(lost: "sys.UnraisableHookArgs") -> None:
         """A loader that a signal left half built fails in its `__del__`, which is no news."""
@@ -40,23 +60,21 @@ def stopping_on_signals() -> Iterator[None]:
 
     def try_again(lost: "sys.UnraisableHookArgs") -> None:
         """Python drops what a signal raises inside a `__del__`, such as a loader's."""
-        nonlocal received
-        stops = {Terminated: signal.SIGTERM, KeyboardInterrupt: signal.SIGINT}
-        if lost.exc_type not in stops:
+        if lost.exc_type not in _STOPS.values() or not _received:
             return report(lost)
-        received = False
-        threading.Timer(0.05, _thread.interrupt_main, [stops[lost.exc_type]]).start()
+        threading.Timer(0.05, _thread.interrupt_main, [_received.pop()]).start()
 
-    previous = signal.signal(signal.SIGTERM, terminate)
+    previous = {signal.SIGTERM: signal.signal(signal.SIGTERM, stop)}
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
+        previous[signal.SIGINT] = signal.signal(signal.SIGINT, stop)
     outer, sys.unraisablehook = sys.unraisablehook, try_again
     try:
-        yield
-    except Exception as error:
-        if received:  # a loader's worker got the signal too, and its end is reported
-            raise Terminated from error
-        raise
+        with failing_as_stopped():
+            yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        _received.clear()
+        for number, handler in previous.items():
+            signal.signal(number, handler)
         stopping = sys.exc_info()[0] in (Terminated, KeyboardInterrupt, SystemExit)
         sys.unraisablehook = report if stopping else outer
 

@@ -49,7 +49,8 @@ class Jobs:
                 if hydra.mode == RunMode.MULTIRUN:
                     name = job_name(self.overrides, hydra.overrides.task)
                     config = self._as_part_of_sweep(config, Path(hydra.runtime.output_dir), name)
-                self.job(config)
+                with command.failing_as_stopped():
+                    self.job(config)
             except Exception as error:
                 self.failures[name] = error
                 if name:
