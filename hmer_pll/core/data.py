@@ -76,6 +76,8 @@ class ExperimentData(LightningDataModule, ABC):
         self.faults[:] = sorted(set(self.faults), key=lambda f: (f.file, f.line or 0, f.message))
         unseen = [] if self.checking else self.faults  # `check` lists them itself
         if empty := [name for name, size in sizes.items() if not size]:
+            if not self.faults:
+                raise InputError(f"The {empty[0]} set has no rows. Is its file only a header?")
             remedy = f"No row of {empty[0]} is sound. Do its files belong together?"
             refuse_faults(unseen, remedy)
             raise InputError(remedy)

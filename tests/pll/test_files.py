@@ -101,6 +101,7 @@ def test_every_form_gives_the_clean_files_fingerprint(form):
         (table(ROWS).replace("|", ","), "line 3: more cells than the header"),
         (table([(n, str(c.split("|"))) for n, c in ROWS]), "looks like several classes"),
         (table(ROWS[1:], ROWS[0]), "has no header"),
+        (table([]), "The train set has no rows"),
         (table([(*r, "") for r in ROWS], ("image", "classes", "x")), "Name one of them candidates"),
         (table([(*r, "later") for r in ROWS], ("image", "candidates", "split")), "split is later"),
         ("image,candidates,split\na,cat,train\na,猫,test", "line 3: a has another split on line 2"),
