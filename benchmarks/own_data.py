@@ -125,6 +125,8 @@ def main() -> None:
     options.scratch.mkdir(parents=True, exist_ok=True)
     with chdir(options.scratch):
         print("Refusing input past a limit, the start of Python and PyTorch included:")
+        start = measure("train", "experiment=can_custom", *_SHORT)
+        print(f"{'with no data':20}{start.seconds:6.1f} s{start.megabytes:7.0f} MB")
         for limit in LIMITS:
             refusal(limit)
         write_photos(data_dir)

@@ -1,6 +1,8 @@
 """Settings of the whole process that make a CPU faster."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 from pathlib import Path
@@ -11,7 +13,11 @@ _M_MMAP_MAX = -4
 
 
 def tune_environment() -> None:
-    """PyTorch reads this when it makes its first tensor."""
+    """Before PyTorch is imported."""
+    # The imports make many lasting objects. Searching them for cycles, as they come and again at
+    # the exit, takes a third of a short command's time.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if Path("/sys/kernel/mm/transparent_hugepage").is_dir():
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # large tensors on huge pages
 

@@ -29,7 +29,9 @@ def contact_sheet(previews: Sequence[Preview]) -> bytes:
         size = f"{preview.picture.width} × {preview.picture.height}"
         letters = 180 // columns
         label = textwrap.shorten(preview.label.replace("|", " | "), letters, placeholder=" …")
-        title = f"{preview.name[-(letters - 14) :]}, {size}\n{label}"
+        room = letters - 10
+        name = preview.name if len(preview.name) <= room else f"…{preview.name[1 - room :]}"
+        title = f"{name}, {size}\n{label}"
         axes.set_title(title, fontsize=8, parse_math=False)
         axes.set_axis_off()
     with warnings.catch_warnings():
