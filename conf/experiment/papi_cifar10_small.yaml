@@ -1,5 +1,5 @@
 # @package _global_
-# A small PaPi on all of CIFAR-10. A quarter of an hour on two cores.
+# A small PaPi on all of CIFAR-10. Half an hour on one core with bf16.
 defaults:
   - override /data: cifar10
   - override /candidate_sets: uniform

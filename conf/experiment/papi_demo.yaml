@@ -1,5 +1,5 @@
 # @package _global_
-# A small PaPi on a fifth of CIFAR-10. Two minutes on a CPU.
+# A small PaPi on a fifth of CIFAR-10. A few minutes on a CPU.
 defaults: [papi_cifar10_small, _self_]
 
 partial_rate: 0.3
