@@ -1,5 +1,5 @@
 # @package _global_
-# A small CAN on all of CROHME. About an hour on two cores.
+# A small CAN on all of CROHME. An hour on one core with bf16.
 defaults:
   - override /data: crohme
   - override /augmentation: handwriting_pasted
