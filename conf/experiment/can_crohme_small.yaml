@@ -1,5 +1,5 @@
 # @package _global_
-# A small CAN on all of CROHME. An hour on one core with bf16.
+# A small CAN on all of CROHME. About an hour on two cores with bf16.
 defaults:
   - override /data: crohme
   - override /augmentation: handwriting_pasted
@@ -18,5 +18,5 @@ data:
   scale: 0.42
   pad_multiple: 8
 trainer:
-  max_epochs: 22
+  max_epochs: 36
   gradient_clip_val: 5.0
