@@ -1,3 +1,24 @@
 """Learning from cheap labels: CAN for handwritten formulas, PaPi for partial labels."""
 
+import os
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hmer_pll.core.parts import Trust
+    from hmer_pll.core.predictor import Predictor
+
 __version__ = "0.1.0"
+
+
+def load(
+    checkpoint: "str | os.PathLike[str] | None" = None, trust: "Trust" = None, device: str = "cpu"
+) -> "Predictor[Any, Any]":
+    """A predictor, which takes paths, Pillow images or arrays.
+
+    Args:
+        checkpoint: A file, or a run's folder. By default, the bundled formula reader.
+        trust: The packages whose classes the checkpoint may need.
+    """
+    from hmer_pll.runtime.loading import load_predictor  # spares `--help` the import of PyTorch
+
+    return load_predictor(checkpoint, trust, device)

@@ -4,6 +4,8 @@ import json
 import sys
 from collections.abc import Sequence
 
+from hmer_pll.core.errors import InputError
+from hmer_pll.core.files import write_text
 from hmer_pll.runtime import command
 from hmer_pll.runtime.table import results_table
 
@@ -25,13 +27,25 @@ def main(arguments: Sequence[str]) -> None:
         help="of both files (default: decided for each)",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    options = parser.parse_args(arguments)
-
-    from hmer_pll.hmer.scoring import score_files  # spares `--help` the import of PyTorch
-
-    scores = score_files(
-        options.labels, options.predictions, options.encoding, options.label_format
+    parser.add_argument(
+        "--html", type=command.path, metavar="FILE", help="write a page of the misread formulas"
     )
+    parser.add_argument(
+        "--images", type=command.path, metavar="PATH", help="a folder or pickle, for that page"
+    )
+    options = parser.parse_args(arguments)
+    if options.images and not options.html:
+        raise InputError("--images has no effect without --html. Add that, or leave it out.")
+    if options.html and options.html.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--html would write to {options.html}. Name a file that ends in .html.")
+
+    from hmer_pll.hmer.scoring import pair_files, score_pairs  # `--help` needs no PyTorch
+    from hmer_pll.runtime.misreadings import misreadings_page
+
+    pairs = pair_files(options.labels, options.predictions, options.encoding, options.label_format)
+    scores = score_pairs(pairs)
+    if options.html:
+        write_text(options.html, misreadings_page(pairs, scores, options.images))
     print(json.dumps(scores) if options.json else results_table(scores))
 
 

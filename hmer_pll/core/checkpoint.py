@@ -3,15 +3,17 @@
 import io
 import pickle
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 import torch
 from torch import Tensor, nn
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.files import write_bytes
-from hmer_pll.core.method import Method
 from hmer_pll.core.parts import Part, Trust, factory
+
+if TYPE_CHECKING:  # it needs Lightning, which takes seconds to import
+    from hmer_pll.core.method import Method
 
 FORMAT_VERSION = 1
 
@@ -32,6 +34,7 @@ class Checkpoint(TypedDict):
     data: Part  # where `evaluate` finds the test sets
     state_dict: dict[str, Tensor]
     origin: dict[str, Any]  # experiment, model, seed, epoch, selected_on
+    calibration: NotRequired[dict[str, Any]]  # what a predictor needs beside the weights
     progress: NotRequired[Progress]
 
 
@@ -96,7 +99,7 @@ def load_weights(module: nn.Module, weights: dict[str, Tensor], source: Path) ->
     module.load_state_dict(weights)
 
 
-def restore_method(checkpoint: Checkpoint, source: Path, trust: Trust = None) -> Method:
+def restore_method(checkpoint: Checkpoint, source: Path, trust: Trust = None) -> "Method":
     """The trained model, in evaluation mode."""
     method: Method = factory(checkpoint["method"], trust)(checkpoint["spec"])
     load_weights(method, checkpoint["state_dict"], source)

@@ -110,6 +110,10 @@ class ExperimentData(LightningDataModule, ABC):
         """Metrics that need a truth which the method may not see."""
         return {}
 
+    def calibrate(self, method: Method, most: int) -> dict[str, Any]:
+        """Plain values for a trained method's predictor, from at most so many held-out samples."""
+        return {}
+
     def findings(self, method: Method) -> dict[str, Rows]:
         """What a trained method has found out about the data: a CSV's name -> its rows."""
         return {}

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Literal, TypeVar
+from typing import Any, BinaryIO, Literal, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from tqdm import tqdm
 
@@ -25,6 +26,51 @@ Size = tuple[int, int]  # height, width
 Mode = Literal["L", "RGB"]
 Entry = TypeVar("Entry")
 Result = TypeVar("Result")
+
+
+class Source(Protocol):
+    """Anything that gives an image, as an `ImageFile` does."""
+
+    def read(self, mode: Mode, at_least: Size | None = None) -> Image.Image: ...
+
+    def probe(self) -> tuple[Size, bool]: ...
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class InMemory:
+    """A Pillow image, or an array of shape (height, width) or (height, width, channels)."""
+
+    image: Image.Image | NDArray[Any]
+    path: str  # what a message calls it
+
+    def read(self, mode: Mode, at_least: Size | None = None) -> Image.Image:
+        image = self.image if isinstance(self.image, Image.Image) else self._from(self.image)
+        if not image.width * image.height:
+            raise FileError(self.path, "has no pixels")
+        if image.mode == "F":
+            image = self._from(np.asarray(image))
+        try:
+            return as_seen(image, mode)
+        except OSError as error:  # Pillow decodes a file only now
+            raise FileError(self.path, f"is cut off or damaged ({error})") from error
+
+    def probe(self) -> tuple[Size, bool]:
+        pixels = np.asarray(self.read("L"))
+        return (pixels.shape[0], pixels.shape[1]), not np.ptp(pixels)
+
+    def _from(self, array: NDArray[Any]) -> Image.Image:
+        if array.ndim == 3 and array.shape[2] == 1:
+            array = array[..., 0]
+        if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)):
+            expected = "(height, width) or (height, width, channels)"
+            raise FileError(self.path, f"has the shape {array.shape}, not {expected}")
+        if array.dtype == np.uint16:
+            array = array >> 8
+        if array.dtype.kind not in "biuf" or not 0 <= array.min() <= array.max() <= 255:
+            raise FileError(self.path, "has values that are not within 0 to 1, or 0 to 255")
+        if array.dtype.kind in "bf" and array.max() <= 1:
+            array = 255.0 * array
+        return Image.fromarray(array.round().astype(np.uint8))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """What every way of training a network has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, TypeVar
 
@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from torchmetrics import Metric
 
 from hmer_pll.core.distributed import gather_objects, rank, world_size
-from hmer_pll.core.errors import RunError
+from hmer_pll.core.errors import InputError, RunError
 from hmer_pll.core.precision import full_precision
+from hmer_pll.core.predictor import Predictor
 from hmer_pll.core.schedules import Cosine, Schedule
 
 Metrics = TypeVar("Metrics", bound=nn.Module)
@@ -45,6 +46,10 @@ class Method(LightningModule, ABC):
     def examples(self, batch: Any) -> list[dict[str, Any]]:
         """Rows for a table that shows the model at work: Pillow images and text, by column."""
         return []
+
+    def predictor(self, calibration: Mapping[str, Any] | None = None) -> Predictor[Any, Any]:
+        """For users' images, with what the data's `calibrate` found. Needs evaluation mode."""
+        raise InputError(f"{type(self).__name__} has no predictor. Give it one.")
 
     @property
     def epochs(self) -> int:

@@ -9,7 +9,7 @@ author's choosing.
 import importlib
 import pkgutil
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypedDict, TypeVar
 
 from hmer_pll.core.errors import InputError
@@ -19,7 +19,8 @@ Class = TypeVar("Class", bound=type)
 # The packages whose classes may be imported: one, several or none.
 Trust = str | list[str] | None
 
-_PACKAGES = ("hmer_pll.hmer", "hmer_pll.pll")
+# The first needs no Lightning, which takes seconds to import.
+_PACKAGES = ("hmer_pll.hmer.models", "hmer_pll.hmer", "hmer_pll.pll")
 _REGISTERED: dict[str, type] = {}
 
 
@@ -39,13 +40,14 @@ def register(name: str) -> Callable[[Class], Class]:
     return decorate
 
 
-@cache
-def _register_all() -> None:
-    """Import every module that may register a class."""
+def _registered(name: str) -> type | None:
+    """Imports the modules that may register a class, until one has registered this one."""
     for package in _PACKAGES:
         path = importlib.import_module(package).__path__
         for module in pkgutil.walk_packages(path, f"{package}."):
-            importlib.import_module(module.name)
+            if name not in _REGISTERED:
+                importlib.import_module(module.name)
+    return _REGISTERED.get(name)
 
 
 def describe(bound: partial[Any]) -> Part:
@@ -72,14 +74,14 @@ def require_trust(path: str, trust: Trust) -> None:
     if package not in (trust if isinstance(trust, list) else [trust]):
         raise InputError(
             f"The class {path} is needed, and it is not one of hmer_pll's parts. Importing it runs "
-            f"its code: if you trust that package, add trust={package}."
+            f"its code: if you trust that package, add trust={package} (as a flag, --trust "
+            f"{package})."
         )
 
 
 def _find(name: str, trust: Trust) -> type:
-    _register_all()
-    if name in _REGISTERED:
-        return _REGISTERED[name]
+    if ours := _REGISTERED.get(name) or _registered(name):
+        return ours
     module, _, attribute = name.rpartition(".")
     if not module:
         raise InputError(f"This release has no part named {name!r}. Upgrade hmer_pll.")

@@ -33,7 +33,10 @@ def rearranged(
     moved = dict(weights)
     for name, tensor in weights.items():
         for axis in axes.get(name, ()):
-            if axis < tensor.ndim and tensor.shape[axis] == len(old):
-                mean = tensor.double().mean(axis, keepdim=True).to(tensor.dtype)
-                moved[name] = tensor = torch.cat([tensor, mean], axis).index_select(axis, order)
+            if axis < tensor.ndim and tensor.shape[axis] % len(old) == 0:
+                # An axis may list the symbols several times over, such as once a direction.
+                lists = tensor.unflatten(axis, (-1, len(old)))
+                mean = lists.double().mean(axis + 1, keepdim=True).to(tensor.dtype)
+                lists = torch.cat([lists, mean], axis + 1).index_select(axis + 1, order)
+                moved[name] = tensor = lists.flatten(axis, axis + 1)
     return moved

@@ -17,6 +17,8 @@ from hmer_pll.hmer.data.vocabulary import EOS, SOS
 from hmer_pll.hmer.models.counting import MultiScaleCounting
 from hmer_pll.hmer.models.network import Encoded, FormulaNetwork
 
+MAX_TOKENS = 256
+
 
 @dataclass(frozen=True)
 class Reading:

@@ -1,6 +1,6 @@
 """CAN and DWAP as a LightningModule: the losses in training, free decoding in evaluation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -13,10 +13,13 @@ from hmer_pll.core.parts import register
 from hmer_pll.hmer.data.batch import FormulaBatch, as_picture
 from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.decoding import Reading, greedy_decode
+from hmer_pll.hmer.decoding import MAX_TOKENS, Reading, greedy_decode
 from hmer_pll.hmer.losses import count_targets, counting_loss, poisson_counting_loss, token_loss
 from hmer_pll.hmer.metrics import CountingMetrics, ReadingMetrics
-from hmer_pll.hmer.models.network import FormulaNetwork
+from hmer_pll.hmer.models.network import Encoded, FormulaNetwork, both_ways
+from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.reader import Reader
+from hmer_pll.hmer.reading.restoring import FORMULA_MODULE
 
 
 class _SetMetrics(torch.nn.Module):
@@ -32,7 +35,7 @@ class _SetMetrics(torch.nn.Module):
         return scores | (self.counting.compute() if self.counts else {})
 
 
-@register("formula_module")
+@register(FORMULA_MODULE)
 class FormulaModule(Method):
     """The settings are described in conf/model/can.yaml. The defaults are the paper's."""
 
@@ -53,7 +56,7 @@ class FormulaModule(Method):
         padded_loss: bool = False,
         token_noise: float = 0.0,
         frozen_norm: float = 0.0,
-        max_tokens: int = 256,
+        max_tokens: int = MAX_TOKENS,
     ) -> None:
         super().__init__()
         require(counting_weight >= 0, "model.counting_weight", counting_weight, "0 or more")
@@ -87,14 +90,23 @@ class FormulaModule(Method):
                 layer.train(not frozen)
 
     def losses(self, batch: FormulaBatch) -> dict[str, Tensor]:
-        lengths = None if self.padded_loss else batch.lengths
-        forced = self.network(batch.images, batch.mask, self._with_noise(batch.tokens), lengths)
-        tokens = token_loss(forced.logits, batch.tokens, lengths)
-        if forced.head_counts is None:
+        encoded = self.network.encode(batch.images, batch.mask)
+        tokens = self._token_loss(encoded, batch.tokens, batch.lengths)
+        if encoded.head_counts is None:
             return {"loss": tokens, "token_loss": tokens}
-        counting = self.counting_loss(forced.head_counts, count_targets(batch.tokens, self.counted))
+        targets = count_targets(batch.tokens, self.counted)
+        counting = self.counting_loss(encoded.head_counts, targets)
         loss = tokens + self.counting_weight * counting
         return {"loss": loss, "token_loss": tokens, "counting_loss": counting}
+
+    def _token_loss(self, encoded: Encoded, tokens: Tensor, lengths: Tensor) -> Tensor:
+        backwards = None
+        if self.network.two_way:
+            encoded, tokens, lengths, backwards = both_ways(encoded, tokens, lengths)
+        if self.padded_loss:
+            lengths = torch.full_like(lengths, tokens.shape[1])
+        forced = self.network.force(encoded, self._with_noise(tokens), lengths, backwards)
+        return token_loss(forced.logits, tokens, lengths)
 
     def _with_noise(self, tokens: Tensor) -> Tensor:
         """Swap some fed symbols at random. A decoder that cannot rely on them looks at the ink."""
@@ -107,6 +119,12 @@ class FormulaModule(Method):
     def read(self, batch: FormulaBatch) -> list[Reading]:
         with self.scoring_precision():
             return greedy_decode(self.network, batch.unpadded(), self.max_tokens)
+
+    def reader(self) -> Reader:
+        return Reader(self.network, self.spec, self.max_tokens)
+
+    def predictor(self, calibration: Mapping[str, Any] | None = None) -> FormulaPredictor:
+        return FormulaPredictor(self.reader(), calibration)
 
     def examples(self, batch: FormulaBatch) -> list[dict[str, Any]]:
         rows = []

@@ -1,12 +1,14 @@
 """Scoring a file of predictions against a label file."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from hmer_pll.core.errors import Fault, InputError, refuse_faults
 from hmer_pll.hmer.data.labels import LabelReader, match_labels
-from hmer_pll.hmer.data.latex import TokenLimits
+from hmer_pll.hmer.data.latex import TokenLimits, Tokens
 from hmer_pll.hmer.metrics import ReadingMetrics
 
 log = logging.getLogger(__name__)
@@ -15,10 +17,31 @@ log = logging.getLogger(__name__)
 _LIMITS = TokenLimits(max_tokens=100_000, max_nesting=100_000)
 
 
+class Pair(NamedTuple):
+    name: str
+    label: Tokens
+    reading: Tokens | None  # None where there is no prediction
+
+
 def score_files(
     labels: Path, predictions: Path, encoding: str = "utf-8", label_format: str = "auto"
 ) -> dict[str, float]:
+    """What `score` prints."""
+    return score_pairs(pair_files(labels, predictions, encoding, label_format))
+
+
+def score_pairs(pairs: Sequence[Pair]) -> dict[str, float]:
     """The metrics over every labelled row. One with no prediction counts as read empty."""
+    metrics = ReadingMetrics()
+    metrics.update([pair.reading or () for pair in pairs], [pair.label for pair in pairs])
+    counts = {"count": len(pairs), "missing": sum(pair.reading is None for pair in pairs)}
+    return counts | {name: value.item() for name, value in metrics.compute().items()}
+
+
+def pair_files(
+    labels: Path, predictions: Path, encoding: str = "utf-8", label_format: str = "auto"
+) -> list[Pair]:
+    """Every labelled row, with its prediction."""
     faults: list[Fault] = []
     reader = LabelReader(faults, encoding, label_format, _LIMITS)
     reader.encoding_setting, reader.format_setting = "--encoding ", "--label-format "
@@ -38,11 +61,5 @@ def score_files(
     if unmatched:
         first = unmatched[0].name
         log.warning("Predictions with no label, not scored: %d, such as %s.", len(unmatched), first)
-
-    metrics = ReadingMetrics()
-    metrics.update(
-        [matched[row.name].tokens if row.name in matched else () for row in truths],
-        [row.tokens for row in truths],
-    )
-    counts = {"count": len(truths), "missing": len(truths) - len(matched)}
-    return counts | {name: value.item() for name, value in metrics.compute().items()}
+    read = {name: row.tokens for name, row in matched.items()}
+    return [Pair(row.name, row.tokens, read.get(row.name)) for row in truths]

@@ -1,6 +1,6 @@
 """What PaPi and the baselines share: the network, the soft targets and the evaluation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import torch
@@ -13,6 +13,7 @@ from hmer_pll.pll.data.batch import EvaluationBatch
 from hmer_pll.pll.data.images import NO_LABEL, FilePixels, ImageSpec
 from hmer_pll.pll.metrics import SampleMeans, against_candidates, against_labels, where_known
 from hmer_pll.pll.models.network import ImageNetwork
+from hmer_pll.pll.predictor import ClassPredictor
 
 _CLASSIFIED_AT_ONCE = 256
 
@@ -56,6 +57,9 @@ class PartialLabelMethod(Method):
     def classify(self, images: Tensor | FilePixels) -> Tensor:
         """`forward` for any number of images, on any device. Needs evaluation mode."""
         return torch.cat([self(part.to(self.device)) for part in images.split(_CLASSIFIED_AT_ONCE)])
+
+    def predictor(self, calibration: Mapping[str, Any] | None = None) -> ClassPredictor:
+        return ClassPredictor(self.classify, self.spec, calibration)
 
     def feature_scores(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         """A method's own metrics, for each sample."""

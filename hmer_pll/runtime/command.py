@@ -107,6 +107,31 @@ def path(typed: str) -> Path:
     return Path(os.path.expanduser(typed))  # noqa: PTH111 (Path's own raises on a name like ~old)
 
 
+def positive(typed: str) -> int:
+    if not typed.isdecimal() or not int(typed):
+        raise argparse.ArgumentTypeError(f"{typed} is not a whole number above 0")
+    return int(typed)
+
+
+def add_checkpoint(parser: argparse.ArgumentParser) -> None:
+    meaning = "or a run's folder (default: the bundled formula reader)"
+    parser.add_argument("--checkpoint", type=path, metavar="FILE", help=meaning)
+    meaning = "one whose classes the checkpoint needs; importing it runs its code"
+    parser.add_argument("--trust", action="append", metavar="PACKAGE", help=meaning)
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around the imports of what only one command needs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This command needs {error.name}, which comes with the extra {extra}. In the "
+            f'project\'s folder: python -m pip install ".[{extra}]"'
+        ) from error
+
+
 def run(main: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> int:
     """Run a command and return its exit status. Only a fault of ours shows a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no Chinese tokens

@@ -1,12 +1,12 @@
 """The plot of a run's `metrics.csv`."""
 
-import io
 from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hmer_pll.core.tables import columns_of
+from hmer_pll.runtime.pictures import as_png
 
 # A panel's title -> how the names of its columns end.
 _PANELS = {
@@ -41,9 +41,3 @@ def draw_curves(history: Sequence[Mapping[str, float]], title: str) -> bytes:
         if names != ["learning_rate"]:
             axes.legend()
     return as_png(figure)
-
-
-def as_png(figure: Figure) -> bytes:
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=110)
-    return picture.getvalue()

@@ -112,7 +112,7 @@ class Recorder(RunsLast):
             save_checkpoint(last, self.folder.last)
         self.tracker.log_epoch(row)
         if self.best_row is row:
-            self._save_best()
+            self.save_best()
         self.folder.write_history(self.history)
         if time.monotonic() - self.drawn > _SECONDS_BETWEEN_PLOTS:
             self.draw_curves()
@@ -123,7 +123,7 @@ class Recorder(RunsLast):
         if rank():
             return
         if self.history:
-            self._save_best()
+            self.save_best()
             self.folder.write_history(self.history)
         if len(self.history) < self.assembly.config["trainer"]["max_epochs"]:
             self.folder.results.unlink(missing_ok=True)
@@ -134,8 +134,11 @@ class Recorder(RunsLast):
         checkpoint["origin"] = checkpoint["origin"] | {"epoch": row["epoch"]}
         return checkpoint
 
-    def _save_best(self) -> None:
-        save_checkpoint(self._checkpoint(self.best_weights, self.best_row), self.folder.best)
+    def save_best(self, calibration: dict[str, Any] | None = None) -> None:
+        checkpoint = self._checkpoint(self.best_weights, self.best_row)
+        if calibration:
+            checkpoint["calibration"] = calibration
+        save_checkpoint(checkpoint, self.folder.best)
 
     def draw_curves(self) -> None:
         title = "{experiment}: {model}, seed {seed}".format_map(self.assembly.blueprint["origin"])

@@ -32,6 +32,7 @@ from hmer_pll.runtime.tuning import tune_process
 log = logging.getLogger(__name__)
 
 _EXAMPLES = 32
+_CALIBRATED_ON = 1000
 
 
 def train(config: Config) -> Results | None:
@@ -146,10 +147,19 @@ def _conclude(assembly: Assembly, folder: RunFolder, recorder: Recorder, precisi
     }
     if rank() == 0:
         recorder.draw_curves()
+        log.info("Calibrating the confidence.")
+        recorder.save_best(data.calibrate(method.eval(), _calibration_size(config)))
         for name, rows in data.findings(method.eval()).items():
             write_csv(folder.path / name, rows)
         folder.write_results(results)  # the last file: it marks the run as finished
     return results
+
+
+def _calibration_size(config: Config) -> int:
+    """A trial that validates on a few batches calibrates on as few."""
+    limit = config["trainer"]["limit_val_batches"]
+    most = limit * config["data"].get("batch_size", 1) if isinstance(limit, int) else _CALIBRATED_ON
+    return min(most, _CALIBRATED_ON)
 
 
 def _examples(assembly: Assembly) -> Iterator[dict[str, Any]]:

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -18,16 +20,18 @@ from hmer_pll.hmer.data.picture import Pixels
 
 _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
 _EDGE_KEPT = 0.3
+_WOBBLE_SPACING = 28  # pixels between the points that move on their own: most of a symbol
 
 
 @dataclass(frozen=True, slots=True)
 class Warp:
-    """Change the strokes, resize, then move the corners."""
+    """Change the strokes, bend them, resize, then move the corners."""
 
     resized: Size
     size: Size
     corners: NDArray[np.float64] | None = None  # (4, 2): x and y, clockwise from the top left
     stroke: int = 0  # -1 thinner, 1 thicker
+    wobble: tuple[float, int] | None = None  # its size in pixels, and its seed
 
     @classmethod
     def scaling(cls, size: Sequence[float], scale: float) -> "Warp":
@@ -48,6 +52,8 @@ class Warp:
     def __call__(self, pixels: Pixels) -> Pixels:
         if self.stroke:
             pixels = _thicker(pixels) if self.stroke > 0 else _thinner(pixels)
+        if self.wobble:
+            pixels = _wobbled(pixels, *self.wobble)
         # Resizing averages, and a projective transform only samples: it would break thin strokes.
         image = Image.fromarray(pixels).resize(self.resized[::-1], Image.Resampling.BILINEAR)
         if self.corners is not None:
@@ -64,6 +70,20 @@ def _homography(sources: NDArray[np.float64], targets: NDArray[np.float64]) -> l
     for (x, y), (u, v) in zip(sources.tolist(), targets.tolist(), strict=True):
         rows += [[x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y]]
     return list(np.linalg.solve(rows, targets.ravel()))
+
+
+def _wobbled(pixels: Pixels, size: float, seed: int) -> Pixels:
+    """Bent by a smooth random field, as another hand would write it. The edges stay in place."""
+    height, width = pixels.shape
+    knots = [max(round(side / _WOBBLE_SPACING), 1) + 1 for side in pixels.shape]
+    moves = np.random.default_rng(seed).normal(0, 2 * size, (2, *knots))
+    moves[0, :, [0, -1]] = moves[1, [0, -1]] = 0
+    field = torch.from_numpy(moves / np.reshape([width, height], (2, 1, 1))).float()[None]
+    grid = F.interpolate(field, pixels.shape, mode="bilinear", align_corners=True)
+    grid[0, 0] += torch.linspace(-1, 1, width)
+    grid[0, 1] += torch.linspace(-1, 1, height)[:, None]
+    image = torch.from_numpy(pixels.astype(np.float32))[None, None]
+    return F.grid_sample(image, grid.movedim(1, -1), align_corners=True)[0, 0].byte().numpy()
 
 
 def _thicker(pixels: Pixels) -> Pixels:
@@ -93,6 +113,7 @@ class Augmentation:
             pairs are new transcriptions, which the decoder cannot have learnt by heart.
         fit: The largest factor by which a side is resized to match the rest of its batch, so that
             little is spent on padding.
+        wobble: How far the ink is bent locally: a standard deviation, in pixels before scaling.
     """
 
     zoom: Sequence[float] = (1.0, 1.0)
@@ -103,6 +124,7 @@ class Augmentation:
     stroke: float = 0.0
     paste: float = 0.0
     fit: float = 1.0
+    wobble: float = 0.0
 
     def __post_init__(self) -> None:
         ordered = len(self.zoom) == 2 and 0 < self.zoom[0] <= self.zoom[1]
@@ -110,6 +132,7 @@ class Augmentation:
         require(self.stretch >= 1, "augmentation.stretch", self.stretch, "1 or more")
         require(self.fit >= 1, "augmentation.fit", self.fit, "1 or more")
         limits = {"rotation": 45, "shear": 45, "perspective": 0.2, "stroke": 0.5, "paste": 1}
+        limits["wobble"] = _WOBBLE_SPACING // 4
         for name, limit in limits.items():
             value = getattr(self, name)
             require(0 <= value <= limit, f"augmentation.{name}", value, f"between 0 and {limit}")
@@ -122,8 +145,9 @@ class Augmentation:
         aspect = self.stretch ** (stretch / 2)
         resized = Warp.scaling((size[0] / aspect, size[1] * aspect), scale).size
         stroke = int(math.copysign(abs(stroke) > 1 - 2 * self.stroke, stroke))
+        wobble = (self.wobble, int(rng.integers(2**32))) if self.wobble else None
         if not (self.rotation or self.shear or self.perspective):
-            return Warp(resized, resized, stroke=stroke)
+            return Warp(resized, resized, stroke=stroke, wobble=wobble)
 
         angle = math.radians(rotation * self.rotation)
         cos, sin = math.cos(angle), math.sin(angle)
@@ -133,4 +157,4 @@ class Augmentation:
         corners = (_CORNERS * resized[::-1] + moves) @ linear
         corners -= corners.min(axis=0)
         width, height = np.ceil(corners.max(axis=0)).astype(int).tolist()
-        return Warp(resized, (height, width), corners, stroke)
+        return Warp(resized, (height, width), corners, stroke, wobble)

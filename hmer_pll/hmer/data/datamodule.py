@@ -13,6 +13,7 @@ from hmer_pll.core.data import ExperimentData
 from hmer_pll.core.distributed import own_rows
 from hmer_pll.core.errors import FileError, InputError, require
 from hmer_pll.core.images import for_each_file
+from hmer_pll.core.method import Method
 from hmer_pll.core.survey import Preview, Record, describe_pixels
 from hmer_pll.hmer.data.augmentation import Augmentation
 from hmer_pll.hmer.data.batch import FormulaBatch, FormulaBatches, as_picture
@@ -20,6 +21,11 @@ from hmer_pll.hmer.data.batching import Item, plan_evaluation, plan_training
 from hmer_pll.hmer.data.formula import Formula, FormulaSpec
 from hmer_pll.hmer.data.split import split_by_transcription
 from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.module import FormulaModule
+from hmer_pll.hmer.reading.confidence import calibrate_on
+from hmer_pll.hmer.reading.look import measure_look
+
+_LOOKED_AT = 400
 
 Sets = dict[str, list[Formula]]
 
@@ -100,6 +106,20 @@ class FormulaData(ExperimentData):
                 f"{name}: {len(unknown)} expressions count as misread, because the vocabulary "
                 f"lacks {' '.join(tokens[:10])}."
             )
+
+    def calibrate(self, method: Method, most: int) -> dict[str, Any]:
+        """The training images' look, and the weights of the confidence."""
+        assert isinstance(method, FormulaModule)
+        rng = np.random.default_rng(self.split_seed)
+
+        def sample(name: str, size: int) -> list[Formula]:
+            formulas = sorted(self.sets.get(name, []), key=lambda formula: formula.name)
+            return [formulas[row] for row in rng.permutation(len(formulas))[:size]]
+
+        look = measure_look(formula.pixels for formula in sample("train", _LOOKED_AT))
+        if not (held_out := sample("val", most)):
+            return {"look": look}
+        return {"look": look, "confidence": calibrate_on(held_out, method.reader())}
 
     def records(self) -> Iterator[Record]:
         for name, formulas in self._as_read.items():

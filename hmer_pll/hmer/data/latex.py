@@ -103,6 +103,11 @@ class TokenLimits:
         return tokens
 
 
+def argument_count(token: str) -> int:
+    """Of those in braces."""
+    return (token in _ONE_ARGUMENT) + 2 * (token in _TWO_ARGUMENTS)
+
+
 def tokenise(latex: str, limits: TokenLimits | None = None) -> Tokens:
     """Doing it again to the result, joined by spaces, changes nothing."""
     limits = limits or TokenLimits()
@@ -185,7 +190,7 @@ class _Parser:
             if ("]",) in index:
                 raise Malformed(f"has a ] inside the [ ] of {lexeme}")
             unit += ["[", *_flat(index), "]"]
-        for _ in range((lexeme in _ONE_ARGUMENT) + 2 * (lexeme in _TWO_ARGUMENTS)):
+        for _ in range(argument_count(lexeme)):
             unit += ["{", *_flat(self.argument(lexeme, depth)), "}"]
         return [tuple(unit)]
 

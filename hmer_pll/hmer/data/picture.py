@@ -1,26 +1,17 @@
 """A formula's image, brought to the look of the standard bitmaps each time that it is needed."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from hmer_pll.core.images import Mode, Size
+from hmer_pll.core.images import Mode, Size, Source
 
 Pixels = NDArray[np.uint8]
 
 INKS = ("auto", "dark", "light")
 _SHADES = np.arange(256)
-
-
-class Source(Protocol):
-    """An `ImageFile`, an `InkFile` or a `Bitmap`."""
-
-    def read(self, mode: Mode, at_least: Size | None = None) -> Image.Image: ...
-
-    def probe(self) -> tuple[Size, bool]: ...
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -9,12 +9,19 @@ import numpy as np
 
 from hmer_pll.core.archive import Archive
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.images import MAX_FILE_PIXELS, SUFFIXES, ImageFile, files_below, is_hidden
+from hmer_pll.core.images import (
+    MAX_FILE_PIXELS,
+    SUFFIXES,
+    ImageFile,
+    Source,
+    files_below,
+    is_hidden,
+)
 from hmer_pll.core.names import NameIndex, has_extension, without_extension
 from hmer_pll.core.pickles import is_pickle, load_pickle
 from hmer_pll.core.text import read_rows
 from hmer_pll.hmer.data import inkml
-from hmer_pll.hmer.data.picture import Bitmap, Source
+from hmer_pll.hmer.data.picture import Bitmap
 
 Sources = dict[str, Source]
 

@@ -62,13 +62,20 @@ class CoverageAttention(nn.Module):
             kernel=2 * kernel,
         )
 
-    def step(self, query: Tensor, state: AttentionState) -> tuple[Tensor, AttentionState]:
-        """A query (batch, size) -> its attention map (batch, cells), and the next state."""
+    def step(
+        self, query: Tensor, state: AttentionState, cues: tuple[Tensor, Tensor] | None = None
+    ) -> tuple[Tensor, AttentionState]:
+        """A query (batch, size) -> its attention map (batch, cells), and the next state.
+
+        `cues` are values (batch, cells, n) and weights (n, size), whose product joins the keys.
+        """
         batch, cells, size = state.keys.shape
         with full_precision(query.device):
             windows = F.pad(state.coverage, [0, 1]).gather(1, state.neighbours.expand(batch, -1))
             mixed = (state.keys + 2 * query[:, None]).view(-1, size)
             mixed = torch.addmm(mixed, windows.view(batch * cells, -1), state.kernel)
+            if cues is not None:
+                mixed = mixed.addmm_(cues[0].flatten(0, 1), cues[1], alpha=2)
             energy = 2 * self.energy(mixed.sigmoid_()).view(batch, cells)
             attention = (energy + state.penalty).softmax(dim=1)
         return attention, replace(state, coverage=state.coverage + attention)

@@ -26,11 +26,28 @@ class Encoded(NamedTuple):
         """The heads' mean, (batch, vocabulary)."""
         return None if self.head_counts is None else self.head_counts.mean(dim=0)
 
+    def select(self, rows: Tensor) -> "Encoded":
+        """Some of the batch's images, each as often as it is named."""
+        counts = None if self.head_counts is None else self.head_counts[:, rows]
+        return Encoded(self.features[rows], self.mask[rows], counts)
+
 
 class Forced(NamedTuple):
     logits: Tensor  # (batch, steps, vocabulary)
     attention: Tensor  # (batch, steps, rows, columns)
     head_counts: Tensor | None  # (heads, batch, vocabulary)
+
+
+def both_ways(
+    encoded: Encoded, tokens: Tensor, lengths: Tensor
+) -> tuple[Encoded, Tensor, Tensor, Tensor]:
+    """The arguments of `force` for each row as it is, and then for each reversed up to `eos`."""
+    steps = torch.arange(tokens.shape[1], device=tokens.device)
+    mirrored = lengths[:, None] - 2 - steps
+    reversed_tokens = tokens.gather(1, torch.where(mirrored >= 0, mirrored, steps))
+    rows = torch.arange(2 * len(tokens), device=tokens.device)
+    twice = encoded.select(rows % len(tokens))
+    return twice, torch.cat([tokens, reversed_tokens]), lengths.repeat(2), rows >= len(tokens)
 
 
 @register("formula_network")
@@ -58,6 +75,11 @@ class FormulaNetwork(nn.Module):
         self.decoder = decoder(**sizes, position=position, feed_counts=feed_counts)
         self.to(memory_format=torch.channels_last)
 
+    @property
+    def two_way(self) -> bool:
+        """Whether the decoder also writes from the last token to the first."""
+        return hasattr(self.decoder, "backwards")
+
     def encode(self, images: Tensor, mask: Tensor) -> Encoded:
         """From images (batch, 1, height, width) and their boolean mask (batch, height, width)."""
         features = self.encoder(images)
@@ -76,7 +98,15 @@ class FormulaNetwork(nn.Module):
         encoded = self.encode(images, mask)
         if lengths is None:
             lengths = tokens.new_full((len(tokens),), tokens.shape[1])
+        return self.force(encoded, tokens, lengths)
+
+    def force(
+        self, encoded: Encoded, tokens: Tensor, lengths: Tensor, backwards: Tensor | None = None
+    ) -> Forced:
+        """`forward` from the encoder's output on. The rows `backwards` hold reversed tokens."""
         fed = F.pad(tokens[:, :-1], [1, 0], value=SOS)
+        if backwards is not None:
+            fed = fed + self.decoder.backwards * backwards[:, None]
         logits, attention = self.decoder(
             encoded.features, encoded.mask, encoded.counts, fed, lengths
         )

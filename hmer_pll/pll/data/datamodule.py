@@ -30,6 +30,7 @@ from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.images import NO_LABEL, ImageSet, ImageSpec
 from hmer_pll.pll.data.views import Views
 from hmer_pll.pll.module import PartialLabelMethod
+from hmer_pll.pll.predictor import fit_temperature
 
 
 @dataclass(kw_only=True, eq=False)
@@ -163,6 +164,15 @@ class PartialLabelData(ExperimentData):
             "mean_candidates": self._candidates("train").sum(1),
         }
         return {f"train/{name}": v.double().mean().item() for name, v in each.items() if len(v)}
+
+    def calibrate(self, method: Method, most: int) -> dict[str, Any]:
+        assert isinstance(method, PartialLabelMethod)
+        if "val" not in self.sets or not most:
+            return {}
+        held_out = self.sets["val"].subset(self._shuffled(self.sizes["val"])[:most])
+        assert held_out.candidates is not None
+        logits = method.classify(held_out.pixels).cpu()
+        return {"temperature": fit_temperature(logits, held_out.candidates)}
 
     def findings(self, method: Method) -> dict[str, Rows]:
         """What the labels turned out to be. A held-out image gets the classifier's belief."""

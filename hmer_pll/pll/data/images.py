@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from hmer_pll.core.images import ImageFile
+from hmer_pll.core.images import ImageFile, Source
 
 # Labels that are no class's index.
 NO_LABEL = -1
 FOREIGN_LABEL = -2  # one that no model of these classes can get right
 
 
-def squared(file: ImageFile, side: int) -> NDArray[np.uint8]:
+def squared(file: Source, side: int) -> NDArray[np.uint8]:
     """(side, side, 3). It is stretched, so nothing is cut off."""
     image = file.read("RGB", at_least=(side, side))
     return np.asarray(image.resize((side, side), Image.Resampling.BILINEAR))

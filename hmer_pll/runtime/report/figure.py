@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from hmer_pll.runtime.curves import as_png
+from hmer_pll.runtime.pictures import as_png
 from hmer_pll.runtime.report.groups import Group, Spread
 from hmer_pll.runtime.report.tables import as_typed
 

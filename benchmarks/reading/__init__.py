@@ -1,0 +1,1 @@
+"""How well a formula reader does on users' pictures: accuracy, confidence and export."""

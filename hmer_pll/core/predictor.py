@@ -1,0 +1,120 @@
+"""What both halves' predictors share: taking any image, batching, and going on past a bad file."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from hmer_pll.core.errors import FileError, InputError, require
+from hmer_pll.core.images import ImageFile, InMemory, Source
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Given = str | os.PathLike[str] | Image.Image | NDArray[Any]
+
+_BATCHES_SORTED_TOGETHER = 16
+
+
+class Answer(Protocol):
+    """As a string, it is what `predict` prints."""
+
+    @property
+    def confidence(self) -> float: ...
+
+    def as_dict(self) -> dict[str, Any]: ...
+
+
+Prepared = TypeVar("Prepared")
+Prediction = TypeVar("Prediction", bound=Answer)
+
+
+class Predictor(ABC, Generic[Prepared, Prediction]):
+    """Call it with a path, a Pillow image or an array, or with a list of them.
+
+    Attributes:
+        batch_size: How many images go through the network together.
+        calibrated: Whether the confidence was fitted on a validation set. If not, it is the
+            network's own probability.
+    """
+
+    def __init__(self, calibrated: bool) -> None:
+        self.batch_size = 8
+        self.calibrated = calibrated
+
+    @abstractmethod
+    def prepare(self, source: Source, name: str) -> Prepared:
+        """Raises a `FileError` for an image that cannot be used."""
+
+    @abstractmethod
+    def predict(self, prepared: Sequence[Prepared]) -> list[Prediction]: ...
+
+    @abstractmethod
+    def figures(self, prediction: Prediction) -> dict[str, "Figure"]:
+        """Pictures that explain a prediction, by name."""
+
+    def cost(self, prepared: Prepared) -> int:
+        """Images of about one cost share a batch."""
+        return 0
+
+    def open(self, path: str) -> Source:
+        return ImageFile(path)
+
+    @overload
+    def __call__(self, images: Given) -> Prediction: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, images: Iterable[Given]) -> list[Prediction]: ...
+    def __call__(self, images: Given | Iterable[Given]) -> Prediction | list[Prediction]:
+        """Raises a `FileError` at the first image that cannot be read. `each` goes on."""
+        if _is_one(images):
+            return self([images])[0]  # type: ignore[list-item]
+        predictions = []
+        for result in self.each(images):  # type: ignore[arg-type]
+            if isinstance(result, FileError):
+                raise result
+            predictions.append(result)
+        return predictions
+
+    def each(self, images: Iterable[Given | Source]) -> Iterator[Prediction | FileError]:
+        """In order, and as they are ready. An image's fault is its result."""
+        require(self.batch_size > 0, "batch_size", self.batch_size, "1 or more")
+        attempts = (self._attempt(image, number) for number, image in enumerate(images, 1))
+        while chunk := list(islice(attempts, self.batch_size * _BATCHES_SORTED_TOGETHER)):
+            results: list[Any] = list(chunk)
+            sound = {n: one for n, one in enumerate(chunk) if not isinstance(one, FileError)}
+            order = sorted(sound, key=lambda n: self.cost(sound[n]))
+            for start in range(0, len(order), self.batch_size):
+                batch = order[start : start + self.batch_size]
+                for n, found in zip(batch, self.predict([sound[n] for n in batch]), strict=True):
+                    results[n] = found
+            yield from results
+
+    def _attempt(self, image: Given | Source, number: int) -> Prepared | FileError:
+        name = f"Image {number}"
+        source: Source
+        if isinstance(image, str | os.PathLike):
+            source = self.open(os.fspath(image))
+        elif isinstance(image, Image.Image | np.ndarray):
+            source = InMemory(image, name)
+        elif hasattr(image, "probe"):
+            source = image
+        else:
+            raise InputError(
+                f"{name} is a {type(image).__name__}. Give a path, a Pillow image or a NumPy array."
+            )
+        try:
+            return self.prepare(source, getattr(source, "path", name))
+        except FileError as error:
+            # Without its traceback, which would keep the decoded image alive.
+            return FileError(error.file, error.problem, error.line)
+
+
+def _is_one(images: object) -> bool:
+    if isinstance(images, np.ndarray):
+        return images.ndim < 4
+    return isinstance(images, str | bytes) or not isinstance(images, Iterable)

@@ -1,0 +1,28 @@
+"""Write a model as ONNX, with its vocabulary or classes and a script that needs no PyTorch."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from hmer_pll.runtime import command
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = command.parser("export", __doc__, "--checkpoint best.ckpt --out exported")
+    command.add_checkpoint(parser)
+    parser.add_argument(
+        "--out", type=command.path, required=True, metavar="DIR", help="a new or empty folder"
+    )
+    options = parser.parse_args(arguments)
+
+    with command.needing_extra("export"):
+        import_module("onnxscript")
+    from hmer_pll.runtime.export.folder import export  # spares `--help` the import of PyTorch
+    from hmer_pll.runtime.loading import checkpoint_path
+
+    export(checkpoint_path(options.checkpoint), options.out, options.trust)
+    print(f"Wrote {options.out}. Its README.md says how to use it.")
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(main, sys.argv[1:]))

@@ -1,0 +1,71 @@
+"""Drawing a reading's maps over its image, one panel a map."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from hmer_pll.hmer.reading.maps import Map, Maps
+
+_WIDTH, _PANEL_AREA, _TITLE = 11.0, 2.4, 0.32  # inches
+_PANEL_PIXELS = 640
+_ORANGE, _BLUE = (1.0, 0.45, 0.0), (0.1, 0.55, 1.0)
+
+Colour = tuple[float, float, float]
+
+
+def draw_maps(image: Image.Image, maps: Maps) -> dict[str, Figure]:
+    """`attention`, and `counting` if the network counts."""
+    read = Counter(token for token, _ in maps.attention)
+    looks = [(f"{n}.  {token}", of / of.max()) for n, (token, of) in enumerate(maps.attention, 1)]
+    counts = [
+        (f"{token}   counted {of.sum():.1f}, read {read[token]}", of / max(of.max(), 0.3))
+        for token, of in maps.counting.items()
+    ]
+    kinds = {
+        "attention": ("Where the decoder looks as it writes each token", looks, _ORANGE),
+        "counting": ("Where each symbol is counted", counts, _BLUE),
+    }
+    return {
+        name: _sheet(title, [(text, overlay(image, of, maps.cell, colour)) for text, of in panels])
+        for name, (title, panels, colour) in kinds.items()
+        if panels
+    }
+
+
+def overlay(image: Image.Image, heat: Map, cell: float, colour: Colour) -> Image.Image:
+    """Dark ink on white paper that `heat`, in [0, 1], tints."""
+    shrink = max(max(image.size) / _PANEL_PIXELS, 1)
+    size = max(round(image.width / shrink), 1), max(round(image.height / shrink), 1)
+    # Cell (0, 0) is centred on the first pixel. The padding lets a glow fade out at the edges.
+    area = (1.5, 1.5, 1.5 + image.width / cell, 1.5 + image.height / cell)
+    padded = Image.fromarray(np.pad(heat, (1, 2)))
+    spread = np.asarray(padded.resize(size, Image.Resampling.BICUBIC, area)).clip(0, 1)
+    paper = 1 - spread[..., None] ** 0.7 * (1 - np.array(colour))
+    ink = np.asarray(image.resize(size, Image.Resampling.BILINEAR))[..., None] / 255
+    return Image.fromarray((255 * paper * (1 - 0.85 * ink)).astype(np.uint8))
+
+
+def _sheet(title: str, panels: Sequence[tuple[str, Image.Image]]) -> Figure:
+    picture = panels[0][1]
+    aspect = picture.width / picture.height
+    width = min(max(math.sqrt(_PANEL_AREA * aspect), 2.2), _WIDTH / 2)
+    columns = min(int(_WIDTH / width), len(panels))
+    rows = math.ceil(len(panels) / columns)
+    height = min(width / aspect, 2.0) + _TITLE
+    figure = Figure(figsize=(max(columns * width, 4.5), rows * height + 0.5))
+    total = figure.get_figheight()
+    figure.suptitle(title, y=1 - 0.12 / total, va="top")
+    # Placed by hand: a layout engine takes seconds for a long formula's panels.
+    for index, (text, picture) in enumerate(panels):
+        row, column = divmod(index, columns)
+        bottom = ((rows - 1 - row) * height + 0.06) / total
+        place = (column + 0.02) / columns, bottom, 0.96 / columns, (height - _TITLE) / total
+        axes = figure.add_axes(place, xticks=[], yticks=[])
+        axes.imshow(picture)
+        axes.spines[:].set_color("0.8")
+        axes.set_title(text, fontsize=9, loc="left", y=1, pad=3, parse_math=False)
+    return figure

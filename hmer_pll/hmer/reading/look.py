@@ -1,0 +1,151 @@
+"""Bringing a picture to the look of the training images: their symbol size, pen and margins.
+
+A picture that could be one of them is left as it is. Any other has its ink lifted off the paper,
+cropped, scaled and redrawn with their pen.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from hmer_pll.hmer.data.picture import Pixels, levelled, with_light_ink
+from hmer_pll.hmer.reading.paper import Shades, lift_ink, pen_width
+
+# A measure -> its least, median and greatest value among the training images, outliers aside.
+Look = dict[str, list[float]]
+
+# CROHME's, for a checkpoint that has none of its own.
+STANDARD_LOOK: Look = {
+    "symbol": [22.0, 30.5, 50.0],
+    "pen": [2.8, 3.1, 3.5],
+    "margin": [11.5, 11.5, 11.5],
+    "haze": [0.0, 0.0, 0.0],
+}
+_QUANTILES = (0.01, 0.5, 0.99)
+_LEEWAY = 1.1
+_CLEAR_PAPER = 0.005  # so little haze is always familiar
+_PEN_LEEWAY = 1.2
+_SPECK = 0.3  # of a dot's area
+_STRAY = 3  # a dot so many symbols away from the writing is dirt
+
+
+class Writing(NamedTuple):
+    ink: Shades  # cropped to the writing, with no specks
+    symbol: float  # the typical height of a mark, in pixels
+    pen: float
+    margin: float  # the mean of the four
+
+
+def find_writing(image: Image.Image) -> Writing | None:
+    """None where the image is blank."""
+    if (ink := lift_ink(image)) is None or not (mask := ink > 0.5).any():
+        return None
+    pen = pen_width(mask)
+    # Faint ink counts only beside strong ink. It then holds a weak stroke together, and the lines
+    # of ruled paper drop out.
+    beside = ndimage.maximum_filter(mask, 2 * round(pen) + 1)
+    marks, _ = ndimage.label(beside & (ink > 0.15), np.ones((3, 3)))
+    boxes = np.array([[r.start, c.start, r.stop, c.stop] for r, c in ndimage.find_objects(marks)])
+    extents = boxes[:, 2:] - boxes[:, :2]
+    kept = np.bincount(marks[mask], minlength=len(boxes) + 1)[1:] >= _SPECK * pen**2
+    if not kept.any():
+        return None
+    large = kept & (extents.max(axis=1) > 3 * pen)
+    large = large if large.any() else kept
+    symbol = _symbol_size(extents[large], pen)
+    first, last = boxes[large, :2].min(axis=0), boxes[large, 2:].max(axis=0)
+    kept &= np.maximum(first - boxes[:, 2:], boxes[:, :2] - last).max(axis=1) < _STRAY * symbol
+
+    (top, left), (bottom, right) = boxes[kept, :2].min(axis=0), boxes[kept, 2:].max(axis=0)
+    area = np.s_[top:bottom, left:right]
+    cropped = ink[area] * np.append(False, kept)[marks[area]]
+    return Writing(cropped, symbol, pen, (sum(ink.shape) - sum(cropped.shape)) / 4)
+
+
+def _symbol_size(extents: np.ndarray, pen: float) -> float:
+    """The marks' mean height. Bars do not count, unless there is nothing else."""
+    heights, widths = extents.T
+    tall = heights[heights >= np.maximum(widths / 3, heights.max() / 8)]
+    if not len(tall):
+        return float(max(heights.max(), np.median(widths) / 2, 3 * pen))
+    return float(max(np.exp(np.log(tall).mean()), 3 * pen))
+
+
+def _measures(pixels: Pixels, writing: Writing) -> dict[str, float]:
+    """`haze` is the mean shade away from the ink, which uneven light and noise raise."""
+    paper = pixels[~ndimage.maximum_filter(pixels > 127, 7)]
+    haze = float(paper.mean()) / 255 if len(paper) else 0.0
+    return {"symbol": writing.symbol, "pen": writing.pen, "margin": writing.margin, "haze": haze}
+
+
+def measure_look(images: Iterable[Pixels]) -> Look:
+    """Of training images, with light ink."""
+    found = [(pixels, find_writing(Image.fromarray(pixels))) for pixels in images]
+    rows = [_measures(pixels, writing) for pixels, writing in found if writing]
+    if not rows:
+        return STANDARD_LOOK
+    return {key: np.quantile([row[key] for row in rows], _QUANTILES).tolist() for key in rows[0]}
+
+
+def as_in_training(image: Image.Image, height: int | None) -> Pixels:
+    """What training makes of a grey image: light ink, a common height if any, and levelled."""
+    image = with_light_ink(image)
+    if height:
+        width = max(round(image.width * height / image.height), 1)
+        image = image.resize((width, height), Image.Resampling.BILINEAR)
+    return levelled(image)
+
+
+def bring_to_look(image: Image.Image, look: Look, height: int | None = None) -> Pixels | None:
+    """Light ink on black, from a grey image. None where it is blank."""
+    if (writing := find_writing(image)) is None:
+        return None
+    plain = as_in_training(image, height)
+    seen = find_writing(Image.fromarray(plain)) if height else writing
+    familiar = _familiar(_measures(plain, seen), look) if seen else set()
+    if familiar == look.keys():
+        return plain
+    symbol, pen, margin = (look[key][1] for key in ("symbol", "pen", "margin"))
+    if seen and familiar >= {"symbol", "pen"}:  # the estimate would only add its own error
+        symbol = seen.symbol
+    return np.pad(_redrawn(writing, symbol / writing.symbol, pen), round(margin))
+
+
+def _familiar(measures: dict[str, float], look: Look) -> set[str]:
+    return {
+        key
+        for key, (least, _, most) in look.items()
+        if least / _LEEWAY - _CLEAR_PAPER <= measures[key] <= most * _LEEWAY + _CLEAR_PAPER
+    }
+
+
+def _redrawn(writing: Writing, scale: float, pen: float) -> Pixels:
+    """Scaled, and with strokes `pen` wide."""
+    ink, now = writing.ink, writing.pen * scale
+    if not 1 / _PEN_LEEWAY < now / pen < _PEN_LEEWAY:
+        # At a size where both pens are some pixels wide.
+        zoom = scale * min(max(2, 2.5 / now), 6)
+        ink, scale = _resized(ink, zoom), scale / zoom
+        ink = _with_pen(ink, now / scale, pen / scale)
+    return (255 * _resized(ink, scale)).round().astype(np.uint8)
+
+
+def _resized(ink: Shades, scale: float) -> Shades:
+    height, width = (max(round(side * scale), 1) for side in ink.shape)
+    return np.asarray(Image.fromarray(ink).resize((width, height), Image.Resampling.BILINEAR))
+
+
+def _with_pen(ink: Shades, now: float, wanted: float) -> Shades:
+    """Wearing a stroke down would lose its thin parts, so its ridge is drawn again."""
+    mask = np.pad(ink > 0.4, math.ceil(wanted / 2))
+    if wanted > now:
+        line, radius = mask, (wanted - now) / 2
+    else:
+        depth = ndimage.distance_transform_edt(mask)
+        ridge = mask & (depth + 0.5 > ndimage.maximum_filter(depth, 3))
+        line, radius = ridge | (depth > now / 2), (wanted - 1.5) / 2
+    return (radius + 1 - ndimage.distance_transform_edt(~line)).clip(0, 1).astype(np.float32)

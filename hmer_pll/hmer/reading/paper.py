@@ -1,0 +1,75 @@
+"""Lifting the ink off the paper, whatever its colour and however it is lit.
+
+Ink is what is narrow and stands out from its surroundings. A grey-scale opening wider than the pen
+removes it and leaves the paper, with its shadows and the desk around it. The difference is the ink.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+Shades = NDArray[np.float32]  # (height, width): 0 on paper, 1 on ink
+
+_MOST_PIXELS = 4_000_000  # a larger photo is reduced first
+_THUMBNAIL_PIXELS = 2500
+_FAINTEST = 16  # of 255: less than this is no ink, however clean the paper
+_ABOVE_NOISE = 7  # standard deviations
+_PENS_ACROSS = 6  # the widest blot that is still ink
+_RAMP = (0.2, 0.8)  # of the ink's strength: below is paper, above is ink
+
+
+def pen_width(mask: NDArray[np.bool_]) -> float:
+    """Twice the area over the outline's length, which is a long stroke's width."""
+    padded = np.pad(mask, 1).astype(np.int8)
+    across, down = np.diff(padded, axis=1)[1:], np.diff(padded, axis=0)[:, 1:]
+    edges = np.abs(across) + np.abs(down)
+    outline = np.count_nonzero(edges == 1) + math.sqrt(2) * np.count_nonzero(edges == 2)
+    return 2 * np.count_nonzero(mask) / outline
+
+
+def lift_ink(image: Image.Image) -> Shades | None:
+    """From a grey image of either polarity. None where there is no ink."""
+    image = image.reduce(math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS)))
+    pixels = np.asarray(image)
+    relief = pixels - _rough_paper(image)
+    dark = (relief * relief * relief).sum() < 0  # the side to which the shades trail off
+    if dark:
+        pixels, relief = 255 - pixels, -relief
+    if (strength := _strength(relief)) is None:
+        return None
+
+    window = _PENS_ACROSS * math.ceil(pen_width(relief > strength / 2)) + 1
+    opened = ndimage.grey_opening(pixels, size=(window, window))
+    paper = opened.astype(np.float32)
+    relief = pixels - paper
+    relief -= np.median(relief[::2, ::2])  # an opening follows the noise's troughs
+    if dark:  # ink absorbs a share of the light, so it is fainter in a shadow
+        light = 255 - paper
+        relief *= np.median(light[::2, ::2]) / np.maximum(light, max(light.max() / 3, 1))
+    if (strength := _strength(relief)) is None:
+        return None
+    low, high = _RAMP
+    return ((relief / strength - low) / (high - low)).clip(0, 1).astype(np.float32)
+
+
+def _rough_paper(image: Image.Image) -> Shades:
+    """A wide median of sampled pixels, which needs no polarity."""
+    shrink = max(math.sqrt(image.width * image.height / _THUMBNAIL_PIXELS), 1)
+    size = math.ceil(image.width / shrink), math.ceil(image.height / shrink)
+    sampled = np.asarray(image.resize(size, Image.Resampling.NEAREST))
+    paper = Image.fromarray(ndimage.median_filter(sampled, size=17))
+    return np.asarray(paper.resize(image.size, Image.Resampling.BILINEAR), np.float32)
+
+
+def _strength(relief: Shades) -> float | None:
+    """How far a stroke's middle stands out, if anything does."""
+    sample = relief[::2, ::2]
+    noise = 1.48 * np.median(np.abs(sample - np.median(sample)))
+    marks = relief[relief > max(_FAINTEST, _ABOVE_NOISE * noise)]
+    if len(marks) < 4:
+        return None
+    strong = marks[marks >= np.quantile(marks, 0.99) / 2]
+    return float(np.quantile(strong, 0.75))
