@@ -20,6 +20,9 @@ from hmer_pll.pll.data.drawn import draw_letters
 
 ROOT = Path(__file__).resolve().parents[1]
 GOLDEN = ROOT / "tests" / "golden"
+EXAMPLE = ROOT / "docs" / "formula.jpg"
+EXAMPLE_LATEX = r"x = \frac{-b \pm \sqrt{b^2 - 4ac}}{2a}"
+EXAMPLE_TOKENS = r"x = \frac { - b \pm \sqrt { b ^ { 2 } - 4 a c } } { 2 a }"
 
 # Whatever else a test sets, no run of it leaves this machine.
 SHRUNK = [

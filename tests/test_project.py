@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from hmer_pll import check, convert, evaluate, report, score, train
+from hmer_pll import check, convert, evaluate, export, predict, report, score, serve, train
 from hmer_pll.runtime.config import run_with_hydra
 from tests import pages
 from tests.helpers import ROOT
@@ -18,7 +18,9 @@ def test_imports_point_down():
     assert done.returncode == 0, done.stdout.decode()
 
 
-@pytest.mark.parametrize("module", [train, evaluate, check, score, report, convert])
+@pytest.mark.parametrize(
+    "module", [train, evaluate, check, predict, score, report, export, convert, serve]
+)
 def test_help_has_an_example(module, capsys):
     with pytest.raises(SystemExit) as stop:
         module.main(["--help"])

@@ -1,9 +1,12 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from hmer_pll import score
+from tests.helpers import drawn
 
 
 @pytest.fixture
@@ -52,3 +55,31 @@ def test_the_table(scored):
 )
 def test_refusals(scored, labels, predictions, words):
     scored(labels, predictions).assert_refused(words)
+
+
+def test_the_page_marks_what_differs_and_counts_confusions(scored):
+    labels = "right\tx\n<b>\tx < 2\nb\t2 + y\nc\t1 1\nlost\tq\n"
+    Path("images").mkdir()
+    Image.fromarray(drawn(1)[0].pixels).save("images/b.png")
+    Path("images/c.png").write_text("broken")
+    read = "right\tx\n<b>\tx < z\nb\tz +\nc\t1 1 <\n"
+    assert scored(labels, read, "--html", "page.html", "--images", "images").status == 0
+    page = Path("page.html").read_text("utf-8")
+    for part in (
+        "4 of 5 formulas were misread",
+        "<code>2</code> → <code>z</code><td>2",
+        "x &lt; <ins>2</ins>",
+        "x &lt; <del>z</del>",
+        "<ins>2</ins> + <ins>y</ins>",
+        "<small>&lt;b&gt;</small>",
+        "no prediction",
+        "The image is not a PNG",
+    ):
+        assert part in page
+    assert ">right<" not in page
+    assert re.findall(r'(?:src|href)="(\w+)', page) == ["data"]
+
+
+def test_the_page_replaces_no_input(scored):
+    scored("a x", "a y", "--html", "read.tsv").assert_refused("ends in .html")
+    assert Path("read.tsv").read_text() == "a y"

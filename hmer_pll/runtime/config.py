@@ -19,6 +19,7 @@ from hmer_pll.core.errors import InputError, suggestion
 from hmer_pll.runtime import command
 from hmer_pll.runtime.jobs import Jobs
 from hmer_pll.runtime.shell import train_command
+from hmer_pll.weights import BUNDLED
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +70,8 @@ def as_typed(argument: str) -> str:
         return argument
     if not value:
         raise InputError(f"{key}= has no path after it. {_NOT_PARSED}")
+    if key in ("checkpoint", "init_from") and value == "bundled":
+        value = str(BUNDLED)
     literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", str(command.path(value)))
     return f"{key}={QuotedString(literal, Quote.single).with_quotes()}"
 

@@ -12,13 +12,12 @@ from hmer_pll.core.parts import Trust
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.hmer.reading.predictor import FormulaPredictor
 from hmer_pll.hmer.reading.restoring import restore_reader
-
-BUNDLED = Path(__file__).parents[1] / "weights" / "can_bundled.ckpt"
+from hmer_pll.weights import BUNDLED
 
 
 def checkpoint_path(checkpoint: str | os.PathLike[str] | None) -> Path:
     """A run's folder stands for its best checkpoint."""
-    if checkpoint is None:
+    if checkpoint is None or str(checkpoint) == "bundled":
         return BUNDLED
     path = Path(os.path.expanduser(checkpoint))  # noqa: PTH111 (Path's own raises on ~old)
     best = path / "checkpoints" / "best.ckpt"

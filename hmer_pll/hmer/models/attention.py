@@ -36,7 +36,8 @@ class AttentionState:
 def _neighbours(rows: int, columns: int, kernel: int, device: torch.device) -> Tensor:
     """Indices of each cell's window. A place outside the map gets the index after the last cell."""
     cells = torch.arange(rows * columns, device=device).view(rows, columns)
-    padded = F.pad(cells, [kernel // 2] * 4, value=rows * columns)
+    # Not with `value=`, which an export would fix at one image's size.
+    padded = F.pad(cells - rows * columns, [kernel // 2] * 4) + rows * columns
     return padded.unfold(0, kernel, 1).unfold(1, kernel, 1).flatten()
 
 

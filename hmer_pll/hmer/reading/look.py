@@ -6,14 +6,14 @@ cropped, scaled and redrawn with their pen.
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
 from hmer_pll.hmer.data.picture import Pixels, levelled, with_light_ink
-from hmer_pll.hmer.reading.paper import Shades, lift_ink, pen_width
+from hmer_pll.hmer.reading.paper import Shades
+from hmer_pll.hmer.reading.writing import Writing, find_writing
 
 # A measure -> its least, median and greatest value among the training images, outliers aside.
 Look = dict[str, list[float]]
@@ -29,50 +29,6 @@ _QUANTILES = (0.01, 0.5, 0.99)
 _LEEWAY = 1.1
 _CLEAR_PAPER = 0.005  # so little haze is always familiar
 _PEN_LEEWAY = 1.2
-_SPECK = 0.3  # of a dot's area
-_STRAY = 3  # a dot so many symbols away from the writing is dirt
-
-
-class Writing(NamedTuple):
-    ink: Shades  # cropped to the writing, with no specks
-    symbol: float  # the typical height of a mark, in pixels
-    pen: float
-    margin: float  # the mean of the four
-
-
-def find_writing(image: Image.Image) -> Writing | None:
-    """None where the image is blank."""
-    if (ink := lift_ink(image)) is None or not (mask := ink > 0.5).any():
-        return None
-    pen = pen_width(mask)
-    # Faint ink counts only beside strong ink. It then holds a weak stroke together, and the lines
-    # of ruled paper drop out.
-    beside = ndimage.maximum_filter(mask, 2 * round(pen) + 1)
-    marks, _ = ndimage.label(beside & (ink > 0.15), np.ones((3, 3)))
-    boxes = np.array([[r.start, c.start, r.stop, c.stop] for r, c in ndimage.find_objects(marks)])
-    extents = boxes[:, 2:] - boxes[:, :2]
-    kept = np.bincount(marks[mask], minlength=len(boxes) + 1)[1:] >= _SPECK * pen**2
-    if not kept.any():
-        return None
-    large = kept & (extents.max(axis=1) > 3 * pen)
-    large = large if large.any() else kept
-    symbol = _symbol_size(extents[large], pen)
-    first, last = boxes[large, :2].min(axis=0), boxes[large, 2:].max(axis=0)
-    kept &= np.maximum(first - boxes[:, 2:], boxes[:, :2] - last).max(axis=1) < _STRAY * symbol
-
-    (top, left), (bottom, right) = boxes[kept, :2].min(axis=0), boxes[kept, 2:].max(axis=0)
-    area = np.s_[top:bottom, left:right]
-    cropped = ink[area] * np.append(False, kept)[marks[area]]
-    return Writing(cropped, symbol, pen, (sum(ink.shape) - sum(cropped.shape)) / 4)
-
-
-def _symbol_size(extents: np.ndarray, pen: float) -> float:
-    """The marks' mean height. Bars do not count, unless there is nothing else."""
-    heights, widths = extents.T
-    tall = heights[heights >= np.maximum(widths / 3, heights.max() / 8)]
-    if not len(tall):
-        return float(max(heights.max(), np.median(widths) / 2, 3 * pen))
-    return float(max(np.exp(np.log(tall).mean()), 3 * pen))
 
 
 def _measures(pixels: Pixels, writing: Writing) -> dict[str, float]:
@@ -110,9 +66,10 @@ def bring_to_look(image: Image.Image, look: Look, height: int | None = None) -> 
     if familiar == look.keys():
         return plain
     symbol, pen, margin = (look[key][1] for key in ("symbol", "pen", "margin"))
+    scale = (symbol - pen) / (writing.symbol - writing.pen)  # of the line that the pen followed
     if seen and familiar >= {"symbol", "pen"}:  # the estimate would only add its own error
-        symbol = seen.symbol
-    return np.pad(_redrawn(writing, symbol / writing.symbol, pen), round(margin))
+        scale = seen.symbol / writing.symbol
+    return np.pad(_redrawn(writing, scale, pen), round(margin))
 
 
 def _familiar(measures: dict[str, float], look: Look) -> set[str]:

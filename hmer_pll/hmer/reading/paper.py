@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
+from hmer_pll.hmer.data.picture import Pixels
+
 Shades = NDArray[np.float32]  # (height, width): 0 on paper, 1 on ink
 
 _MOST_PIXELS = 4_000_000  # a larger photo is reduced first
 _THUMBNAIL_PIXELS = 2500
+_NARROWEST_WINDOW = 15
 _FAINTEST = 16  # of 255: less than this is no ink, however clean the paper
 _ABOVE_NOISE = 7  # standard deviations
 _PENS_ACROSS = 6  # the widest blot that is still ink
@@ -33,35 +36,48 @@ def pen_width(mask: NDArray[np.bool_]) -> float:
 def lift_ink(image: Image.Image) -> Shades | None:
     """From a grey image of either polarity. None where there is no ink."""
     image = image.reduce(math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS)))
-    pixels = np.asarray(image)
-    relief = pixels - _rough_paper(image)
-    dark = (relief * relief * relief).sum() < 0  # the side to which the shades trail off
-    if dark:
-        pixels, relief = 255 - pixels, -relief
+    dark = _has_dark_ink(np.asarray(image))
+    pixels = 255 - np.asarray(image) if dark else np.asarray(image)
+    relief = _rough_relief(pixels)
     if (strength := _strength(relief)) is None:
         return None
 
     window = _PENS_ACROSS * math.ceil(pen_width(relief > strength / 2)) + 1
-    opened = ndimage.grey_opening(pixels, size=(window, window))
-    paper = opened.astype(np.float32)
+    paper = ndimage.grey_opening(pixels, size=(window, window)).astype(np.float32)
     relief = pixels - paper
     relief -= np.median(relief[::2, ::2])  # an opening follows the noise's troughs
     if dark:  # ink absorbs a share of the light, so it is fainter in a shadow
         light = 255 - paper
-        relief *= np.median(light[::2, ::2]) / np.maximum(light, max(light.max() / 3, 1))
+        lit = light > light.max() / 3  # anything darker is a desk, whose grain is no ink
+        relief[lit] *= light.max() / light[lit]
     if (strength := _strength(relief)) is None:
         return None
     low, high = _RAMP
     return ((relief / strength - low) / (high - low)).clip(0, 1).astype(np.float32)
 
 
-def _rough_paper(image: Image.Image) -> Shades:
-    """A wide median of sampled pixels, which needs no polarity."""
-    shrink = max(math.sqrt(image.width * image.height / _THUMBNAIL_PIXELS), 1)
+def _window(pixels: Pixels, share: float) -> int:
+    return max(round(share * math.sqrt(pixels.size)), _NARROWEST_WINDOW) // 2 * 2 + 1
+
+
+def _has_dark_ink(pixels: Pixels) -> bool:
+    """Near a stroke, most pixels are paper. Near the edge of a sheet or a shadow, it is a tie."""
+    window = _window(pixels, 1 / 16)
+    lightest = ndimage.maximum_filter(pixels, window).astype(np.float32)
+    darkest = ndimage.minimum_filter(pixels, window)
+    return bool(((pixels - (lightest + darkest) / 2) * (lightest - darkest)).sum() > 0)
+
+
+def _rough_relief(pixels: Pixels) -> Shades:
+    """About where the light ink is, before the pen's width is known."""
+    image = Image.fromarray(pixels)
+    shrink = max(math.sqrt(pixels.size / _THUMBNAIL_PIXELS), 1)
     size = math.ceil(image.width / shrink), math.ceil(image.height / shrink)
     sampled = np.asarray(image.resize(size, Image.Resampling.NEAREST))
-    paper = Image.fromarray(ndimage.median_filter(sampled, size=17))
-    return np.asarray(paper.resize(image.size, Image.Resampling.BILINEAR), np.float32)
+    median = Image.fromarray(ndimage.median_filter(sampled, size=17))
+    paper = np.asarray(median.resize(image.size, Image.Resampling.BILINEAR), np.float32)
+    # The median blurs a sheet's edge, which the opening keeps.
+    return pixels - np.maximum(paper, ndimage.grey_opening(pixels, _window(pixels, 1 / 3)))
 
 
 def _strength(relief: Shades) -> float | None:

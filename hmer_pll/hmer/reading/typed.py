@@ -21,12 +21,12 @@ _ENDS_IN_BARE_SCRIPT = re.compile(r"[_^]\w$")
 
 
 def as_typed(tokens: Iterable[str]) -> str:
-    ahead = list(tokens)[::-1]
-    text = _sequence(ahead)
-    while ahead:  # a } that closes nothing
-        ahead.pop()
-        text = _joined(text, "{}" * (ahead[-1:] in (["^"], ["_"])) + _sequence(ahead))
-    return text
+    kept, depth = [], 0
+    for token in tokens:
+        if token != "}" or depth:  # or it closes nothing
+            kept.append(token)
+            depth += (token == "{") - (token == "}")
+    return _sequence(kept[::-1])
 
 
 def _sequence(ahead: list[str], closing: str = "}", tight: bool = False) -> str:
@@ -52,14 +52,14 @@ def _sequence(ahead: list[str], closing: str = "}", tight: bool = False) -> str:
 
 def _unit(ahead: list[str], tight: bool) -> str:
     """The next token with its arguments, or the next group."""
-    token = ahead.pop()
+    text = token = ahead.pop()
     if token == "{":
         return f"{{{_group(ahead, '}', tight)}}}"
     if token == r"\sqrt" and ahead[-1:] == ["["]:
         ahead.pop()
-        token += f"[{_group(ahead, ']', tight=True)}]"
-    text = token
-    for _ in range(argument_count(token.partition("[")[0])):
+        index = _group(ahead, "]", tight=True)
+        text += f"[{{{index}}}]" if "]" in index else f"[{index}]"
+    for _ in range(argument_count(token)):
         argument = _argument(ahead, tight or token in _SCRIPTS)
         bare = token in _SCRIPTS and len(argument) == 1 and argument.isalnum()
         text += argument if bare else f"{{{argument}}}"

@@ -14,7 +14,7 @@ from hmer_pll.core.parts import Trust
 from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.pll.module import PartialLabelMethod
 from hmer_pll.runtime.export.graphs import Graphs, classifier_graphs, formula_graphs
-from hmer_pll.runtime.loading import BUNDLED
+from hmer_pll.weights import BUNDLED
 
 FORMAT_VERSION = 1
 

@@ -104,3 +104,11 @@ def test_no_augmentation_changes_no_pixel():
     pixels = drawn(1)[0].pixels
     warp = Augmentation().draw(pixels.shape, 1.0, np.random.default_rng(0))
     assert np.array_equal(warp(pixels), pixels)
+
+
+def test_wobble_bends_a_line_by_about_its_size_and_leaves_the_edges():
+    pixels = np.zeros((112, 2800), np.uint8)
+    pixels[[0, 55, 56, 57, -1]] = 255
+    bent = Augmentation(wobble=3).draw(pixels.shape, 1.0, np.random.default_rng(0))(pixels)
+    assert bent[[0, -1]].min() > 250
+    assert 1.5 < bent[20:-20].argmax(axis=0).std() < 3.5

@@ -1,0 +1,8 @@
+# Synthetic, for trying things with no download.
+_target_: hmer_pll.pll.data.drawn.DrawnLetters
+batch_size: 64
+num_workers: 0
+val_fraction: 0.05
+split_seed: 0
+train_size: 2000
+test_size: 2000

@@ -1,0 +1,79 @@
+"""Finding the writing among a picture's marks, and how large it is. A mark is connected ink."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from hmer_pll.hmer.reading.paper import Shades, lift_ink, pen_width
+
+Boxes = NDArray[np.int64]  # (marks, 2, 2): the first row and column, and those after the last
+
+_SPECK = 0.3  # of a dot's area
+_DOT, _RULE = 3, 60  # in pens: a shorter mark is a dot, and a longer one from the edge is a line
+_STRAY = (0.8, 3.0)  # in symbols: a dot so far above or beside the writing is dirt
+
+
+class Writing(NamedTuple):
+    ink: Shades  # cropped to the writing, with no other marks
+    symbol: float  # the typical height of a mark, in pixels
+    pen: float
+    margin: float  # the mean of the four
+
+
+def find_writing(image: Image.Image) -> Writing | None:
+    """None where the image is blank."""
+    if (ink := lift_ink(image)) is None or not (mask := ink > 0.5).any():
+        return None
+    pen = pen_width(mask)
+    # Faint ink counts only beside strong ink. It then holds a weak stroke together, and the lines
+    # of ruled paper drop out.
+    beside = ndimage.maximum_filter(mask, 2 * round(pen) + 1)
+    marks, count = ndimage.label(beside & (ink > 0.15), np.ones((3, 3)))
+    slices = ndimage.find_objects(marks)
+    boxes = np.array([[(r.start, c.start), (r.stop, c.stop)] for r, c in slices])
+    lengths = np.diff(boxes, axis=1).max(axis=(1, 2))
+    kept = np.bincount(marks[mask], minlength=count + 1)[1:] >= _SPECK * pen**2
+    at_edge = _clearance(boxes, ink.shape) == 0
+    large = kept & (lengths > _DOT * pen)
+    large = large if large.any() else kept
+    if (at_edge & ((lengths > _RULE * pen) | (lengths < min(ink.shape) / 4)))[large].all():
+        return None  # nothing but ruled lines, and the corners of shadows
+
+    if (inner := large & ~at_edge).any():
+        symbol = _symbol_size(boxes[inner], pen)
+        if _clearance(boxes[inner], ink.shape).min() > symbol / 2:
+            # The picture is not cropped tightly, so these are a sheet's edges or a shadow's corner.
+            foreign = at_edge & ((lengths > 5 * symbol) | (lengths < symbol / 2))
+            among = marks[tuple(map(slice, *_around(boxes[inner])))]
+            kept &= ~foreign | np.isin(np.arange(count) + 1, among)  # a symbol may hang on a line
+            large &= kept
+    symbol = _symbol_size(boxes[large], pen)
+    first, last = _around(boxes[large])
+    gaps = np.maximum(first - boxes[:, 1], boxes[:, 0] - last)
+    kept &= (gaps < symbol * np.array(_STRAY)).all(axis=1)
+
+    area = tuple(map(slice, *_around(boxes[kept])))
+    cropped = ink[area] * np.append(False, kept)[marks[area]]
+    pen = pen_width(cropped > 0.5)
+    margin = (sum(ink.shape) - sum(cropped.shape)) / 4
+    return Writing(cropped, max(symbol, _DOT * pen), pen, margin)
+
+
+def _around(boxes: Boxes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    return boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
+
+
+def _clearance(boxes: Boxes, shape: tuple[int, ...]) -> NDArray[np.int64]:
+    """Each mark's distance from the nearest edge."""
+    return np.minimum(boxes[:, 0], np.array(shape) - boxes[:, 1]).min(axis=1)
+
+
+def _symbol_size(boxes: Boxes, pen: float) -> float:
+    """The geometric mean of the marks' heights. Bars do not count, unless there is nothing else."""
+    heights, widths = (boxes[:, 1] - boxes[:, 0]).T
+    tall = heights[heights >= np.maximum(widths / 3, heights.max() / 8)]
+    size = np.exp(np.log(tall).mean()) if len(tall) else max(heights.max(), np.median(widths) / 2)
+    return float(max(size, _DOT * pen))

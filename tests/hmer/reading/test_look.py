@@ -1,0 +1,100 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from benchmarks.reading.forms import FORMS
+from hmer_pll.core.images import as_seen
+from hmer_pll.hmer.reading.look import STANDARD_LOOK, bring_to_look, measure_look
+from hmer_pll.hmer.reading.writing import find_writing
+from tests.helpers import EXAMPLE
+
+PHOTO = np.asarray(Image.open(EXAMPLE).convert("L"), float)
+DOWN, ACROSS = np.indices(PHOTO.shape)
+
+
+def tidied(shades, look=STANDARD_LOOK, height=None):
+    return bring_to_look(Image.fromarray(shades.clip(0, 255).astype(np.uint8)), look, height)
+
+
+def noise(shape, size):
+    return np.random.default_rng(0).normal(0, size, shape)
+
+
+def on_a_desk():
+    desk = np.pad(PHOTO, 220, constant_values=60)
+    turned = Image.fromarray(desk.astype(np.uint8)).rotate(0.3, Image.BICUBIC, fillcolor=60)
+    return np.asarray(turned) + noise(desk.shape, 5)
+
+
+def assert_alike(pixels, expected, overlap=0.5):
+    assert pixels.shape == pytest.approx(expected.shape, rel=0.15)
+    first, second = (
+        np.asarray(image.crop(image.getbbox()).resize((100, 36), Image.BILINEAR)).ravel()
+        for image in map(Image.fromarray, (pixels, expected))
+    )
+    assert np.corrcoef(first, second)[0, 1] > overlap
+    assert find_writing(Image.fromarray(pixels)).pen == pytest.approx(3.1, rel=0.3)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_comes_back_to_the_training_look(form):
+    standard = tidied(PHOTO)
+    file = io.BytesIO(FORMS[form](standard, np.random.default_rng(0)))
+    assert_alike(bring_to_look(as_seen(Image.open(file), "L"), STANDARD_LOOK), standard, 0.9)
+
+
+@pytest.mark.parametrize(
+    "shades",
+    [
+        pytest.param(on_a_desk, id="desk"),
+        pytest.param(lambda: np.where((ACROSS < 9) | (DOWN > 405), 45, PHOTO), id="sheet's edge"),
+        pytest.param(lambda: np.where(ACROSS + DOWN > 600, PHOTO / 2, PHOTO), id="hard shadow"),
+        pytest.param(lambda: np.where(np.hypot(ACROSS - 20, DOWN - 20) < 3, 9, PHOTO), id="dirt"),
+        pytest.param(lambda: 255 - PHOTO, id="chalk"),
+        pytest.param(lambda: 200 + PHOTO / 5, id="faint pencil"),
+        pytest.param(lambda: PHOTO[98:318, 120:776], id="tight crop"),
+    ],
+)
+def test_what_surrounds_the_writing_changes_nothing(shades):
+    assert_alike(tidied(shades()), tidied(PHOTO), 0.85)
+
+
+@pytest.mark.parametrize(
+    "shades",
+    [
+        pytest.param(np.full((1, 1), 255), id="one pixel"),
+        pytest.param(np.zeros((40, 300)), id="black"),
+        pytest.param(230 - ACROSS / 9 + noise(PHOTO.shape, 6), id="grain in uneven light"),
+        pytest.param(np.where(DOWN % 50 == 20, 150, 240), id="ruled"),
+        pytest.param(np.where(ACROSS + DOWN > 600, 110, 240), id="shadow"),
+        pytest.param(np.where((ACROSS == 300) & (DOWN == 99), 0, 255), id="one speck"),
+    ],
+)
+def test_a_blank_page_has_no_ink(shades):
+    assert tidied(shades) is None
+
+
+def test_a_lone_bar_is_ink_and_stays_a_bar():
+    bar = tidied(np.where((abs(ACROSS - 400) < 90) & (abs(DOWN - 200) < 5), 0, 255))
+    rows, columns = np.nonzero(bar > 127)
+    assert np.ptp(columns) > 10 * np.ptp(rows) > 0
+
+
+def test_an_image_like_the_training_ones_is_left_alone():
+    ink = Image.fromarray(tidied(PHOTO) > 127)
+    standard = np.pad(255 * np.asarray(ink.crop(ink.getbbox())), (4, 19))
+    assert np.array_equal(tidied(255 - standard), standard)
+
+
+def test_another_training_set_has_another_look():
+    standard = Image.fromarray(tidied(PHOTO))
+    doubled = np.asarray(ImageOps.scale(standard, 2, Image.BILINEAR))
+    brought = tidied(PHOTO, measure_look([doubled]), height=len(doubled))
+    assert brought.shape == pytest.approx(doubled.shape, rel=0.1)
+
+
+def test_the_standard_look_is_crohmes(crohme_200):
+    for key, (_, median, _) in measure_look(formula.pixels for formula in crohme_200).items():
+        assert median == pytest.approx(STANDARD_LOOK[key][1], rel=0.05)

@@ -1,0 +1,92 @@
+from functools import partial
+from itertools import accumulate, product
+
+import pytest
+import torch
+
+from hmer_pll.hmer.data.vocabulary import EOS, SOS, Vocabulary
+from hmer_pll.hmer.decoding import encode_each
+from hmer_pll.hmer.models.network import both_ways
+from hmer_pll.hmer.models.two_way import TwoWayDecoder
+from hmer_pll.hmer.reading import search
+from hmer_pll.hmer.reading.evidence import weigh
+from hmer_pll.hmer.reading.search import beam_search
+from tests.helpers import tiny_network
+
+VOCABULARY = Vocabulary(["eos", "sos", "a", "b", "{", "}"])
+two_way = partial(TwoWayDecoder, embedding=8, hidden=16, attention=8, coverage_channels=4)
+
+
+def network_and_images(**parts):
+    torch.manual_seed(0)
+    network = tiny_network(len(VOCABULARY), **parts).eval().requires_grad_(False)
+    network.decoder.output.weight *= 8
+    return network, [torch.rand(1, *size) for size in ((40, 90), (70, 33), (20, 20))]
+
+
+def balanced(ids):
+    depths = [0, *accumulate((index == 4) - (index == 5) for index in ids)]
+    return min(depths) == depths[-1] == 0
+
+
+def stepwise(network, image, ids, shift=0):
+    """A reading's log-probability, one step at a time."""
+    encoded = encode_each(network, [image])
+    state, total = network.decoder.start(encoded.features, encoded.mask, encoded.counts), 0.0
+    for fed, token in zip([SOS, *ids], [*ids, EOS], strict=True):
+        logits, state = network.decoder.step(torch.tensor([fed + shift]), state)
+        total += logits.log_softmax(1)[0, token].item()
+    return total
+
+
+@pytest.mark.parametrize(
+    ("parts", "backwards"),
+    [({}, False), ({"decoder": two_way}, False), ({"decoder": two_way}, True)],
+)
+def test_a_wide_beam_ranks_all_balanced_readings(parts, backwards, monkeypatch):
+    monkeypatch.setattr(search, "_HOPELESS", 1e6)
+    network, images = network_and_images(**parts)
+    every = [list(ids) for n in range(4) for ids in product(range(2, 6), repeat=n) if balanced(ids)]
+    found = beam_search(network, encode_each(network, images), VOCABULARY, 40, 3, backwards)
+    order, shift = (-1, len(VOCABULARY)) if backwards else (1, 0)
+    for image, readings in zip(images, found, strict=True):
+        assert readings == sorted(every, key=lambda r: -stepwise(network, image, r[::order], shift))
+
+
+def test_a_narrow_beam_is_the_same_in_any_batch_and_closes_its_braces_at_the_limit():
+    network, images = network_and_images()
+    network.decoder.output.bias[4] += 30
+    together = beam_search(network, encode_each(network, images), VOCABULARY, 3, 7)
+    for image, readings in zip(images, together, strict=True):
+        assert [readings] == beam_search(network, encode_each(network, [image]), VOCABULARY, 3, 7)
+        assert readings[0][:3] == [4, 4, 4]
+        assert all(balanced(ids) and len(ids) <= 7 for ids in readings)
+
+
+def test_teacher_forcing_in_a_batch_is_the_mean_of_both_directions_step_by_step():
+    network, images = network_and_images(decoder=two_way)
+    readings = [[2], [4, 3, 5, 2], []]
+    counted = torch.tensor(VOCABULARY.counted())
+    evidence = weigh(network, encode_each(network, images), readings, counted)
+    expected = [
+        (stepwise(network, image, ids) + stepwise(network, image, ids[::-1], len(VOCABULARY))) / 2
+        for image, ids in zip(images, readings, strict=True)
+    ]
+    assert evidence.log_probability.tolist() == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_reading_that_the_heads_counted_has_no_miscount():
+    network, images = network_and_images()
+    encoded = encode_each(network, images[:1]).select(torch.tensor([0, 0]))
+    encoded = encoded._replace(head_counts=torch.tensor([0.0, 0, 2, 1, 0, 0]).expand(1, 2, 6))
+    counted = torch.tensor(VOCABULARY.counted())
+    miscount = weigh(network, encoded, [[2, 4, 3, 5, 2], [2, 3]], counted).miscount
+    assert miscount.tolist() == pytest.approx([0, 1 - 0.6931], abs=1e-3)
+
+
+def test_reversing_leaves_eos_and_the_padding_at_the_end():
+    network, images = network_and_images()
+    tokens, lengths = torch.tensor([[2, 3, 4, 0], [5, 0, 0, 0], [0] * 4]), torch.tensor([4, 2, 1])
+    _, both, _, backwards = both_ways(encode_each(network, images), tokens, lengths)
+    assert both[backwards].tolist() == [[4, 3, 2, 0], [5, 0, 0, 0], [0] * 4]
+    assert torch.equal(both[~backwards], tokens)

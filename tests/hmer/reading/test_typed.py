@@ -1,0 +1,57 @@
+import random
+import re
+
+import pytest
+
+from hmer_pll.hmer.data.latex import tokenise
+from hmer_pll.hmer.reading.typed import as_typed
+
+
+@pytest.mark.parametrize(
+    "latex",
+    [
+        r"x = \frac{-b \pm \sqrt{b^2 - 4ac}}{2a}",
+        r"\sum_{i=1}^n x_i^2",
+        r"\lim_{x\rightarrow 0}\sin x",
+        r"\sqrt[3]{x} = -1",
+        r"f(x, y) \leq e^{-x}",
+        r"x^2 3 + a_{12}",
+        r"e^{\pi}",
+        r"\{a, -b\}",
+    ],
+)
+def test_what_a_person_typed_comes_back(latex):
+    assert as_typed(tokenise(latex)) == latex
+
+
+@pytest.mark.parametrize(
+    ("tokens", "latex"),
+    [
+        (r"\frac { a", r"\frac{a}{}"),
+        ("a } + b", "a + b"),
+        ("x ^", "x^{}"),
+        ("x ^ { a } ^ { b }", "x^a{}^b"),
+        ("x ^ { a } } ^ { b }", "x^a{}^b"),
+        (r"\sqrt [ 3", r"\sqrt[3]{}"),
+        ("", ""),
+    ],
+)
+def test_malformed_tokens_are_mended(tokens, latex):
+    assert as_typed(tokens.split()) == latex
+
+
+def test_any_tokens_give_latex_that_parses_and_keeps_every_symbol():
+    rng = random.Random(0)
+    words = [*"{}{}^_[]x2+,", r"\frac", r"\sqrt", r"\alpha", r"\{"]
+    for _ in range(2000):
+        tokens = rng.choices(words, k=rng.randrange(14))
+        latex = as_typed(tokens)
+        if "[{" not in latex:  # a ] within a root's index is sound, but has no tokens
+            tokenise(latex)
+        pattern = r"x|2|\+|\\alpha(?![a-z])"
+        assert re.findall(pattern, latex) == re.findall(pattern, " ".join(tokens))
+
+
+def test_crohmes_transcriptions_mean_the_same(crohme_200):
+    for formula in crohme_200:
+        assert tokenise(as_typed(formula.tokens)) == tokenise(" ".join(formula.tokens))

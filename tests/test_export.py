@@ -1,0 +1,97 @@
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import hmer_pll
+from hmer_pll import export, train
+from hmer_pll.hmer.decoding import encode_each
+from tests.helpers import EXAMPLE, ROOT, drawn
+
+STORED = ROOT / "tests" / "stored" / "format_1"
+
+
+def assert_same_logits(exported, network, sizes):
+    for size in sizes:
+        image = torch.rand(1, *size, generator=torch.Generator().manual_seed(0))
+        parts = [output.name for output in exported.encoder.get_outputs()]
+        state = dict(
+            zip(parts, exported.encoder.run(None, {"image": image[None].numpy()}), strict=True)
+        )
+        logits = exported.decoder.run(["logits"], {"token": np.array([1]), **state})[0]
+        with torch.no_grad():
+            encoded = encode_each(network, [image])
+            first = network.decoder.start(encoded.features, encoded.mask, encoded.counts)
+            expected, _ = network.decoder.step(torch.tensor([1]), first)
+        np.testing.assert_allclose(logits, expected, atol=2e-3, rtol=1e-3)
+
+
+SIZES = [(1, 1), (5, 200), (16, 16), (33, 47), (210, 9), (120, 700)]
+
+
+def test_the_bundled_reader_without_pytorch(run):
+    assert run(export, "--out", "out").status == 0
+    assert json.loads(Path("out/model.json").read_bytes())["format_version"] == 1
+    assert "non-commercial" in Path("out/NOTICE.md").read_text()
+    assert str(ROOT).encode() not in Path("out/encoder.onnx").read_bytes()
+    predictor = hmer_pll.load()
+    assert_same_logits(runpy.run_path("out/read.py")["Reader"](), predictor.reader.network, SIZES)
+
+    images = [predictor(EXAMPLE).image, *(Image.fromarray(255 - f.pixels) for f in drawn(6))]
+    for index, image in enumerate(images):
+        image.save(f"{index}.png")
+    script = "import runpy, sys; sys.modules.update(torch=None, hmer_pll=None); "
+    script += "runpy.run_path('out/read.py', run_name='__main__')"
+    files = [f"{index}.png" for index in range(len(images))]
+    done = subprocess.run([sys.executable, "-c", script, *files], capture_output=True, text=True)
+    predictor.beam, predictor.as_is = 1, True
+    expected = [f"{index}\t{found}" for index, found in enumerate(predictor(images))]
+    assert done.stdout.splitlines() == expected, done.stderr
+
+
+def test_the_papers_encoder_and_decoder_at_any_size(run, data_dir):
+    shrunk = ["layers=1", "stem=4", "growth=4", "bottleneck=4"]
+    settings = [f"network.encoder.{setting}" for setting in shrunk]
+    settings += ["network.counting.hidden=4", "network.decoder.attention=8", "model.max_tokens=3"]
+    settings += ["trainer.max_epochs=1", "trainer.limit_train_batches=1", "data.num_workers=0"]
+    arguments = ["experiment=can_crohme", "logger=none", "trainer=cpu", "run_dir=r", *settings]
+    assert run(train, *arguments).status == 0
+    assert run(export, "--checkpoint", "r", "--out", "out").status == 0
+    assert not Path("out/NOTICE.md").exists()
+    exported = runpy.run_path("out/read.py")["Reader"]()
+    assert_same_logits(exported, hmer_pll.load("r").reader.network, SIZES)
+
+
+def test_a_classifier(run, class_folders):
+    assert run(export, "--checkpoint", STORED / "papi", "--out", "out").status == 0
+    exported, predictor = (
+        runpy.run_path("out/classify.py")["Classifier"](),
+        hmer_pll.load(STORED / "papi"),
+    )
+    files = [EXAMPLE, *class_folders.glob("test/*/*.png")]
+    for file, found in zip(files, predictor(files), strict=True):
+        assert exported(Image.open(file)) == (
+            found.label,
+            pytest.approx(found.confidence, abs=1e-4),
+        )
+    other = torch.randint(256, (2, 50, 71, 3), dtype=torch.uint8)
+    (probabilities,) = exported.network.run(None, {"images": other.numpy()})
+    np.testing.assert_allclose(probabilities, predictor.classify(other).softmax(1), atol=1e-4)
+
+
+def test_a_folder_in_use_is_left_alone(run):
+    Path("out").mkdir()
+    Path("out/README.md").write_text("mine")
+    run(export, "--out", "out").assert_refused("not an empty folder")
+    assert Path("out/README.md").read_text() == "mine"
+
+
+def test_a_missing_extra_is_named(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxscript", None)
+    run(export, "--out", "out").assert_refused("onnxscript", '".[export]"')
