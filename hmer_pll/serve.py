@@ -29,7 +29,7 @@ def main(arguments: Sequence[str]) -> None:
     with TemporaryDirectory(prefix="hmer_pll-", ignore_cleanup_errors=True) as uploads:
         os.environ.update(GRADIO_TEMP_DIR=uploads, GRADIO_ANALYTICS_ENABLED="False")
         with command.needing_extra("serve"):
-            from hmer_pll.runtime.page import build_page
+            from hmer_pll.runtime.serving.page import build_page
         from hmer_pll.runtime.loading import load_predictor
 
         page = build_page(load_predictor(options.checkpoint, options.trust, options.device))

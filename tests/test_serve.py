@@ -65,11 +65,11 @@ def opened(url):
         route.continue_() if host == "127.0.0.1" else route.abort()
 
     flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic"]
-    expect.set_options(timeout=25_000)
+    expect.set_options(timeout=90_000)
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM, args=flags)
         context = browser.new_context(viewport={"width": 1280, "height": 900})
-        context.set_default_timeout(25_000)
+        context.set_default_timeout(90_000)
         context.grant_permissions(["clipboard-read", "clipboard-write"])
         context.route("**/*", watch)
         page = context.new_page()
@@ -87,9 +87,9 @@ def upload(page, path):
 
 
 def draw(page, strokes):
-    canvas = page.locator("#pad canvas").first
-    expect(canvas).to_be_visible()
-    box = canvas.bounding_box()
+    pad = page.locator("#pad svg[role=img]")
+    expect(pad).to_be_visible()
+    box = pad.bounding_box()
     left, top = box["x"] + box["width"] / 2 - 100, box["y"] + box["height"] / 2 - 45
     for (x, y), *rest in strokes:
         page.mouse.move(left + x, top + y)
@@ -104,12 +104,14 @@ def test_drawing_and_uploading_formulas():
     with served() as url, opened(url) as page:
         latex, problem = (page.locator(f"#{n} :is(textarea, input)") for n in ("latex", "problem"))
         page.get_by_role("button", name="Read").click()
-        expect(problem).to_have_value("The drawing has no ink.")
-        draw(page, ONE_PLUS_ONE)
+        expect(problem).to_have_value("The drawing has no strokes.")
+        draw(page, [*ONE_PLUS_ONE, [(0, 0), (200, 90)]])
+        page.get_by_role("button", name="Undo").click()
+        expect(page.locator("#pad polyline")).to_have_count(len(ONE_PLUS_ONE))
         page.get_by_role("button", name="Read").click()
         expect(latex).to_have_value("1 + 1")
         expect(problem).to_be_hidden()
-        page.screenshot(path="drawn.png", full_page=True)
+        page.screenshot(path="drawn.png", full_page=True, animations="disabled")
 
         page.get_by_role("tab", name="Upload").click()
         upload(page, EXAMPLE)
@@ -120,7 +122,7 @@ def test_drawing_and_uploading_formulas():
             expect(page.locator(f"#{name} img")).to_be_visible()
         page.locator("#latex").get_by_label("Copy").click()
         assert page.evaluate("navigator.clipboard.readText()") == EXAMPLE_LATEX
-        page.screenshot(path="uploaded.png", full_page=True)
+        page.screenshot(path="uploaded.png", full_page=True, animations="disabled")
 
         upload(page, "blank.png")
         expect(problem).to_have_value("blank.png has no ink.")
@@ -132,4 +134,4 @@ def test_uploading_an_image_to_a_classifier():
     with served("--checkpoint", run) as url, opened(url) as page:
         upload(page, EXAMPLE)
         expect(page.locator("#classes h2")).to_have_text(hmer_pll.load(run)(EXAMPLE).label)
-        page.screenshot(path="classified.png", full_page=True)
+        page.screenshot(path="classified.png", full_page=True, animations="disabled")

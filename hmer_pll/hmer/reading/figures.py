@@ -40,8 +40,8 @@ def overlay(image: Image.Image, heat: Map, cell: float, colour: Colour) -> Image
     """Dark ink on white paper that `heat`, in [0, 1], tints."""
     shrink = max(max(image.size) / _PANEL_PIXELS, 1)
     size = max(round(image.width / shrink), 1), max(round(image.height / shrink), 1)
-    # Cell (0, 0) is centred on the first pixel. The padding lets a glow fade out at the edges.
-    area = (1.5, 1.5, 1.5 + image.width / cell, 1.5 + image.height / cell)
+    # The last cells overhang the image. The padding lets a glow fade out at the edges.
+    area = (1, 1, 1 + image.width / cell, 1 + image.height / cell)
     padded = Image.fromarray(np.pad(heat, (1, 2)))
     spread = np.asarray(padded.resize(size, Image.Resampling.BICUBIC, area)).clip(0, 1)
     paper = 1 - spread[..., None] ** 0.7 * (1 - np.array(colour))

@@ -18,7 +18,7 @@ class Maps(NamedTuple):
     attention: list[tuple[str, Map]]  # for each token; a map sums to 1
     # For each symbol that was read or counted; a map sums to its count. Empty with no counting.
     counting: dict[str, Map]
-    cell: float  # the distance between a map's cells, in the image's pixels
+    cell: float  # the side of a map's cell, in the image's pixels
 
 
 @torch.no_grad()

@@ -1,21 +1,22 @@
-"""The Gradio page of `serve`."""
+"""The Gradio page: for formulas, or for a classifier."""
 
 import copy
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import gradio as gr
-from PIL import Image
+from PIL import Image, ImageOps
 
 from hmer_pll.core.errors import FileError
-from hmer_pll.core.predictor import Given, Predictor
+from hmer_pll.core.predictor import Predictor
 from hmer_pll.hmer.reading.predictor import FormulaPredictor
 from hmer_pll.runtime.pictures import as_image
+from hmer_pll.runtime.serving import pad
 
 _CLASSES_SHOWN = 5
 _MAPS = ("attention", "counting")
-_PAD = (900, 360)
 
 
 def build_page(predictor: Predictor[Any, Any]) -> gr.Blocks:
@@ -29,19 +30,11 @@ def _formulas(predictor: Predictor[Any, Any]) -> None:
     with gr.Row():
         with gr.Column(scale=3), gr.Tabs():
             with gr.Tab("Draw"):
-                pad = gr.Sketchpad(
-                    type="pil",
-                    format="png",
-                    canvas_size=_PAD,
-                    height=_PAD[1],
-                    brush=gr.Brush(default_size=3, colors=["#000000"], color_mode="fixed"),
-                    layers=False,
-                    transforms=(),
-                    buttons=[],
-                    show_label=False,
-                    elem_id="pad",
-                )
-                button = gr.Button("Read", variant="primary")
+                pad.add_pad()
+                with gr.Row():
+                    gr.Button("Undo").click(None, js=pad.UNDO)
+                    gr.Button("Clear").click(None, js=pad.CLEAR)
+                    button = gr.Button("Read", variant="primary", scale=2)
             with gr.Tab("Upload"):
                 upload = gr.File(label="A photo, a scan, a screenshot or InkML", elem_id="upload")
         with gr.Column(scale=2):
@@ -56,19 +49,22 @@ def _formulas(predictor: Predictor[Any, Any]) -> None:
         pictures = [gr.update(value=figures.get(name), visible=name in figures) for name in _MAPS]
         # As text for KaTeX alone: Markdown would take < for HTML, and $ for the formula's end.
         formula = found.latex.replace("<", r"\lt ").replace(">", r"\gt ").replace("$", r"\char36 ")
-        return [f"$${formula}$$", found.latex, f"{found.confidence:.0%}", *pictures]
+        return [f"$$\\Large {formula}$$", found.latex, f"{found.confidence:.0%}", *pictures]
 
     nothing = ["", "", "", *(gr.update(visible=False) for _ in maps)]
     answer = _answering(predictor, show, nothing)
 
-    def read_drawing(drawn: dict[str, Any] | None) -> list[Any]:
-        return answer((drawn or {}).get("composite") or Image.new("L", _PAD), "The drawing")
+    def read_drawing(inkml: str) -> list[Any]:
+        with TemporaryDirectory() as folder:
+            (path := Path(folder, "drawing.inkml")).write_text(inkml, "utf-8")
+            return answer(str(path), "The drawing")
 
     def read_file(path: str) -> list[Any]:
         return answer(path, Path(path).name)
 
     outputs = [problem, typeset, latex, confidence, *maps]
-    button.click(read_drawing, pad, outputs, concurrency_id="model")
+    strokes = gr.Textbox(visible=False)
+    button.click(read_drawing, strokes, outputs, js=pad.AS_INKML, concurrency_id="model")
     upload.upload(read_file, upload, outputs, concurrency_id="model")
 
 
@@ -82,7 +78,12 @@ def _classes(predictor: Predictor[Any, Any]) -> None:
             problem = gr.Textbox(label="Not read", visible=False, elem_id="problem")
             label = _confidence_label(predictor)
             classes = gr.Label(label=label, num_top_classes=_CLASSES_SHOWN, elem_id="classes")
-    answer = _answering(predictor, lambda found: [found.probabilities, found.image], [None, None])
+
+    def show(found: Any) -> list[Any]:
+        enlarged = ImageOps.contain(found.image, (256, 256), Image.Resampling.NEAREST)
+        return [found.probabilities, enlarged]
+
+    answer = _answering(predictor, show, [None, None])
 
     def read_file(path: str) -> list[Any]:
         return answer(path, Path(path).name)
@@ -92,14 +93,14 @@ def _classes(predictor: Predictor[Any, Any]) -> None:
 
 def _answering(
     predictor: Predictor[Any, Any], show: Callable[[Any], list[Any]], nothing: list[Any]
-) -> Callable[[Given, str], list[Any]]:
-    """An image and its name -> the problem, if any, and then the other outputs."""
+) -> Callable[[str, str], list[Any]]:
+    """A file and its name -> the problem, if any, and then the other outputs."""
 
-    def answer(image: Given, name: str) -> list[Any]:
+    def answer(path: str, name: str) -> list[Any]:
         try:
-            return [gr.update(visible=False), *show(predictor(image))]
+            return [gr.update(visible=False), *show(predictor(path))]
         except FileError as error:
-            problem = str(FileError(name, error.problem, error.line))
+            problem = f"{name} {error.problem}."
             return [gr.update(value=problem, visible=True), *copy.deepcopy(nothing)]
 
     return answer
