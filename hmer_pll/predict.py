@@ -31,6 +31,7 @@ def main(arguments: Sequence[str]) -> None:
     add("--as-is", action="store_true", help="do not crop or rescale a formula, or even its light")
     add("--json", action="store_true", help="one object a line, with LaTeX and a confidence")
     add("--plots", type=command.path, metavar="DIR", help="draw what the model saw in each image")
+    add("--max-file-pixels", type=command.positive, metavar="N", help="(default: 64000000)")
     options = parser.parse_intermixed_args(arguments)
 
     from hmer_pll.runtime.inputs import find_inputs  # spares `--help` the import of PyTorch
@@ -40,7 +41,7 @@ def main(arguments: Sequence[str]) -> None:
 
     tune_process()
     predictor = load_predictor(options.checkpoint, options.trust, options.device)
-    for setting in ("beam", "batch_size", "as_is"):
+    for setting in ("beam", "batch_size", "as_is", "max_file_pixels"):
         if value := getattr(options, setting):
             if not hasattr(predictor, setting):
                 flag = setting.replace("_", "-")

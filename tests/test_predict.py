@@ -145,6 +145,12 @@ def test_refusals(run, arguments, words):
     run(predict, *arguments).assert_refused(words)
 
 
+def test_the_limit_on_a_files_size_is_a_setting(run):
+    outcome = run(predict, "--max-file-pixels", 1000, EXAMPLE.parent)
+    assert (outcome.status, outcome.out) == (1, "")
+    assert "formula.jpg has 900 × 420 pixels, more than max_file_pixels=1000" in outcome.err
+
+
 def test_paths_images_and_arrays_read_alike(reader):
     image = Image.open(EXAMPLE)
     colours, grey = np.asarray(image), np.asarray(image.convert("L"))

@@ -32,7 +32,7 @@ def _photographed(ink: Image.Image, rng: np.random.Generator) -> bytes:
     """Blue on tinted paper, with light that falls by half across it, a shadow, blur and noise."""
     cover = np.asarray(ink.filter(ImageFilter.GaussianBlur(0.6)), np.float32)[..., None] / 255
     paper = rng.uniform((225, 205, 165), (250, 240, 220))
-    down, across = np.ogrid[0 : 1 : ink.height * 1j, 0 : 1 : ink.width * 1j]  # type: ignore[misc]
+    down, across = np.ogrid[0 : 1 : ink.height * 1j, 0 : 1 : ink.width * 1j]
     angle, (row, column) = rng.uniform(0, 2 * np.pi), rng.uniform(0, 1, 2)
     slope = np.cos(angle) * across + np.sin(angle) * down
     light = 1 - 0.5 * (slope - slope.min()) / np.ptp(slope)

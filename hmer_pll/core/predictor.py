@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from hmer_pll.core.errors import FileError, InputError, require
-from hmer_pll.core.images import ImageFile, InMemory, Source
+from hmer_pll.core.images import MAX_FILE_PIXELS, ImageFile, InMemory, Source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,12 +39,14 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
 
     Attributes:
         batch_size: How many images go through the network together.
+        max_file_pixels: A larger file is refused before it is decoded.
         calibrated: Whether the confidence was fitted on a validation set. If not, it is the
             network's own probability.
     """
 
     def __init__(self, calibrated: bool) -> None:
         self.batch_size = 8
+        self.max_file_pixels = MAX_FILE_PIXELS
         self.calibrated = calibrated
 
     @abstractmethod
@@ -63,7 +65,7 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
         return 0
 
     def open(self, path: str) -> Source:
-        return ImageFile(path)
+        return ImageFile(path, self.max_file_pixels)
 
     @overload
     def __call__(self, images: Given) -> Prediction: ...  # type: ignore[overload-overlap]
@@ -87,9 +89,7 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
         while chunk := list(islice(attempts, self.batch_size * _BATCHES_SORTED_TOGETHER)):
             results: list[Any] = list(chunk)
             sound = {n: one for n, one in enumerate(chunk) if not isinstance(one, FileError)}
-            order = sorted(sound, key=lambda n: self.cost(sound[n]))
-            for start in range(0, len(order), self.batch_size):
-                batch = order[start : start + self.batch_size]
+            for batch in _batches({n: self.cost(one) for n, one in sound.items()}, self.batch_size):
                 for n, found in zip(batch, self.predict([sound[n] for n in batch]), strict=True):
                     results[n] = found
             yield from results
@@ -111,7 +111,18 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
             return self.prepare(source, getattr(source, "path", name))
         except FileError as error:
             # Without its traceback, which would keep the decoded image alive.
-            return FileError(error.file, error.problem, error.line)
+            problem = error.problem.replace("data.max_", "max_")  # here it is no key of `data`
+            return FileError(error.file, problem, error.line)
+
+
+def _batches(costs: dict[int, int], size: int) -> list[list[int]]:
+    """A batch is padded to its largest image, so a far larger one starts another."""
+    batches: list[list[int]] = []
+    for key in sorted(costs, key=costs.__getitem__):
+        if not batches or len(batches[-1]) == size or costs[key] > 2 * costs[batches[-1][0]]:
+            batches.append([])
+        batches[-1].append(key)
+    return batches
 
 
 def _is_one(images: object) -> bool:

@@ -143,6 +143,9 @@ def run(main: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> int:
     except (InputError, RunError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except BrokenPipeError:  # as in `predict scans | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except KeyboardInterrupt:
         return 130
     except Terminated:

@@ -32,7 +32,7 @@ def find_inputs(paths: Sequence[Path], open_file: Callable[[str], Source]) -> di
             if isinstance(source, Bitmap):
                 found.append(([name, whole], InMemory(source.pixels, f"{path}: {name}")))
             else:
-                found.append(([without_extension(name), name, whole], source))
+                found.append(([without_extension(name), name, whole], open_file(str(path / name))))
     uses = Counter(name for names, _ in found for name in set(names))
     return {
         _printable(next((name for name in names if uses[name] == 1), names[-1])): source

@@ -77,7 +77,8 @@ def _rough_relief(pixels: Pixels) -> Shades:
     median = Image.fromarray(ndimage.median_filter(sampled, size=17))
     paper = np.asarray(median.resize(image.size, Image.Resampling.BILINEAR), np.float32)
     # The median blurs a sheet's edge, which the opening keeps.
-    return pixels - np.maximum(paper, ndimage.grey_opening(pixels, _window(pixels, 1 / 3)))
+    opened = ndimage.grey_opening(pixels, (_window(pixels, 1 / 3),) * 2)
+    return np.subtract(pixels, np.maximum(paper, opened), dtype=np.float32)
 
 
 def _strength(relief: Shades) -> float | None:

@@ -60,7 +60,8 @@ class FormulaPredictor(Predictor[Pixels, FormulaPrediction]):
         self.as_is = "look" not in stored and reader.spec.get("height") is not None
 
     def open(self, path: str) -> Source:
-        return InkFile(path) if path.lower().endswith(".inkml") else super().open(path)
+        is_ink = path.lower().endswith(".inkml")
+        return InkFile(path, self.max_file_pixels) if is_ink else super().open(path)
 
     def prepare(self, source: Source, name: str) -> Pixels:
         image, height = source.read("L"), self.reader.spec.get("height")

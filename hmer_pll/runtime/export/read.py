@@ -32,8 +32,8 @@ class Reader:
         paper = np.median(pixels)
         pixels = (255 * (pixels - paper) / max(pixels.max() - paper, 1)).round().clip(0, 255)
         image = _scaled(Image.fromarray(pixels.astype(np.uint8)), self.model["scale"])
-        ink = np.asarray(image, np.float32)[None, None] / 255
-        return ink if self.model["ink"] else 1 - ink
+        image = image if self.model["ink"] else ImageOps.invert(image)
+        return np.divide(image, 255, dtype=np.float32)[None, None]
 
     def decode(self, image: NDArray[np.float32]) -> list[str]:
         """Greedily, from (1, 1, height, width)."""
