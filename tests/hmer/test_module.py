@@ -71,14 +71,15 @@ def test_dwap_has_no_counting(data, batch):
 def test_token_noise_swaps_symbols_in_training_and_leaves_structure(data, batch):
     module = build(data, token_noise=1.0)
     fed = []
-    module.network.register_forward_pre_hook(lambda _, inputs: fed.append(inputs[2]))
+    module.network.decoder.register_forward_pre_hook(lambda _, inputs: fed.append(inputs[3][:, 1:]))
     module.losses(batch)
     module.eval().losses(batch)
-    symbols = module.counted[batch.tokens]
-    assert torch.equal(fed[0][~symbols], batch.tokens[~symbols])
+    tokens = batch.tokens[:, :-1]
+    symbols = module.counted[tokens]
+    assert torch.equal(fed[0][~symbols], tokens[~symbols])
     assert module.counted[fed[0][symbols]].all()
-    assert (fed[0] != batch.tokens)[symbols].float().mean() > 0.7
-    assert torch.equal(fed[1], batch.tokens)
+    assert (fed[0] != tokens)[symbols].float().mean() > 0.7
+    assert torch.equal(fed[1], tokens)
 
 
 @pytest.fixture(scope="module")

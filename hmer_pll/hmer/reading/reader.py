@@ -22,8 +22,9 @@ from hmer_pll.hmer.reading.evidence import Evidence, weigh
 from hmer_pll.hmer.reading.search import beam_search
 
 DEFAULT_BEAM = 5
-_OTHER_ZOOMS = (0.85, 1.18)
+_ZOOMS = (1.0, 1.18, 1.35)
 _MISCOUNT_WEIGHT = 0.3
+_OUTCLASSED = 8.0  # a reading that has fallen so many nats behind is weighed no further
 
 
 class Verdict(NamedTuple):
@@ -52,23 +53,27 @@ class Reader:
     def read(self, images: Sequence[Pixels], beam: int = DEFAULT_BEAM) -> list[Verdict]:
         """With a beam of 1, the greedy readings that `evaluate` scores."""
         inputs = self.inputs(images)
-        views = [encode_each(self.network, inputs)]
-        views += [encode_each(self.network, self.inputs(images, zoom)) for zoom in _OTHER_ZOOMS]
         if beam == 1:
             greedy = greedy_decode(self.network, inputs, self.max_tokens)
             proposed = [[found.ids] for found in greedy]
         else:
-            proposed = self._propose(views[0], beam)
-        readings = [ids for of_image in proposed for ids in of_image]
-        sizes = [len(of_image) for of_image in proposed]
-        owners = torch.repeat_interleave(torch.tensor(sizes, device=self.device))
-        counted = owners.new_tensor(Vocabulary(self.spec["vocabulary"]).counted()).bool()
-        each = [weigh(self.network, view.select(owners), readings, counted) for view in views]
-        evidence = Evidence(*(torch.stack(of).mean(dim=0) for of in zip(*each, strict=True)))
+            proposed = self._propose(encode_each(self.network, inputs), beam)
+        return [self._choose(*both) for both in zip(images, proposed, strict=True)]
 
-        merit = evidence.log_probability - _MISCOUNT_WEIGHT * evidence.miscount
-        rows = [int(merit.masked_fill(owners != n, -torch.inf).argmax()) for n in range(len(sizes))]
-        return [Verdict(readings[row], *(float(part[row]) for part in evidence)) for row in rows]
+    def _choose(self, pixels: Pixels, readings: list[list[int]]) -> Verdict:
+        """An image's readings are a batch of their own, with no padding."""
+        counted = torch.tensor(Vocabulary(self.spec["vocabulary"]).counted(), device=self.device)
+        total = torch.zeros(len(Evidence._fields), len(readings), device=self.device)
+        for views, zoom in enumerate(_ZOOMS, start=1):
+            encoded = encode_each(self.network, self.inputs([pixels], zoom))
+            copies = encoded.select(torch.zeros(len(readings), dtype=torch.long))
+            total += torch.stack(weigh(self.network, copies, readings, counted))
+            mean = Evidence(*total / views)
+            merit = mean.log_probability - _MISCOUNT_WEIGHT * mean.miscount
+            order = merit.argsort(descending=True, stable=True)
+            kept = order[: max(int((merit > merit.max() - _OUTCLASSED / views).sum()), 1)]
+            readings, total = [readings[row] for row in kept.tolist()], total[:, kept]
+        return Verdict(readings[0], *(total[:, 0] / len(_ZOOMS)).tolist())
 
     def _propose(self, encoded: Encoded, beam: int) -> list[list[list[int]]]:
         vocabulary = Vocabulary(self.spec["vocabulary"])
