@@ -8,6 +8,7 @@ defaults:
 recipe:
   token_noise: 0.2
   muon_lr: 6.0e-3
+  zooms: [1.2, 1.0, 1.3, 1.1]
 augmentation:
   zoom: [0.75, 1.25]
   shear: 15.0

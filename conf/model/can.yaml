@@ -9,3 +9,4 @@ padded_loss: false  # average the cross-entropy over the padding too, as the off
 token_noise: ${oc.select:recipe.token_noise,0.0}  # share of the fed symbols swapped at random
 frozen_norm: ${oc.select:recipe.frozen_norm,0.0}  # final share of the epochs with batch norm fixed
 max_tokens: 256  # decoding stops here; `length_limit_rate` says how often
+zooms: ${oc.select:recipe.zooms,[1.0]}  # the sizes at which `predict` weighs its readings

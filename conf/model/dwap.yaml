@@ -6,3 +6,4 @@ padded_loss: false
 token_noise: ${oc.select:recipe.token_noise,0.0}
 frozen_norm: ${oc.select:recipe.frozen_norm,0.0}
 max_tokens: 256
+zooms: ${oc.select:recipe.zooms,[1.0]}

@@ -1,6 +1,6 @@
 """CAN and DWAP as a LightningModule: the losses in training, free decoding in evaluation."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -57,12 +57,15 @@ class FormulaModule(Method):
         token_noise: float = 0.0,
         frozen_norm: float = 0.0,
         max_tokens: int = MAX_TOKENS,
+        zooms: Sequence[float] = (1.0,),
     ) -> None:
         super().__init__()
         require(counting_weight >= 0, "model.counting_weight", counting_weight, "0 or more")
         require(0 <= token_noise <= 1, "model.token_noise", token_noise, "between 0 and 1")
         require(0 <= frozen_norm < 1, "model.frozen_norm", frozen_norm, "0 or more, and below 1")
         require(max_tokens > 0, "model.max_tokens", max_tokens, "above 0")
+        sound = len(zooms) > 0 and all(0.25 <= zoom <= 4 for zoom in zooms)
+        require(sound, "model.zooms", zooms, "a list of factors between 0.25 and 4")
         self.spec = spec
         self.vocabulary = Vocabulary(spec["vocabulary"])
         self.counting_weight = counting_weight
@@ -71,6 +74,7 @@ class FormulaModule(Method):
         self.token_noise = token_noise
         self.frozen_norm = frozen_norm
         self.max_tokens = max_tokens
+        self.zooms = zooms
         dropped = {} if counting else {"counting": None}
         self.network = network(
             len(self.vocabulary), position=position, feed_counts=feed_counts, **dropped
@@ -121,7 +125,7 @@ class FormulaModule(Method):
             return greedy_decode(self.network, batch.unpadded(), self.max_tokens)
 
     def reader(self) -> Reader:
-        return Reader(self.network, self.spec, self.max_tokens)
+        return Reader(self.network, self.spec, self.max_tokens, self.zooms)
 
     def predictor(self, calibration: Mapping[str, Any] | None = None) -> FormulaPredictor:
         return FormulaPredictor(self.reader(), calibration)

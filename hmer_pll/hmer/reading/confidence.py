@@ -13,20 +13,19 @@ from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.reading.reader import Reader, Verdict
 
 # With these, the confidence is the network's own probability. Few examples stay near them.
-UNCALIBRATED = {"bias": 0.0, "odds": 1.0, "weakest": 0.0, "length": 0.0, "miscount": 0.0}
+UNCALIBRATED = {"bias": 0.0, "odds": 1.0, "miscount": 0.0, "lead": 0.0}
 _PULL = 1.0
 _BATCH = 8
 
 
 def signals(verdicts: Sequence[Verdict]) -> dict[str, Tensor]:
-    rows = [(v.log_probability, v.weakest, len(v.ids), v.miscount) for v in verdicts]
-    whole, weakest, length, miscount = torch.tensor(rows, dtype=torch.float64).T
+    rows = [(verdict.probability, verdict.miscount, verdict.lead) for verdict in verdicts]
+    probability, miscount, lead = torch.tensor(rows, dtype=torch.float64).T
     return {
-        "bias": torch.ones_like(whole),
-        "odds": whole.exp().logit(1e-6),
-        "weakest": weakest.exp().logit(1e-6),
-        "length": length.log1p(),
-        "miscount": miscount.log1p(),
+        "bias": torch.ones_like(probability),
+        "odds": probability.logit(1e-6),
+        "miscount": miscount.clamp(min=0).log1p(),
+        "lead": lead,
     }
 
 
@@ -50,11 +49,21 @@ def fit_weights(
     return dict(zip(names, minimise(loss, start).tolist(), strict=True))
 
 
-def calibrate_on(formulas: Sequence[Formula], reader: Reader) -> dict[str, float]:
-    """The weights, from formulas that the network was not trained on."""
+def calibrate_on(formulas: Sequence[Formula], reader: Reader) -> dict[str, dict[str, float]]:
+    """The weights for each search, from formulas that the network was not trained on."""
     formulas = sorted(formulas, key=lambda formula: math.prod(formula.image.shape))
-    batches = (formulas[start : start + _BATCH] for start in range(0, len(formulas), _BATCH))
-    verdicts = [found for batch in batches for found in reader.read([f.pixels for f in batch])]
-    vocabulary = Vocabulary(reader.spec["vocabulary"])
-    pairs = zip(verdicts, formulas, strict=True)
-    return fit_weights(verdicts, [vocabulary.decode(v.ids) == list(f.tokens) for v, f in pairs])
+    searches: dict[str, list[Verdict]] = {"beam": [], "greedy": []}
+    for start in range(0, len(formulas), _BATCH):
+        images = [formula.pixels for formula in formulas[start : start + _BATCH]]
+        searches["beam"] += reader.read(images)
+        searches["greedy"] += reader.read(images, beam=1)
+
+    def fit(verdicts: list[Verdict], names: Sequence[str]) -> dict[str, float]:
+        read = (Vocabulary(reader.spec["vocabulary"]).decode(found.ids) for found in verdicts)
+        right = [tuple(tokens) == f.tokens for tokens, f in zip(read, formulas, strict=True)]
+        return fit_weights(verdicts, right, names)
+
+    return {
+        "beam": fit(searches["beam"], tuple(UNCALIBRATED)),
+        "greedy": fit(searches["greedy"], ("bias", "odds", "miscount")),  # it has no rivals
+    }

@@ -17,7 +17,6 @@ class Evidence(NamedTuple):
     """Each is (readings)."""
 
     log_probability: Tensor  # the mean over the directions in which the decoder writes
-    weakest: Tensor  # the least likely token's log-probability, likewise
     miscount: Tensor  # how far the reading's symbols are from the counting heads'; 0 without them
 
 
@@ -41,4 +40,4 @@ def weigh(
     each = -F.cross_entropy(logits.transpose(1, 2), tokens, reduction="none")
     each = each.masked_fill(torch.arange(each.shape[1], device=each.device) >= lengths[:, None], 0)
     each = each.unflatten(0, (-1, len(rows)))
-    return Evidence(each.sum(dim=2).mean(dim=0), each.amin(dim=2).mean(dim=0), miscount)
+    return Evidence(each.sum(dim=2).mean(dim=0), miscount)

@@ -53,7 +53,7 @@ class FormulaPredictor(Predictor[Pixels, FormulaPrediction]):
         stored = calibration or {}
         super().__init__(calibrated="confidence" in stored)
         self.reader = reader
-        self.weights = stored.get("confidence", UNCALIBRATED)
+        self.weights = stored.get("confidence", {})
         self.look = stored.get("look", STANDARD_LOOK)
         self.beam = DEFAULT_BEAM
         # How large the symbols are at a common height, only the training images could tell.
@@ -83,7 +83,8 @@ class FormulaPredictor(Predictor[Pixels, FormulaPrediction]):
         verdicts = self.reader.read(prepared, self.beam)
         vocabulary = self.reader.spec["vocabulary"]
         readings = [[vocabulary[index] for index in verdict.ids] for verdict in verdicts]
-        columns = readings, confidences(verdicts, self.weights), prepared
+        weights = self.weights.get("greedy" if self.beam == 1 else "beam", UNCALIBRATED)
+        columns = readings, confidences(verdicts, weights), prepared
         return [
             FormulaPrediction(tokens, as_typed(tokens), confidence, Image.fromarray(pixels))
             for tokens, confidence, pixels in zip(*columns, strict=True)

@@ -1,7 +1,7 @@
 """From images that have the training look to their best readings.
 
 Beam search proposes readings, from both ends if the decoder can. Each is then weighed against the
-image at several sizes, in each direction, and against the counting heads.
+image at each zoom, in each direction, and against the counting heads.
 """
 
 from collections.abc import Sequence
@@ -17,21 +17,20 @@ from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.data.picture import Pixels
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.decoding import encode_each, greedy_decode
-from hmer_pll.hmer.models.network import Encoded, FormulaNetwork
-from hmer_pll.hmer.reading.evidence import Evidence, weigh
+from hmer_pll.hmer.models.network import FormulaNetwork
+from hmer_pll.hmer.reading.evidence import weigh
 from hmer_pll.hmer.reading.search import beam_search
 
 DEFAULT_BEAM = 5
-_ZOOMS = (1.0, 1.18, 1.35)
-_MISCOUNT_WEIGHT = 0.3
+_MISCOUNT_WEIGHT = 0.6
 _OUTCLASSED = 8.0  # a reading that has fallen so many nats behind is weighed no further
 
 
 class Verdict(NamedTuple):
     ids: list[int]
-    log_probability: float
-    weakest: float
+    probability: float  # the network's own, as the mean over the zooms
     miscount: float
+    lead: float  # over all its rivals together, in nats
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ class Reader:
     network: FormulaNetwork  # in evaluation mode
     spec: FormulaSpec
     max_tokens: int
+    zooms: Sequence[float] = (1.0,)  # the sizes at which an image is looked at
 
     @property
     def device(self) -> torch.device:
@@ -52,33 +52,45 @@ class Reader:
     @torch.no_grad()
     def read(self, images: Sequence[Pixels], beam: int = DEFAULT_BEAM) -> list[Verdict]:
         """With a beam of 1, the greedy readings that `evaluate` scores."""
-        inputs = self.inputs(images)
         if beam == 1:
-            greedy = greedy_decode(self.network, inputs, self.max_tokens)
+            greedy = greedy_decode(self.network, self.inputs(images), self.max_tokens)
             proposed = [[found.ids] for found in greedy]
         else:
-            proposed = self._propose(encode_each(self.network, inputs), beam)
+            proposed = self._propose(images, beam)
         return [self._choose(*both) for both in zip(images, proposed, strict=True)]
 
     def _choose(self, pixels: Pixels, readings: list[list[int]]) -> Verdict:
         """An image's readings are a batch of their own, with no padding."""
         counted = torch.tensor(Vocabulary(self.spec["vocabulary"]).counted(), device=self.device)
-        total = torch.zeros(len(Evidence._fields), len(readings), device=self.device)
-        for views, zoom in enumerate(_ZOOMS, start=1):
+        shape = len(self.zooms), len(readings)
+        likelihood, miscount = torch.zeros(2, *shape, device=self.device)
+        behind = torch.zeros(len(readings), device=self.device)  # the leader, when last weighed
+        kept = torch.arange(len(readings), device=self.device)
+        for view, zoom in enumerate(self.zooms):
             encoded = encode_each(self.network, self.inputs([pixels], zoom))
-            copies = encoded.select(torch.zeros(len(readings), dtype=torch.long))
-            total += torch.stack(weigh(self.network, copies, readings, counted))
-            mean = Evidence(*total / views)
-            merit = mean.log_probability - _MISCOUNT_WEIGHT * mean.miscount
-            order = merit.argsort(descending=True, stable=True)
-            kept = order[: max(int((merit > merit.max() - _OUTCLASSED / views).sum()), 1)]
-            readings, total = [readings[row] for row in kept.tolist()], total[:, kept]
-        return Verdict(readings[0], *(total[:, 0] / len(_ZOOMS)).tolist())
+            running = [readings[row] for row in kept.tolist()]
+            evidence = weigh(self.network, encoded.select(0 * kept), running, counted)
+            likelihood[view, kept], miscount[view, kept] = evidence
+            merit = (likelihood - _MISCOUNT_WEIGHT * miscount)[: view + 1, kept].mean(dim=0)
+            behind[kept] = merit.max() - merit
+            kept = kept[behind[kept] < _OUTCLASSED / (view + 1)]
+        best = int(behind.argmin())
+        behind[best] = _OUTCLASSED  # so that the lead has a bound where there is no rival
+        return Verdict(
+            ids=readings[best],
+            probability=float(likelihood[:, best].exp().mean()),
+            miscount=float(miscount[:, best].mean()),
+            lead=float(-(-behind).logsumexp(dim=0)),
+        )
 
-    def _propose(self, encoded: Encoded, beam: int) -> list[list[list[int]]]:
+    def _propose(self, images: Sequence[Pixels], beam: int) -> list[list[list[int]]]:
+        """At the smallest and the largest zoom."""
+        extremes = sorted({min(self.zooms), max(self.zooms)})
+        views = [encode_each(self.network, self.inputs(images, zoom)) for zoom in extremes]
         vocabulary = Vocabulary(self.spec["vocabulary"])
         searches = [
             beam_search(self.network, encoded, vocabulary, beam, self.max_tokens, backwards)
+            for encoded in views
             for backwards in ((False, True) if self.network.two_way else (False,))
         ]
         return [

@@ -26,4 +26,5 @@ def restore_reader(checkpoint: Checkpoint, source: Path, trust: Trust = None) ->
     make_network = factory(part, trust) if part else FormulaNetwork
     network = make_network(len(spec["vocabulary"]), **passed_on)
     load_weights(nn.ModuleDict({"network": network}), checkpoint["state_dict"], source)
-    return Reader(network.eval(), spec, settings.get("max_tokens", MAX_TOKENS))
+    max_tokens, zooms = settings.get("max_tokens", MAX_TOKENS), settings.get("zooms", (1.0,))
+    return Reader(network.eval(), spec, max_tokens, zooms)

@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 import pytest
 
@@ -8,7 +6,7 @@ from hmer_pll.hmer.reading.reader import Verdict
 
 
 def verdicts(chances):
-    return [Verdict([2] * 9, math.log(chance), math.log(chance), 0.0) for chance in chances]
+    return [Verdict([2], chance, miscount=0.0, lead=0.0) for chance in chances]
 
 
 def test_uncalibrated_it_is_the_networks_probability():
