@@ -34,7 +34,7 @@ def scores(predictor: FormulaPredictor, images: Iterable[Given], truth: Sequence
         (0.0, False) if isinstance(r, FileError) else (r.confidence, tuple(r.tokens) == f.tokens)
         for r, f in zip(predictor.each(images), truth, strict=True)
     ]
-    confidence, right = torch.tensor(read).T
+    confidence, right = torch.tensor(read).T.contiguous()
     figures = {
         "ExpRate": right.mean(),
         "mean confidence": confidence.mean(),
