@@ -27,7 +27,8 @@ table { border-collapse: collapse } .wide { width: 100% }
 th, td { padding: .35rem .8rem; border-bottom: 1px solid #ddd; text-align: left }
 .beside { display: flex; flex-wrap: wrap; gap: 0 3rem; align-items: start }
 code { font: 14px/1.7 ui-monospace, monospace } small, i { color: #666 }
-ins { background: #c9f0d2; text-decoration: underline } del { background: #ffd3cf }
+ins { background: #c9f0d2; text-decoration: none }
+del { background: #ffd3cf; text-decoration: none }
 .line { display: flex; gap: .6rem; align-items: baseline } .line small { flex: 0 0 2.4rem }
 img { display: block; max-width: 100% }
 """
