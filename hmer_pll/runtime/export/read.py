@@ -33,7 +33,7 @@ class Reader:
         pixels = (255 * (pixels - paper) / max(pixels.max() - paper, 1)).round().clip(0, 255)
         image = _scaled(Image.fromarray(pixels.astype(np.uint8)), self.model["scale"])
         image = image if self.model["ink"] else ImageOps.invert(image)
-        return np.divide(image, 255, dtype=np.float32)[None, None]
+        return np.divide(np.asarray(image), 255, dtype=np.float32)[None, None]
 
     def decode(self, image: NDArray[np.float32]) -> list[str]:
         """Greedily, from (1, 1, height, width)."""
