@@ -23,13 +23,6 @@ class Pair(NamedTuple):
     reading: Tokens | None  # None where there is no prediction
 
 
-def score_files(
-    labels: Path, predictions: Path, encoding: str = "utf-8", label_format: str = "auto"
-) -> dict[str, float]:
-    """What `score` prints."""
-    return score_pairs(pair_files(labels, predictions, encoding, label_format))
-
-
 def score_pairs(pairs: Sequence[Pair]) -> dict[str, float]:
     """The metrics over every labelled row. One with no prediction counts as read empty."""
     metrics = ReadingMetrics()

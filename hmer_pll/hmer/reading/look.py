@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from hmer_pll.hmer.data.augmentation import Warp
 from hmer_pll.hmer.data.picture import Pixels, levelled, with_light_ink
 from hmer_pll.hmer.reading.paper import Shades
 from hmer_pll.hmer.reading.writing import Writing, find_writing
@@ -92,7 +93,7 @@ def _redrawn(writing: Writing, scale: float, pen: float) -> Pixels:
 
 
 def _resized(ink: Shades, scale: float) -> Shades:
-    height, width = (max(round(side * scale), 1) for side in ink.shape)
+    height, width = Warp.scaling(ink.shape, scale).size
     return np.asarray(Image.fromarray(ink).resize((width, height), Image.Resampling.BILINEAR))
 
 
