@@ -47,6 +47,11 @@ def draw_report(groups: Sequence[Group], settings: Sequence[str]) -> bytes:
         for axes in by_rate:
             axes.set(title=f"{metric}, best checkpoint", xlabel="partial_rate", xticks=rates)
             axes.set_visible(axes.has_data())
+        # What is scored only at the end has no curve, and its dots do not show their rate.
+        scored = [group for group in groups if metric in group.metrics]
+        by_epoch.set_visible(
+            any(group.curve(metric) or group.settings["partial_rate"] is None for group in scored)
+        )
 
     keys = {name: Line2D([], [], **style) for name, style in zip(series, styles, strict=True)}
     if len(rates) > 1:

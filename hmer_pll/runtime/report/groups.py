@@ -39,9 +39,9 @@ class Group:
 
     @property
     def headlines(self) -> list[str]:
-        """The metrics that a paper shows: accuracy or ExpRate on each set."""
+        """What a paper shows: accuracy or ExpRate on each set, and the share of sets resolved."""
         headline = self.runs[0].results["headline_metric"]
-        endings = (f"/{headline}", f"/disambiguation_{headline}")
+        endings = (f"/{headline}", "/disambiguation_accuracy")
         return [name for name in self.metrics if name.endswith(endings)]
 
     def curve(self, metric: str) -> dict[float, Spread]:
