@@ -24,7 +24,7 @@ names:  # the choices above, for the results and for `report`
 data_dir: data
 run_dir: null  # outputs/EXPERIMENT/TIME
 seed: 0
-partial_rate: null  # the chance of a wrong class in a candidate set, where sets are drawn
+partial_rate: null  # the chance of a wrong class or symbol in a candidate set, where sets are drawn
 select_on: val  # what picks best.ckpt: val, last or test
 init_from: null  # a checkpoint whose weights to start from
 trust: null  # a package, or a list of them, whose classes a stored run may need

@@ -42,6 +42,12 @@ SHRUNK = [
     "network.decoder.attention=8",
 ]
 TINY = ["experiment=can_crohme_small", *SHRUNK]
+# Look-alikes among the symbols of the drawn formulas, most of which then have a set.
+TINY_AMBIGUOUS = [
+    "experiment=can_crohme_ambiguous",
+    *SHRUNK,
+    "candidate_sets.groups=['0 1 2 3', '4 5 6', '7 8 9', 'x y n', '+ -']",
+]
 
 PAPI_SHRUNK = [
     "logger=none",

@@ -13,7 +13,7 @@ from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.pll.methods.lws import LeveragedWeighted
 from hmer_pll.pll.methods.papi import PaPi
 from hmer_pll.runtime.command import Terminated
-from tests.helpers import TINY, TINY_PAPI
+from tests.helpers import TINY, TINY_AMBIGUOUS, TINY_PAPI
 
 
 class Spy:
@@ -59,6 +59,7 @@ class Baseline(Spy, LeveragedWeighted):
 
 SPIED = {
     "can": [*TINY, f"model._target_={__name__}.Reader"],
+    "ambiguous": [*TINY_AMBIGUOUS, f"model._target_={__name__}.Reader"],
     "papi": [*TINY_PAPI, f"model._target_={__name__}.Classifier"],
     "lws": [*TINY_PAPI, "model=lws", f"model._target_={__name__}.Baseline"],
 }

@@ -7,10 +7,20 @@ from lightning.pytorch.trainer.connectors.accelerator_connector import _Accelera
 
 from hmer_pll import evaluate, train
 from hmer_pll.core.checkpoint import load_checkpoint
-from tests.helpers import METHODS, TINY, TINY_PAPI, assert_same_run, history, results, weights
+from tests.helpers import (
+    METHODS,
+    TINY,
+    TINY_AMBIGUOUS,
+    TINY_PAPI,
+    assert_same_run,
+    history,
+    results,
+    weights,
+)
 from tests.spies import SPIED
 
 MODELS = {"can": TINY, "dwap": TINY} | dict.fromkeys(METHODS, TINY_PAPI)
+MODELS["ambiguous"] = TINY_AMBIGUOUS
 GPUS = torch.cuda.device_count()
 
 
@@ -19,7 +29,8 @@ GPUS = torch.cuda.device_count()
 @pytest.mark.parametrize("precision", ["16-mixed", "bf16-mixed"])
 @pytest.mark.parametrize("model", MODELS)
 def test_it_trains_resumes_and_scores_on_a_gpu(run, data_dir, cifar_dir, model, precision):
-    settings = *MODELS[model], f"model={model}", f"trainer.precision={precision}"
+    choice = "can" if model == "ambiguous" else model
+    settings = *MODELS[model], f"model={choice}", f"trainer.precision={precision}"
     assert run(train, *settings, "trainer=gpu", "run_dir=r").status == 0
     before = weights("r")
     assert run(train, "resume=r", "trainer.max_epochs=4").status == 0

@@ -17,6 +17,8 @@ from tests.spies import SPIED, steps_of
     ("model", "settings"),
     [
         ("can", ["data.batch_size=3"]),  # 7 test formulas: batches of 3, 3 and 1
+        # Some steps have a set in one process alone, and some in neither.
+        ("ambiguous", ["data.batch_size=3", "partial_rate=0.1"]),
         ("papi", ["data.batch_size=53"]),  # a last batch of 1; one batch to score
         ("lws", ["data.batch_size=15", "trainer.accumulate_grad_batches=2"]),
     ],
@@ -26,19 +28,21 @@ def test_they_see_every_sample_stay_equal_and_score_as_one(
 ):
     outcome = run(train, *SPIED[model], *settings, "trainer=ddp_cpu", "run_dir=r")
     assert outcome.status == 0, outcome.err
+    formulas = model in ("can", "ambiguous")
     first, second = steps_of(0), steps_of(1)
     assert [step["state"] for step in first] == [step["state"] for step in second]
     assert len({step["state"] for step in first}) == len(first)
     for row in history("r"):
         steps = [step for step in first + second if step["epoch"] == row["epoch"]]
         seen = Counter(name for step in steps for name in step["names"])
-        assert len(seen) + row["val/count"] == (41 if model == "can" else 200)
+        assert len(seen) + row["val/count"] == (41 if formulas else 200)
         # Only a last batch of one row is seen by both.
         assert len(seen) <= seen.total() == row["train_images"] <= len(seen) + 2
     if model != "can":
         rows = weights("r")["soft_targets.rows"]
         spread = torch.where(rows > 0, rows, rows.amax(dim=1, keepdim=True)).amin(dim=1)
         assert ((rows.amax(dim=1) > spread) | (spread == 1)).all()  # none is still uniform
+    if not formulas:
         assert len(table("r/training_labels.csv")) == 200
 
     best = "checkpoint=r/checkpoints/best.ckpt", "trust=tests"
@@ -48,7 +52,7 @@ def test_they_see_every_sample_stay_equal_and_score_as_one(
     assert metrics == results("two")["metrics"]
     assert metrics.items() < results("r")["metrics"].items()
     (predictions,) = Path("one/predictions").iterdir()
-    assert predictions.read_text("utf-8").count("\n") == (7 if model == "can" else 33)
+    assert predictions.read_text("utf-8").count("\n") == (7 if formulas else 33)
     for folder in ("two", "r"):
         assert (
             Path(folder, "predictions", predictions.name).read_bytes() == predictions.read_bytes()

@@ -14,7 +14,7 @@ from tests.helpers import TINY, TINY_PAPI
     ("setting", "words"),
     [
         ("experiment=can_demmo", ["no experiment named can_demmo", "Did you mean can_demo?"]),
-        ("model=cann", ["no model named cann", "can, cavl"]),
+        ("model=cann", ["no model named cann", "can, can_guess, cavl"]),
         ("trainer.max_epoch=3", ["trainer.max_epoch", "Did you mean trainer.max_epochs?"]),
         ("trianer.max_epochs=3", ["Did you mean trainer?"]),
         ("optimiser=adamw", ["Did you mean optimizer?"]),

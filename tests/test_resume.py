@@ -19,7 +19,7 @@ def stopped(run, monkeypatch, epoch, *arguments):
 
 
 @pytest.mark.parametrize("trainer", ["cpu", "ddp_cpu"])
-@pytest.mark.parametrize("model", ["can", "papi"])
+@pytest.mark.parametrize("model", ["can", "ambiguous", "papi"])
 def test_a_stopped_run_ends_as_one_left_alone(
     run, data_dir, cifar_dir, monkeypatch, model, trainer
 ):

@@ -26,7 +26,7 @@ def probe(method):
         return method.network(image, mask, torch.tensor([[3, 4, 0]])).logits[0, -1]
 
 
-@pytest.mark.parametrize("model", ["can", "dwap", *METHODS])
+@pytest.mark.parametrize("model", ["can", "dwap", "can_ambiguous", *METHODS])
 def test_a_checkpoint_computes_what_it_did(model):
     path = STORED / model / "checkpoints" / "best.ckpt"
     logits = probe(restore_method(load_checkpoint(path), path))
@@ -34,10 +34,10 @@ def test_a_checkpoint_computes_what_it_did(model):
     torch.testing.assert_close(logits, torch.tensor(expected), rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize("model", ["can", "papi"])
+@pytest.mark.parametrize("model", ["can", "can_ambiguous", "papi"])
 def test_a_run_is_reported_resumed_and_evaluated(run, model):
     shutil.copytree(STORED / model, "r")
-    assert model in run(report, "r").out
+    assert model.partition("_")[0] in run(report, "r").out
     assert run(train, "resume=r", "trainer.max_epochs=2").status == 0
     assert history("r")[:1] == history(STORED / model)
     assert results("r")["epochs"] == 2

@@ -11,6 +11,7 @@ vocabulary: null  # a dictionary; by default the root's, or else the training la
 encoding: utf-8
 label_format: auto  # or tokens, or latex
 ink: auto  # or dark, or light; auto decides for each image
+duplicates: refuse  # or candidates: where an image's transcriptions differ, that is a set
 skip_invalid: false  # go on without the rows that have a fault
 
 batch_size: 8

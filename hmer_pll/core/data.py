@@ -114,8 +114,8 @@ class ExperimentData(LightningDataModule, ABC):
         """Plain values for a trained method's predictor, from at most so many held-out samples."""
         return {}
 
-    def findings(self, method: Method) -> dict[str, Rows]:
-        """What a trained method has found out about the data: a CSV's name -> its rows."""
+    def findings(self, method: Method) -> Mapping[str, Rows | str]:
+        """What a trained method has found out about the data: a file's name -> rows, or text."""
         return {}
 
     def loader(self, batches: Dataset[Batch], plan: Sequence[Any]) -> DataLoader[Batch]:

@@ -18,6 +18,7 @@ class Record:
     size: tuple[int, ...]  # height, width
     label: str
     symbols: tuple[str, ...]  # the tokens or classes in the label
+    length: int | None = None  # of the label, where that is not the number of its symbols
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,27 @@ from torch import Tensor
 
 
 def token_loss(logits: Tensor, tokens: Tensor, lengths: Tensor | None = None) -> Tensor:
-    """Mean cross-entropy over each row's first `lengths` tokens, or over the whole padded batch."""
-    if lengths is not None:
-        padding = torch.arange(tokens.shape[1], device=tokens.device) >= lengths[:, None]
-        tokens = tokens.masked_fill(padding, -1)
-    return F.cross_entropy(logits.flatten(0, 1), tokens.flatten(), ignore_index=-1)
+    """Mean cross-entropy over each row's first `lengths` tokens, or over the whole padded batch.
+
+    `tokens` holds ids, (batch, steps), or distributions, (batch, steps, vocabulary).
+    """
+    steps = torch.arange(tokens.shape[1], device=tokens.device).expand(len(tokens), -1)
+    real = steps < (tokens.shape[1] if lengths is None else lengths[:, None])
+    if tokens.is_floating_point():
+        each = F.cross_entropy(logits.flatten(0, 1), tokens.flatten(0, 1), reduction="none")
+        return (each * real.flatten()).sum() / real.sum()
+    ids = tokens.masked_fill(~real, -1)
+    return F.cross_entropy(logits.flatten(0, 1), ids.flatten(), ignore_index=-1)
 
 
 def count_targets(tokens: Tensor, counted: Tensor) -> Tensor:
     """How often each token occurs: (batch, steps) -> (batch, vocabulary).
 
     `counted` (vocabulary) is false for the tokens that leave no ink. Padding is `eos`, one of them.
+    Distributions in place of ids, (batch, steps, vocabulary), give the expected counts.
     """
-    return F.one_hot(tokens, len(counted)).sum(dim=1) * counted
+    rows = tokens if tokens.is_floating_point() else F.one_hot(tokens, len(counted))
+    return rows.sum(dim=1) * counted
 
 
 def counting_loss(head_counts: Tensor, targets: Tensor) -> Tensor:

@@ -1,22 +1,30 @@
-"""CAN and DWAP as a LightningModule: the losses in training, free decoding in evaluation."""
+"""CAN and DWAP as a LightningModule: the losses in training, free decoding in evaluation.
+
+Where a transcription has a candidate set, a soft target takes the token's place, and follows the
+decoder's belief among the candidates, as in PaPi. See docs/ambiguous.md.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from torchmetrics import MeanMetric
 
 from hmer_pll.core.errors import require
 from hmer_pll.core.method import Method
 from hmer_pll.core.parts import register
-from hmer_pll.hmer.data.batch import FormulaBatch, as_picture
+from hmer_pll.core.soft_targets import SoftTargets
+from hmer_pll.hmer.data.batch import FormulaBatch, as_picture, padded_ids
+from hmer_pll.hmer.data.candidate_sets import BatchSets
 from hmer_pll.hmer.data.formula import FormulaSpec
+from hmer_pll.hmer.data.oneof import nearest
 from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.decoding import MAX_TOKENS, Reading, greedy_decode
+from hmer_pll.hmer.decoding import MAX_TOKENS, Reading, encode_each, greedy_decode
 from hmer_pll.hmer.losses import count_targets, counting_loss, poisson_counting_loss, token_loss
 from hmer_pll.hmer.metrics import CountingMetrics, ReadingMetrics
-from hmer_pll.hmer.models.network import Encoded, FormulaNetwork, both_ways
+from hmer_pll.hmer.models.network import Encoded, FormulaNetwork, both_ways, mirrored
 from hmer_pll.hmer.reading.predictor import FormulaPredictor
 from hmer_pll.hmer.reading.reader import Reader
 from hmer_pll.hmer.reading.restoring import FORMULA_MODULE
@@ -58,6 +66,8 @@ class FormulaModule(Method):
         frozen_norm: float = 0.0,
         max_tokens: int = MAX_TOKENS,
         zooms: Sequence[float] = (1.0,),
+        target_momentum: Sequence[float] = (0.0, 0.6),
+        guess: bool = False,
     ) -> None:
         super().__init__()
         require(counting_weight >= 0, "model.counting_weight", counting_weight, "0 or more")
@@ -66,6 +76,8 @@ class FormulaModule(Method):
         require(max_tokens > 0, "model.max_tokens", max_tokens, "above 0")
         sound = len(zooms) > 0 and all(0.25 <= zoom <= 4 for zoom in zooms)
         require(sound, "model.zooms", zooms, "a list of factors between 0.25 and 4")
+        sound = len(target_momentum) == 2 and all(0 <= end <= 1 for end in target_momentum)
+        require(sound, "model.target_momentum", target_momentum, "[first, last], between 0 and 1")
         self.spec = spec
         self.vocabulary = Vocabulary(spec["vocabulary"])
         self.counting_weight = counting_weight
@@ -75,6 +87,10 @@ class FormulaModule(Method):
         self.frozen_norm = frozen_norm
         self.max_tokens = max_tokens
         self.zooms = zooms
+        self.target_momentum = target_momentum
+        self.guess = guess
+        if sets := spec.get("candidate_sets"):
+            self.soft_targets = SoftTargets(sets["positions"], sets["slots"])
         dropped = {} if counting else {"counting": None}
         self.network = network(
             len(self.vocabulary), position=position, feed_counts=feed_counts, **dropped
@@ -82,6 +98,12 @@ class FormulaModule(Method):
         counted = torch.tensor(self.vocabulary.counted())
         self.register_buffer("counted", counted, persistent=False)
         self.register_buffer("counted_ids", counted.nonzero()[:, 0], persistent=False)
+
+    def start(self, filled: Tensor) -> None:
+        """Before the first step, from the slots that hold a candidate: (positions, slots)."""
+        if self.guess:
+            filled = F.one_hot(filled.float().multinomial(1)[:, 0], filled.shape[1])
+        self.soft_targets.reset(filled)
 
     def on_train_epoch_start(self) -> None:
         """End training with the statistics that reading uses.
@@ -95,22 +117,52 @@ class FormulaModule(Method):
 
     def losses(self, batch: FormulaBatch) -> dict[str, Tensor]:
         encoded = self.network.encode(batch.images, batch.mask)
-        tokens = self._token_loss(encoded, batch.tokens, batch.lengths)
+        logits = self._logits(encoded, self.fed_tokens(batch), batch.lengths)
+        targets = self._targets(batch.tokens, batch.sets, logits) if batch.sets else batch.tokens
+        lengths = None if self.padded_loss else batch.lengths
+        tokens = torch.stack([token_loss(way, targets, lengths) for way in logits]).mean()
         if encoded.head_counts is None:
             return {"loss": tokens, "token_loss": tokens}
-        targets = count_targets(batch.tokens, self.counted)
-        counting = self.counting_loss(encoded.head_counts, targets)
+        counting = self.counting_loss(encoded.head_counts, self.counts_of(targets))
         loss = tokens + self.counting_weight * counting
         return {"loss": loss, "token_loss": tokens, "counting_loss": counting}
 
-    def _token_loss(self, encoded: Encoded, tokens: Tensor, lengths: Tensor) -> Tensor:
-        backwards = None
+    def fed_tokens(self, batch: FormulaBatch) -> Tensor:
+        if batch.sets is None:
+            return batch.tokens
+        return batch.sets.likeliest(batch.tokens, self.soft_targets(batch.sets.index))
+
+    def counts_of(self, targets: Tensor) -> Tensor:
+        return count_targets(targets, self.counted)
+
+    def _targets(self, tokens: Tensor, sets: BatchSets, logits: Tensor) -> Tensor:
+        """Moves the soft targets towards the decoder's belief, and gives each step's target."""
+        if not self.guess:
+            first, last = self.target_momentum
+            momentum = first + (last - first) * self.current_epoch / self.epochs
+            self.soft_targets.update(sets.index, sets.beliefs(logits.detach().mean(0)), momentum)
+        return sets.distributions(tokens, self.soft_targets(sets.index), len(self.vocabulary))
+
+    def _logits(self, encoded: Encoded, fed: Tensor, lengths: Tensor) -> Tensor:
+        """Teacher forcing, each way that the decoder writes: (ways, batch, steps, vocabulary)."""
+        backwards, steps = None, lengths
         if self.network.two_way:
-            encoded, tokens, lengths, backwards = both_ways(encoded, tokens, lengths)
+            encoded, fed, steps, backwards = both_ways(encoded, fed, lengths)
         if self.padded_loss:
-            lengths = torch.full_like(lengths, tokens.shape[1])
-        forced = self.network.force(encoded, self._with_noise(tokens), lengths, backwards)
-        return token_loss(forced.logits, tokens, lengths)
+            steps = torch.full_like(steps, fed.shape[1])
+        logits = self.network.force(encoded, self._with_noise(fed), steps, backwards).logits
+        forwards, *others = logits.split(len(lengths))
+        return torch.stack([forwards, *(mirrored(way, lengths) for way in others)])
+
+    @torch.no_grad()
+    def beliefs(self, batch: FormulaBatch) -> Tensor:
+        """(positions, slots), for sets that have no soft target. Needs evaluation mode."""
+        assert batch.sets is not None
+        encoded, fed = encode_each(self.network, batch.unpadded()), batch.tokens
+        for _ in range(2):  # the second pass is fed the first one's choices
+            shares = batch.sets.beliefs(self._logits(encoded, fed, batch.lengths).mean(0))
+            fed = batch.sets.likeliest(fed, shares)
+        return shares
 
     def _with_noise(self, tokens: Tensor) -> Tensor:
         """Swap some fed symbols at random. A decoder that cannot rely on them looks at the ink."""
@@ -132,12 +184,12 @@ class FormulaModule(Method):
 
     def examples(self, batch: FormulaBatch) -> list[dict[str, Any]]:
         rows = []
-        columns = batch.names, batch.unpadded(), batch.transcriptions, self.read(batch)
+        columns = batch.names, batch.unpadded(), batch.labels, self.read(batch)
         for name, image, label, reading in zip(*columns, strict=True):
-            text = " ".join(self.vocabulary.decode(reading.ids))
+            tokens = tuple(self.vocabulary.decode(reading.ids))
             rows.append(
-                {"name": name, "image": as_picture(image), "label": label, "reading": text}
-                | {"exact": text == label}
+                {"name": name, "image": as_picture(image), "label": " ".join(label)}
+                | {"reading": " ".join(tokens), "exact": tokens == nearest(label, tokens)}
             )
         return rows
 
@@ -146,11 +198,13 @@ class FormulaModule(Method):
         metrics = self.metrics_of(batch.set_name, lambda: _SetMetrics(has_counts))
         readings = self.read(batch)
         tokens = [self.vocabulary.decode(reading.ids) for reading in readings]
-        metrics.reading.update(tokens, [text.split() for text in batch.transcriptions])
+        labels = list(map(nearest, batch.labels, tokens))
+        metrics.reading.update(tokens, labels)
         limits = [float(reading.reached_limit) for reading in readings]
         metrics.reached_limit.update(torch.tensor(limits, device=self.device))
         if counts := [reading.counts for reading in readings if reading.counts is not None]:
-            metrics.counting.update(torch.stack(counts), count_targets(batch.tokens, self.counted))
+            ids = padded_ids(labels, self.vocabulary)[0].to(self.device)
+            metrics.counting.update(torch.stack(counts), count_targets(ids, self.counted))
         self.predictions[batch.set_name].update(
             zip(batch.names, map(" ".join, tokens), strict=True)
         )

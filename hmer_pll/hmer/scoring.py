@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from hmer_pll.core.errors import Fault, InputError, refuse_faults
 from hmer_pll.hmer.data.labels import LabelReader, match_labels
-from hmer_pll.hmer.data.latex import TokenLimits, Tokens
+from hmer_pll.hmer.data.latex import TokenLimits
+from hmer_pll.hmer.data.oneof import Tokens, all_candidates, nearest, sets_in
 from hmer_pll.hmer.metrics import ReadingMetrics
 
 log = logging.getLogger(__name__)
@@ -19,7 +20,7 @@ _LIMITS = TokenLimits(max_tokens=100_000, max_nesting=100_000)
 
 class Pair(NamedTuple):
     name: str
-    label: Tokens
+    label: Tokens  # of a set, the candidate that fits the reading
     reading: Tokens | None  # None where there is no prediction
 
 
@@ -39,12 +40,12 @@ def pair_files(
     reader = LabelReader(faults, encoding, label_format, _LIMITS)
     reader.encoding_setting, reader.format_setting = "--encoding ", "--label-format "
     truths = reader.read(labels, scored=True)
-    known = frozenset(token for row in truths for token in row.tokens)
+    known = frozenset(token for row in truths for token in all_candidates(row.tokens))
     readings = replace(reader, known=known).read(predictions, scored=True)
     for note in reader.notes:
         log.info(note)
     faults += [row.fault(f"{row.name} has no transcription") for row in truths if not row.tokens]
-    matched, unmatched = match_labels(readings, [row.name for row in truths], "label", faults)
+    matched, unmatched = match_labels(readings, [row.name for row in truths], "label", reader)
     refuse_faults(faults, "Each file needs one row an image: its name, a tab, and its tokens.")
     if not matched:
         raise InputError(
@@ -54,5 +55,10 @@ def pair_files(
     if unmatched:
         first = unmatched[0].name
         log.warning("Predictions with no label, not scored: %d, such as %s.", len(unmatched), first)
-    read = {name: row.tokens for name, row in matched.items()}
-    return [Pair(row.name, row.tokens, read.get(row.name)) for row in truths]
+    if ambiguous := sum(bool(sets_in(row.tokens)) for row in truths):
+        log.info("Labels with candidate sets, within which any reading is right: %d.", ambiguous)
+    read = {name: rows[0].tokens for name, rows in matched.items()}
+    return [
+        Pair(row.name, nearest(row.tokens, read.get(row.name, ())), read.get(row.name))
+        for row in truths
+    ]

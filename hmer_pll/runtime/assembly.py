@@ -51,8 +51,9 @@ def assemble(config: Config) -> Assembly:
 def reassemble(config: Config, checkpoint: Checkpoint, source: Path) -> Assembly:
     """As it was when the run wrote this checkpoint."""
     assembly = _assemble(config, checkpoint["spec"])
-    spec = assembly.blueprint["spec"]
-    if changed := [key for key, value in checkpoint["spec"].items() if spec.get(key) != value]:
+    spec, stored = assembly.blueprint["spec"], checkpoint["spec"]
+    # A key may be newer than the checkpoint. But one with no `candidate_sets` had none.
+    if changed := [key for key in (*stored, "candidate_sets") if spec.get(key) != stored.get(key)]:
         raise InputError(
             f"The data is not what {source} was trained on: its {changed[0]} differs. Put the "
             "original back, or start a new run with init_from=."

@@ -13,7 +13,7 @@ import yaml
 from hmer_pll import __version__
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.files import write_bytes, write_text
-from hmer_pll.core.tables import write_csv
+from hmer_pll.core.tables import Rows, write_csv
 from hmer_pll.runtime.curves import draw_curves
 
 FORMAT_VERSION = 1
@@ -82,6 +82,12 @@ class RunFolder:
     def write_predictions(self, name: str, predictions: Mapping[str, str]) -> None:
         rows = (f"{sample}\t{text}\n" for sample, text in sorted(predictions.items()))
         write_text(self.path / "predictions" / f"{name}.tsv", "".join(rows))
+
+    def write_finding(self, name: str, content: Rows | str) -> None:
+        if isinstance(content, str):
+            write_text(self.path / name, content)
+        else:
+            write_csv(self.path / name, content)
 
     def write_results(self, results: Mapping[str, Any]) -> None:
         libraries = ("torch", "torchvision", "lightning", "torchmetrics", "hydra-core")

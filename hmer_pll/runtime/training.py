@@ -12,7 +12,6 @@ from lightning import Callback
 from hmer_pll.core.checkpoint import Progress as StoredProgress
 from hmer_pll.core.distributed import from_first, gather_objects, in_turns, rank
 from hmer_pll.core.errors import InputError, RunError, WriteError
-from hmer_pll.core.tables import write_csv
 from hmer_pll.runtime.assembly import Assembly, assemble, reassemble
 from hmer_pll.runtime.binding import bind
 from hmer_pll.runtime.claim import claim
@@ -149,8 +148,8 @@ def _conclude(assembly: Assembly, folder: RunFolder, recorder: Recorder, precisi
         recorder.draw_curves()
         log.info("Calibrating the confidence.")
         recorder.save_best(data.calibrate(method.eval(), _calibration_size(config)))
-        for name, rows in data.findings(method.eval()).items():
-            write_csv(folder.path / name, rows)
+        for name, content in data.findings(method.eval()).items():
+            folder.write_finding(name, content)
         folder.write_results(results)  # the last file: it marks the run as finished
     return results
 

@@ -23,7 +23,7 @@ def compose(*arguments):
 def test_a_model_builds_on_its_own_half_and_is_refused_on_the_other(
     data_dir, cifar_dir, experiment
 ):
-    own = METHODS if experiment.startswith("papi") else ["can", "dwap"]
+    own = METHODS if experiment.startswith("papi") else ["can", "can_guess", "dwap"]
     settings = [f"experiment={experiment}", "data.val_fraction=0.3"]
     if experiment.endswith("instance_dependent"):
         settings.append("candidate_sets=uniform")
@@ -101,7 +101,8 @@ def test_the_papers_network_and_the_datas_defaults():
     config = compose("experiment=can_crohme", "data.num_workers=0")
     network = bind(config["network"], "network")(111)
     assert sum(parameter.numel() for parameter in network.parameters()) == 16_838_280
-    defaults = {f.name: f.default for f in fields(Crohme) if f.name != "augmentation"}
+    groups = ("augmentation", "candidate_sets")
+    defaults = {f.name: f.default for f in fields(Crohme) if f.name not in groups}
     assert bind(config["data"], "data").keywords == defaults
 
 

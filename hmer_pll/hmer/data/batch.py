@@ -11,7 +11,9 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import Dataset
 
 from hmer_pll.hmer.data.batching import Item
+from hmer_pll.hmer.data.candidate_sets import BatchSets, SetTable
 from hmer_pll.hmer.data.formula import Formula, FormulaSpec
+from hmer_pll.hmer.data.oneof import Tokens
 from hmer_pll.hmer.data.picture import Pixels
 from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary
 
@@ -20,11 +22,16 @@ from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary
 class FormulaBatch:
     set_name: str  # train, val, test_2014, ...
     names: list[str]  # of every image; a pasted row has two
-    transcriptions: list[str]  # tokens with spaces, one a row
+    labels: list[Tokens]  # one a row
     images: Tensor  # (batch, 1, height, width), padded with 0 at the right and bottom
     mask: Tensor  # (batch, height, width), true on each image's own area
     tokens: Tensor  # (batch, steps), ending in and padded with `eos`
     lengths: Tensor  # (batch), with the `eos`
+    sets: BatchSets | None = None  # None if no formula of the whole set has one
+
+    @property
+    def transcriptions(self) -> list[str]:
+        return [" ".join(label) for label in self.labels]
 
     def unpadded(self) -> list[Tensor]:
         """Each image at its own size, (1, height, width)."""
@@ -42,6 +49,13 @@ def pad_together(maps: Sequence[Tensor], multiple: int = 1) -> tuple[Tensor, Ten
         batch[row, :, : values.shape[1], : values.shape[2]] = values
         mask[row, : values.shape[1], : values.shape[2]] = True
     return batch, mask
+
+
+def padded_ids(labels: Sequence[Tokens], vocabulary: Vocabulary) -> tuple[Tensor, Tensor]:
+    """A batch's `tokens` and `lengths`."""
+    ids = [torch.tensor(vocabulary.encode(label)) for label in labels]
+    padded = pad_sequence(ids, batch_first=True, padding_value=EOS)
+    return padded, torch.tensor([len(row) for row in ids])
 
 
 def network_input(pixels: Pixels, ink: int) -> Tensor:
@@ -76,24 +90,23 @@ class FormulaBatches(Dataset[FormulaBatch]):
         self.set_name = set_name
         self.formulas = formulas
         self.vocabulary = Vocabulary(spec["vocabulary"])
+        self.table = SetTable(formulas, self.vocabulary)
         self.ink = spec["ink"]
         self.pad_multiple = pad_multiple
 
     def __getitem__(self, items: Sequence[Item]) -> FormulaBatch:
-        names, transcriptions, images, ids = [], [], [], []
+        names, labels, images = [], [], []
         for item in items:
             formulas = [self.formulas[index] for index in item.indices]
-            tokens = [token for formula in formulas for token in formula.tokens]
             warped = [warp(f.pixels) for f, warp in zip(formulas, item.warps, strict=True)]
             names += [formula.name for formula in formulas]
-            transcriptions.append(" ".join(tokens))
+            labels.append(tuple(token for formula in formulas for token in formula.tokens))
             images.append(network_input(side_by_side(warped), self.ink))
-            ids.append(torch.tensor(self.vocabulary.encode(tokens)))
         return FormulaBatch(
             self.set_name,
             names,
-            transcriptions,
+            labels,
             *pad_together(images, self.pad_multiple),
-            tokens=pad_sequence(ids, batch_first=True, padding_value=EOS),
-            lengths=torch.tensor([len(row) for row in ids]),
+            *padded_ids(labels, self.vocabulary),
+            sets=self.table.of_batch([item.indices for item in items]) if self.table else None,
         )

@@ -52,6 +52,7 @@ class Crohme(FormulaFiles):
     def _store(self, root: Path) -> None:
         log.info("Storing %s in CAN's layout.", root / layouts.ARCHIVE)
         screening = self.screening()
+        screening.reader.repeats = False  # what is stored must not depend on data.duplicates
         places = layouts.find_sets(root, self.max_archive_bytes)
         if "train" not in places:
             raise InputError(f"{root / layouts.ARCHIVE} is not CoMER's archive. Delete it.")

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,17 +16,30 @@ from hmer_pll.core.errors import FileError, InputError, require
 from hmer_pll.core.images import for_each_file
 from hmer_pll.core.method import Method
 from hmer_pll.core.survey import Preview, Record, describe_pixels
+from hmer_pll.core.tables import Rows
 from hmer_pll.hmer.data.augmentation import Augmentation
 from hmer_pll.hmer.data.batch import FormulaBatch, FormulaBatches, as_picture
 from hmer_pll.hmer.data.batching import Item, plan_evaluation, plan_training
+from hmer_pll.hmer.data.candidate_sets import SetTable
 from hmer_pll.hmer.data.formula import Formula, FormulaSpec
+from hmer_pll.hmer.data.look_alikes import LookAlikes
+from hmer_pll.hmer.data.oneof import Tokens, all_candidates, sets_in
+from hmer_pll.hmer.data.resolving import (
+    Resolved,
+    label_file,
+    position_rows,
+    resolve,
+    resolve_by_network,
+    share_right,
+)
 from hmer_pll.hmer.data.split import split_by_transcription
-from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary
 from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.hmer.reading.confidence import calibrate_on
 from hmer_pll.hmer.reading.look import measure_look
 
 _LOOKED_AT = 400
+_RESOLVED = {"train": "resolved_labels.tsv", "val": "resolved_val_labels.tsv"}
 
 Sets = dict[str, list[Formula]]
 
@@ -41,10 +55,13 @@ class FormulaData(ExperimentData):
     train_tokens: int | None = None
     scored_tokens: int | None = None
     augmentation: Augmentation = field(default_factory=Augmentation)
+    candidate_sets: LookAlikes | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._as_read: Sets = {}
+        self._learnt_from: Sets = {}  # `train` and `val`, with the formulas that are too long
+        self._truth: dict[str, dict[str, Tokens]] = {}  # of drawn sets, for reports alone
         for name in ("scale", "pad_multiple"):
             require(getattr(self, name) > 0, f"data.{name}", getattr(self, name), "above 0")
 
@@ -78,11 +95,37 @@ class FormulaData(ExperimentData):
                 sets.pop("train"), self.val_fraction, self.split_seed
             )
             sets = {"train": train} | ({"val": val} if val else {}) | sets
+        self._learnt_from = {name: sets[name] for name in ("train", "val") if name in sets}
+        if self.candidate_sets:
+            self._draw_sets(self.candidate_sets, vocabulary)
+        sets |= self._learnt_from
         self.sets = {name: self._short_enough(name, formulas) for name, formulas in sets.items()}
         self.sizes = {name: len(formulas) for name, formulas in self.sets.items()}
         self.watched = ["val"] if "val" in self.sets else []
         for name in [*self.watched, *self.test_sets]:
             self._note_unknown_tokens(name, vocabulary)
+        for name, formulas in self.sets.items():
+            if table := SetTable(formulas, vocabulary):
+                self._note_sets(name, table)
+                if name == "train":
+                    self._spec["candidate_sets"] = table.spec()
+
+    def _draw_sets(self, look_alikes: LookAlikes, vocabulary: Vocabulary) -> None:
+        for stream, (name, formulas) in enumerate(self._learnt_from.items()):
+            if given := next((f for f in formulas if sets_in(f.tokens)), None):
+                raise InputError(
+                    f"partial_rate draws candidate sets for exact labels, and {given.name} has one "
+                    "already. Choose an experiment that draws none, such as can_crohme_small."
+                )
+            self._truth[name] = {formula.name: formula.tokens for formula in formulas}
+            rng = np.random.default_rng([self.seed, stream, 1])  # [seed, epoch] plans an epoch
+            self._learnt_from[name] = look_alikes.draw(formulas, vocabulary, rng)
+
+    def _note_sets(self, name: str, table: SetTable) -> None:
+        if name not in self._truth:  # a count that depends on the seed would crowd a report
+            self.notes.append(f"{name}: positions with a candidate set: {len(table)}.")
+        if name != "train":
+            self.notes.append(f"{name}: a reading within a position's candidates counts as right.")
 
     def _short_enough(self, name: str, formulas: list[Formula]) -> list[Formula]:
         setting = "train_tokens" if name == "train" else "scored_tokens"
@@ -99,13 +142,51 @@ class FormulaData(ExperimentData):
         return kept
 
     def _note_unknown_tokens(self, name: str, vocabulary: Vocabulary) -> None:
-        unknown = [found for f in self.sets[name] if (found := vocabulary.unknown(f.tokens))]
+        unknown = [found for f in self.sets[name] if (found := vocabulary.unwritable(f.tokens))]
         if unknown:
             tokens = sorted({token for found in unknown for token in found})
             self.notes.append(
                 f"{name}: {len(unknown)} expressions count as misread, because the vocabulary "
                 f"lacks {' '.join(tokens[:10])}."
             )
+
+    def attach(self, method: Method) -> None:
+        if "candidate_sets" in self.spec:
+            assert isinstance(method, FormulaModule)
+            method.start(SetTable(self.sets["train"], method.vocabulary).candidates != EOS)
+
+    def judge(self, method: Method) -> dict[str, float]:
+        if not (self._truth and "candidate_sets" in self.spec):
+            return {}
+        assert isinstance(method, FormulaModule)
+        resolved = resolve(self.sets["train"], method.soft_targets.rows)
+        return {"train/disambiguation_accuracy": share_right(resolved, self._truth["train"])}
+
+    def findings(self, method: Method) -> dict[str, Rows | str]:
+        """The transcriptions with their sets resolved, and each set, the least certain first."""
+        assert isinstance(method, FormulaModule)
+        resolved = {name: self._resolved(name, method) for name in self._learnt_from}
+        rows = [
+            row
+            for name, formulas in resolved.items()
+            for row in position_rows(name, formulas, self._truth.get(name, {}))
+        ]
+        if not rows and not self.candidate_sets:
+            return {}
+        if "val" not in self._as_read:  # one file for each that was read
+            resolved["train"] += resolved.pop("val", [])
+        files: dict[str, Rows | str] = {_RESOLVED[n]: label_file(r) for n, r in resolved.items()}
+        if rows:
+            files["uncertain_positions.csv"] = sorted(rows, key=itemgetter("confidence"))
+        return files
+
+    def _resolved(self, name: str, method: FormulaModule) -> list[Resolved]:
+        """By the soft targets, and where a formula was not trained on, by the network."""
+        trained = self.sets[name] if name == "train" and "candidate_sets" in self.spec else []
+        resolved = resolve(trained, method.soft_targets.rows) if trained else []
+        done = set(trained)
+        others = [formula for formula in self._learnt_from[name] if formula not in done]
+        return resolved + resolve_by_network(others, method, self.batch_size)
 
     def calibrate(self, method: Method, most: int) -> dict[str, Any]:
         """The training images' look, and the weights of the confidence."""
@@ -127,7 +208,8 @@ class FormulaData(ExperimentData):
             for formula, found in zip(formulas, described, strict=True):
                 if isinstance(found, FileError):
                     raise found
-                yield Record(name, formula.name, *found, " ".join(formula.tokens), formula.tokens)
+                text, symbols = " ".join(formula.tokens), tuple(all_candidates(formula.tokens))
+                yield Record(name, formula.name, *found, text, symbols, len(formula.tokens))
 
     def previews(self) -> Iterator[Preview]:
         # Each batch's first, then each one's second, since a batch's images are of one size.

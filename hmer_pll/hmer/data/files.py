@@ -39,6 +39,7 @@ class FormulaFiles(FormulaData):
     label_format: str = "auto"
     ink: str = "auto"
     height: int | None = None
+    duplicates: str = "refuse"
     skip_invalid: bool = False
     max_tokens: int = 1000
     max_nesting: int = 100
@@ -52,6 +53,8 @@ class FormulaFiles(FormulaData):
         known = self.label_format in FORMATS
         require(known, "data.label_format", self.label_format, "auto, tokens or latex")
         require(self.ink in INKS, "data.ink", self.ink, "auto, dark or light")
+        known = self.duplicates in ("refuse", "candidates")
+        require(known, "data.duplicates", self.duplicates, "refuse or candidates")
         for name in ("height", *(f"max_{limit}" for limit in _LIMITS)):
             value = getattr(self, name)
             require(value is None or value > 0, f"data.{name}", value, "above 0")
@@ -81,7 +84,9 @@ class FormulaFiles(FormulaData):
     def screening(self, vocabulary: Vocabulary | None = None) -> Screening:
         limits = TokenLimits(self.max_tokens, self.max_nesting)
         known = frozenset(vocabulary.tokens if vocabulary else ())
-        reader = LabelReader(self.faults, self.encoding, self.label_format, limits, known)
+        repeats = self.duplicates == "candidates"
+        reader = LabelReader(self.faults, self.encoding, self.label_format, limits, known, repeats)
+        reader.repeats_hint = "; data.duplicates=candidates merges such rows"
         finder = SourceFinder(self.encoding, self.max_file_pixels, self.max_inkml_bytes)
         return Screening(reader, finder, self.ink, self.height, self.scale, self.max_pixels)
 

@@ -9,7 +9,7 @@ from hmer_pll.hmer.data.picture import Picture, Pixels
 @dataclass(frozen=True, slots=True, eq=False)
 class Formula:
     name: str
-    tokens: tuple[str, ...]
+    tokens: tuple[str, ...]  # at an ambiguous position, a `OneOf`
     image: Pixels | Picture  # both have a `shape`, which costs no decoding
 
     @property
@@ -23,6 +23,14 @@ class Formula:
         return self.image.original() if isinstance(self.image, Picture) else self.image
 
 
+class SetsSpec(TypedDict):
+    """Of the ambiguous positions in training."""
+
+    positions: int
+    slots: int  # the size of the largest set
+    digest: str  # by which a resume knows that its soft targets are for these sets
+
+
 class FormulaSpec(TypedDict):
     """Stored in the checkpoint, so that a checkpoint alone is enough to read an image."""
 
@@ -30,3 +38,4 @@ class FormulaSpec(TypedDict):
     height: NotRequired[int | None]  # to which every image is scaled first
     scale: float  # from there to the network's input
     ink: int  # the value of ink in the network's input: 1, or 0 for official weights
+    candidate_sets: NotRequired[SetsSpec]

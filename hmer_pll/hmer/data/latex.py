@@ -6,14 +6,16 @@ argument gets braces, no other braces stay, and a subscript comes before a super
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 
 from hmer_pll.core.errors import InputError
-
-Tokens = tuple[str, ...]
+from hmer_pll.hmer.data.oneof import BRACES, Tokens, candidates_of, one_of
+from hmer_pll.hmer.data.written_sets import SET, SetError, WrittenSet
 
 LEXEME = re.compile(r"\\(?:begin|end)\{[a-zA-Z]+\*?\}|\\[a-zA-Z]+|\\.|\S", re.DOTALL)
+_SET_OR_LEXEME = re.compile(f"{SET.pattern}|{LEXEME.pattern}", re.DOTALL)
 
 
 def _commands(names: str) -> frozenset[str]:
@@ -44,6 +46,7 @@ _ONE_ARGUMENT = {"^", "_"} | _commands(
 _TWO_ARGUMENTS = _commands("frac binom overset underset stackrel")
 _OPTIONAL_ARGUMENT = _commands("sqrt xrightarrow xleftarrow xlongequal")
 _INFIX = {r"\over": r"\frac", r"\choose": r"\binom"}
+_NO_TOKENS = BRACES | _FACES | _INKLESS_WITH_ARGUMENT | set(_INFIX)
 _SYNONYMS = {
     synonym: name
     for name, synonyms in {
@@ -104,7 +107,8 @@ class TokenLimits:
 
 
 def argument_count(token: str) -> int:
-    """Of those in braces."""
+    """Of those in braces. A typed set's candidates all take as many."""
+    token = candidates_of(token)[0]
     return (token in _ONE_ARGUMENT) + 2 * (token in _TWO_ARGUMENTS)
 
 
@@ -124,15 +128,30 @@ def lexemes(latex: str, limits: TokenLimits) -> Tokens:
 
 def _lexemes(latex: str, limits: TokenLimits) -> Iterator[str]:
     previous = ""
-    for count, match in enumerate(LEXEME.finditer(latex)):
+    for count, match in enumerate(_SET_OR_LEXEME.finditer(latex)):
         if count > _LEXEMES_A_TOKEN * limits.max_tokens:
             raise limits.too_long()
-        lexeme = match[0]
+        lexeme = _typed_set(WrittenSet(match), limits) if SET.match(match[0]) else match[0]
         # `\ ` is a space, also where trimming has left only the backslash.
         inkless = lexeme in _INKLESS or lexeme in _SIZES or lexeme.rstrip() == "\\"
         if not inkless and not (lexeme == "." and previous in _SIZES):
             yield _SYNONYMS.get(lexeme, lexeme)
         previous = lexeme
+
+
+def _typed_set(written: WrittenSet, limits: TokenLimits) -> str:
+    candidates: list[str] = []
+    for text in written.candidates():
+        tokens = lexemes(text, limits)
+        if tokens[1:]:  # as \mathrm{d} has
+            with suppress(Malformed):
+                tokens = tokenise(text, limits)
+        if len(tokens) != 1 or tokens[0] in _NO_TOKENS:
+            raise written.not_one_token(text)
+        candidates += tokens
+    if len(set(map(argument_count, candidates))) > 1:
+        raise SetError(f"has candidates that take different arguments in {written}")
+    return one_of(candidates)
 
 
 def _flat(units: Iterable[Tokens]) -> Tokens:

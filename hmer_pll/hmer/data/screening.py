@@ -8,15 +8,19 @@ from pathlib import Path
 from hmer_pll.core.errors import Fault, FileError, InputError
 from hmer_pll.core.images import Size, for_each_file
 from hmer_pll.core.names import NameIndex, split_named, without_extension
+from hmer_pll.hmer.data.duplicates import Labelled, merge_duplicates
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.inkml import InkFile
 from hmer_pll.hmer.data.labels import Label, LabelReader, Transcription, match_labels
 from hmer_pll.hmer.data.layouts.places import Place
+from hmer_pll.hmer.data.oneof import all_candidates
 from hmer_pll.hmer.data.picture import Picture
 from hmer_pll.hmer.data.sources import SourceFinder, Sources, as_labels_name_them
 from hmer_pll.hmer.data.vocabulary import MARKERS, Vocabulary
 
 _NEEDS_HEADER = "; a CSV needs a header, such as image,label"
+
+Matched = dict[str, list[Label]]  # by the name of their image
 
 
 @dataclass
@@ -42,20 +46,22 @@ class Screening:
             labels = self.reader.read(place.labels, scored)
             sources = as_labels_name_them(sources, [label.name for label in labels])
             matched = self._matched(self._of_set(name, labels), sources, Path(str(place.images)))
-        formulas = []
+        rows: list[Labelled] = []
         probes = for_each_file(lambda key: sources[key].probe(), list(matched))
-        for (key, label), probe in zip(matched.items(), probes, strict=True):
-            problem: str | None
+        for (key, labels), probe in zip(matched.items(), probes, strict=True):
             if isinstance(probe, FileError):
-                problem = probe.problem
-            else:
-                shape = self._scaled(probe[0])
-                problem = _label_problem(label, vocabulary) or self._problem(shape, blank=probe[1])
-            if problem:
-                self.reader.faults.append(label.fault(f"{label.name} {problem}"))
-            else:
-                picture = Picture(sources[key], shape, self.ink)
-                formulas.append(Formula(label.name, label.tokens, picture))
+                self.reader.faults += [row.fault(f"{row.name} {probe.problem}") for row in labels]
+                continue
+            picture = Picture(sources[key], self._scaled(probe[0]), self.ink)
+            of_image = self._problem(picture.shape, blank=probe[1])
+            for label in labels:
+                if problem := _label_problem(label, vocabulary) or of_image:
+                    self.reader.faults.append(label.fault(f"{label.name} {problem}"))
+                else:
+                    rows.append((label, picture))
+        if self.reader.repeats:
+            rows = merge_duplicates(rows, self.reader.faults)
+        formulas = [Formula(label.name, label.tokens, picture) for label, picture in rows]
         return sorted(formulas, key=lambda formula: without_extension(formula.name))
 
     def notes(self) -> list[str]:
@@ -85,8 +91,8 @@ class Screening:
             ]
         return kept
 
-    def _matched(self, labels: list[Label], sources: Sources, place: Path) -> dict[str, Label]:
-        matched, unmatched = match_labels(labels, list(sources), "image", self.reader.faults)
+    def _matched(self, labels: list[Label], sources: Sources, place: Path) -> Matched:
+        matched, unmatched = match_labels(labels, list(sources), "image", self.reader)
         index = NameIndex(sources if unmatched else ())
         for label in unmatched:
             hint = _NEEDS_HEADER if index.find(re.split("[,;]", label.name)[0].strip('"')) else ""
@@ -95,7 +101,7 @@ class Screening:
         self._unused[str(place)] = sources.keys() - self._used[str(place)]
         return matched
 
-    def _own_labels(self, sources: Sources, place: Path, scored: bool) -> dict[str, Label]:
+    def _own_labels(self, sources: Sources, place: Path, scored: bool) -> Matched:
         files = {name: source for name, source in sources.items() if isinstance(source, InkFile)}
         if not files:
             raise InputError(
@@ -112,7 +118,7 @@ class Screening:
             else:
                 rows.append(Transcription(Path(file.path), ink.label_line, name, ink.label or ""))
         labels = self.reader.tokenised(rows, place, scored)
-        return {label.name: replace(label, name=without_extension(label.name)) for label in labels}
+        return {row.name: [replace(row, name=without_extension(row.name))] for row in labels}
 
     def _scaled(self, size: Size) -> Size:
         if self.height is None:
@@ -128,7 +134,7 @@ class Screening:
 def _label_problem(label: Label, vocabulary: Vocabulary | None) -> str | None:
     if not label.tokens:
         return "has no transcription"
-    if markers := sorted(set(label.tokens) & set(MARKERS)):
+    if markers := sorted(set(all_candidates(label.tokens)) & set(MARKERS)):
         return f"has the token {markers[0]}, which only the model may use"
     if vocabulary is not None and (unknown := vocabulary.unknown(label.tokens)):
         return f"has tokens that the vocabulary lacks: {' '.join(unknown)}"

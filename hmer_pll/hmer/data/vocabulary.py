@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hmer_pll.core.errors import Fault, InputError, refuse_faults
 from hmer_pll.core.text import read_rows
+from hmer_pll.hmer.data.oneof import OneOf, all_candidates, candidates_of
 
 EOS, SOS = 0, 1
 MARKERS = ("eos", "sos")
@@ -24,7 +25,7 @@ class Vocabulary:
 
     @classmethod
     def from_transcriptions(cls, transcriptions: Iterable[Sequence[str]]) -> "Vocabulary":
-        seen = {token for tokens in transcriptions for token in tokens}
+        seen = {token for tokens in transcriptions for token in all_candidates(tokens)}
         return cls([*MARKERS, *sorted(seen - UNCOUNTED), *STRUCTURE])
 
     @classmethod
@@ -51,12 +52,25 @@ class Vocabulary:
         return len(self.tokens)
 
     def unknown(self, tokens: Iterable[str]) -> list[str]:
-        """Those of a transcription's tokens that a model cannot write."""
-        return sorted({token for token in tokens if self._ids.get(token, EOS) in (EOS, SOS)})
+        """Those of a transcription's tokens and candidates that a model cannot write."""
+        return sorted({t for t in all_candidates(tokens) if self.id_of(t) in (EOS, SOS)})
+
+    def unwritable(self, tokens: Sequence[str]) -> list[str]:
+        """The `unknown` ones at positions that have no other candidate."""
+        unknown = set(self.unknown(tokens))
+        return self.unknown(p for p in tokens if unknown.issuperset(candidates_of(p)))
+
+    def id_of(self, token: str) -> int:
+        """That of `eos` for an unknown one."""
+        return self._ids.get(token, EOS)
+
+    def steps(self, tokens: Iterable[str]) -> list[str]:
+        """Without the unknown tokens, which test labels may have."""
+        return [token for token in tokens if token in self._ids or isinstance(token, OneOf)]
 
     def encode(self, tokens: Iterable[str]) -> list[int]:
-        """The ids, ending in `eos`. Unknown tokens, which test labels may have, are left out."""
-        return [*(self._ids[token] for token in tokens if token in self._ids), EOS]
+        """The ids of the `steps`, ending in `eos`. A set's first candidate holds its place."""
+        return [*(self.id_of(candidates_of(step)[0]) for step in self.steps(tokens)), EOS]
 
     def decode(self, ids: Iterable[int]) -> list[str]:
         return [self.tokens[index] for index in ids]

@@ -38,13 +38,18 @@ class Forced(NamedTuple):
     head_counts: Tensor | None  # (heads, batch, vocabulary)
 
 
+def mirrored(values: Tensor, lengths: Tensor) -> Tensor:
+    """Each row of (batch, steps, ...) reversed up to its `eos`. Doing it twice changes nothing."""
+    rows, steps = (torch.arange(size, device=values.device) for size in values.shape[:2])
+    opposite = lengths[:, None] - 2 - steps
+    return values[rows[:, None], torch.where(opposite >= 0, opposite, steps)]
+
+
 def both_ways(
     encoded: Encoded, tokens: Tensor, lengths: Tensor
 ) -> tuple[Encoded, Tensor, Tensor, Tensor]:
     """The arguments of `force` for each row as it is, and then for each reversed up to `eos`."""
-    steps = torch.arange(tokens.shape[1], device=tokens.device)
-    mirrored = lengths[:, None] - 2 - steps
-    reversed_tokens = tokens.gather(1, torch.where(mirrored >= 0, mirrored, steps))
+    reversed_tokens = mirrored(tokens, lengths)
     rows = torch.arange(2 * len(tokens), device=tokens.device)
     twice = encoded.select(rows % len(tokens))
     return twice, torch.cat([tokens, reversed_tokens]), lengths.repeat(2), rows >= len(tokens)

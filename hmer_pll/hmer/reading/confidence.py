@@ -9,6 +9,7 @@ from torch import Tensor
 
 from hmer_pll.core.fitting import minimise
 from hmer_pll.hmer.data.formula import Formula
+from hmer_pll.hmer.data.oneof import nearest
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.reading.reader import Reader, Verdict
 
@@ -60,7 +61,8 @@ def calibrate_on(formulas: Sequence[Formula], reader: Reader) -> dict[str, dict[
 
     def fit(verdicts: list[Verdict], names: Sequence[str]) -> dict[str, float]:
         read = (Vocabulary(reader.spec["vocabulary"]).decode(found.ids) for found in verdicts)
-        right = [tuple(tokens) == f.tokens for tokens, f in zip(read, formulas, strict=True)]
+        pairs = zip(read, formulas, strict=True)
+        right = [tuple(tokens) == nearest(formula.tokens, tokens) for tokens, formula in pairs]
         return fit_weights(verdicts, right, names)
 
     return {

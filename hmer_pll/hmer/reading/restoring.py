@@ -25,6 +25,7 @@ def restore_reader(checkpoint: Checkpoint, source: Path, trust: Trust = None) ->
     passed_on |= {} if settings.get("counting", True) else {"counting": None}
     make_network = factory(part, trust) if part else FormulaNetwork
     network = make_network(len(spec["vocabulary"]), **passed_on)
-    load_weights(nn.ModuleDict({"network": network}), checkpoint["state_dict"], source)
+    weights = {k: v for k, v in checkpoint["state_dict"].items() if k != "soft_targets.rows"}
+    load_weights(nn.ModuleDict({"network": network}), weights, source)
     max_tokens, zooms = settings.get("max_tokens", MAX_TOKENS), settings.get("zooms", (1.0,))
     return Reader(network.eval(), spec, max_tokens, zooms)

@@ -45,7 +45,7 @@ def findings(records: Sequence[Record]) -> Findings:
 
 
 def _sizes(records: Sequence[Record]) -> dict[str, Any]:
-    values = np.array([(*record.size, len(record.symbols)) for record in records])
+    values = np.array([(*r.size, r.length or len(r.symbols)) for r in records])
     ranges = np.percentile(values, [0, 50, 100], axis=0, method="lower").T.tolist()
     return {"samples": len(records)} | {
         name: dict(zip(("least", "median", "most"), of_name, strict=True))

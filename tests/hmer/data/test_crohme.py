@@ -64,8 +64,9 @@ def test_all_faults_are_listed_and_can_be_skipped(data_dir):
         "line 3: f0_002 has the token eos, which only the model may use",
         "line 4: more than two columns; put spaces between the tokens, or add a header",
         "line 42: train_images.pkl has no image ghost",
-        "line 43: f0_010 is on line 11 too",
-        "line 44: f0_011.png names the same image as line 12",
+        "line 43: f0_010 is on line 11 too; data.duplicates=candidates merges such rows",
+        "line 44: f0_011.png names the same image as line 12; "
+        "data.duplicates=candidates merges such rows",
         "Correct these rows, or leave them out: data.skip_invalid=true.",
     ]
     data = load(skip_invalid=True)

@@ -1,5 +1,6 @@
 import io
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +70,16 @@ def test_a_changed_download_is_not_kept(server):
 def test_an_archive_that_the_user_put_in_place_needs_no_checksum(server):
     put_in_place(comer_archive())
     assert load(url=f"{server.url}/gone.zip").sizes["train"] == 12
+
+
+def test_merged_duplicates_are_not_stored(monkeypatch):
+    first = SETS["train"][0]
+    twin = replace(first, name="twin", tokens=(*first.tokens[:-1], "q"))
+    monkeypatch.setitem(SETS, "train", [first, twin])
+    put_in_place(comer_archive())
+    merged, stored = (load(duplicates=how).sets["train"] for how in ("candidates", "refuse"))
+    assert merged[0].tokens == merged[1].tokens
+    assert [formula.tokens for formula in stored] == [first.tokens, twin.tokens]
 
 
 def test_a_cut_off_archive():
