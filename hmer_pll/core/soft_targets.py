@@ -1,9 +1,12 @@
 """Beliefs over candidate sets. A set is a row of booleans, one a class."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
 from hmer_pll.core.distributed import gather
+from hmer_pll.core.errors import require
 from hmer_pll.core.precision import widen
 
 
@@ -18,6 +21,19 @@ def restricted_softmax(logits: Tensor, candidates: Tensor) -> Tensor:
     It never divides by the set's share, which is 0 in floating point for confident logits.
     """
     return only_candidates(logits, candidates).softmax(dim=-1).masked_fill(~candidates, 0)
+
+
+class Momentum:
+    """It moves linearly over the epochs, between the two `ends` that `setting` gives."""
+
+    def __init__(self, setting: str, ends: Sequence[float]) -> None:
+        sound = len(ends) == 2 and all(0 <= end <= 1 for end in ends)
+        require(sound, setting, ends, "[first, last], between 0 and 1")
+        self.first, self.last = ends
+
+    def __call__(self, epoch: int, epochs: int) -> float:
+        """In `epoch`, counted from 0."""
+        return self.first + (self.last - self.first) * epoch / epochs
 
 
 class SoftTargets(nn.Module):

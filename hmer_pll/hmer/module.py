@@ -15,7 +15,7 @@ from torchmetrics import MeanMetric
 from hmer_pll.core.errors import require
 from hmer_pll.core.method import Method
 from hmer_pll.core.parts import register
-from hmer_pll.core.soft_targets import SoftTargets
+from hmer_pll.core.soft_targets import Momentum, SoftTargets
 from hmer_pll.hmer.data.batch import FormulaBatch, as_picture, padded_ids
 from hmer_pll.hmer.data.candidate_sets import BatchSets
 from hmer_pll.hmer.data.formula import FormulaSpec
@@ -76,8 +76,6 @@ class FormulaModule(Method):
         require(max_tokens > 0, "model.max_tokens", max_tokens, "above 0")
         sound = len(zooms) > 0 and all(0.25 <= zoom <= 4 for zoom in zooms)
         require(sound, "model.zooms", zooms, "a list of factors between 0.25 and 4")
-        sound = len(target_momentum) == 2 and all(0 <= end <= 1 for end in target_momentum)
-        require(sound, "model.target_momentum", target_momentum, "[first, last], between 0 and 1")
         self.spec = spec
         self.vocabulary = Vocabulary(spec["vocabulary"])
         self.counting_weight = counting_weight
@@ -87,7 +85,7 @@ class FormulaModule(Method):
         self.frozen_norm = frozen_norm
         self.max_tokens = max_tokens
         self.zooms = zooms
-        self.target_momentum = target_momentum
+        self.target_momentum = Momentum("model.target_momentum", target_momentum)
         self.guess = guess
         if sets := spec.get("candidate_sets"):
             self.soft_targets = SoftTargets(sets["positions"], sets["slots"])
@@ -138,8 +136,7 @@ class FormulaModule(Method):
     def _targets(self, tokens: Tensor, sets: BatchSets, logits: Tensor) -> Tensor:
         """Moves the soft targets towards the decoder's belief, and gives each step's target."""
         if not self.guess:
-            first, last = self.target_momentum
-            momentum = first + (last - first) * self.current_epoch / self.epochs
+            momentum = self.target_momentum(self.current_epoch, self.epochs)
             self.soft_targets.update(sets.index, sets.beliefs(logits.detach().mean(0)), momentum)
         return sets.distributions(tokens, self.soft_targets(sets.index), len(self.vocabulary))
 

@@ -17,7 +17,7 @@ from hmer_pll.core.distributed import gather
 from hmer_pll.core.errors import require
 from hmer_pll.core.parts import register
 from hmer_pll.core.precision import widen
-from hmer_pll.core.soft_targets import only_candidates, restricted_softmax
+from hmer_pll.core.soft_targets import Momentum, only_candidates, restricted_softmax
 from hmer_pll.pll.data.batch import TrainingBatch
 from hmer_pll.pll.data.images import ImageSpec
 from hmer_pll.pll.models.network import ImageNetwork
@@ -68,14 +68,14 @@ class PaPi(PartialLabelMethod):
         require(mixup is None or mixup > 0, "model.mixup", mixup, "above 0, or null for none")
         require(alignment_weight >= 0, "model.alignment_weight", alignment_weight, "0 or more")
         require(alignment_warmup >= 0, "model.alignment_warmup", alignment_warmup, "0 or more")
-        for name, ends in (("target", target_momentum), ("prototype", prototype_momentum)):
-            sound = len(ends) == 2 and all(0 <= end <= 1 for end in ends)
-            require(sound, f"model.{name}_momentum", ends, "[first, last], between 0 and 1")
         self.temperature = temperature
         self.mixup = mixup
         self.alignment_weight = alignment_weight
         self.alignment_warmup = alignment_warmup
-        self.momenta = target_momentum, prototype_momentum
+        self.momenta = (
+            Momentum("model.target_momentum", target_momentum),
+            Momentum("model.prototype_momentum", prototype_momentum),
+        )
         channels = self.network.encoder.channels
         self.projector = nn.Sequential(
             nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, projection_size)
@@ -84,7 +84,7 @@ class PaPi(PartialLabelMethod):
 
     def rates(self, epoch: int, epochs: int) -> Rates:
         """In `epoch`, counted from 0."""
-        targets, prototypes = (a + (b - a) * epoch / epochs for a, b in self.momenta)
+        targets, prototypes = (momentum(epoch, epochs) for momentum in self.momenta)
         warmed = min(epoch / self.alignment_warmup, 1) if self.alignment_warmup else 1
         return Rates(targets, prototypes, self.alignment_weight * warmed)
 
