@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from hmer_pll.core.images import Mode, Size, Source
+from hmer_pll.hmer.data.ink_side import has_dark_ink
 
 Pixels = NDArray[np.uint8]
 
@@ -33,11 +34,8 @@ def _median(counts: NDArray[np.int64]) -> int:
 
 
 def with_light_ink(image: Image.Image, ink: str = "auto") -> Image.Image:
-    """Most pixels are paper, so the ink lies on the side to which the shades trail off."""
-    if ink == "auto":
-        counts = np.array(image.histogram())
-        ink = "dark" if counts @ (_SHADES - _median(counts)) ** 3 < 0 else "light"
-    return ImageOps.invert(image) if ink == "dark" else image
+    dark = has_dark_ink(np.asarray(image)) if ink == "auto" else ink == "dark"
+    return ImageOps.invert(image) if dark else image
 
 
 def levelled(image: Image.Image) -> Pixels:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
+from hmer_pll.hmer.data.ink_side import has_dark_ink
 from hmer_pll.hmer.data.picture import Pixels
 
 Shades = NDArray[np.float32]  # (height, width): 0 on paper, 1 on ink
@@ -36,7 +37,7 @@ def pen_width(mask: NDArray[np.bool_]) -> float:
 def lift_ink(image: Image.Image) -> Shades | None:
     """From a grey image of either polarity. None where there is no ink."""
     image = image.reduce(math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS)))
-    dark = _has_dark_ink(np.asarray(image))
+    dark = has_dark_ink(np.asarray(image))
     pixels = 255 - np.asarray(image) if dark else np.asarray(image)
     relief = _rough_relief(pixels)
     if (strength := _strength(relief)) is None:
@@ -58,14 +59,6 @@ def lift_ink(image: Image.Image) -> Shades | None:
 
 def _window(pixels: Pixels, share: float) -> int:
     return max(round(share * math.sqrt(pixels.size)), _NARROWEST_WINDOW) // 2 * 2 + 1
-
-
-def _has_dark_ink(pixels: Pixels) -> bool:
-    """Near a stroke, most pixels are paper. Near the edge of a sheet or a shadow, it is a tie."""
-    window = _window(pixels, 1 / 16)
-    lightest = ndimage.maximum_filter(pixels, window).astype(np.float32)
-    darkest = ndimage.minimum_filter(pixels, window)
-    return bool(((pixels - (lightest + darkest) / 2) * (lightest - darkest)).sum() > 0)
 
 
 def _rough_relief(pixels: Pixels) -> Shades:
