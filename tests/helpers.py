@@ -20,6 +20,7 @@ from hmer_pll.pll.data.drawn import draw_letters
 
 ROOT = Path(__file__).resolve().parents[1]
 GOLDEN = ROOT / "tests" / "golden"
+STORED = ROOT / "tests" / "stored" / "format_1"
 EXAMPLE = ROOT / "docs" / "formula.jpg"
 EXAMPLE_LATEX = r"x = \frac{-b \pm \sqrt{b^2 - 4ac}}{2a}"
 EXAMPLE_TOKENS = r"x = \frac { - b \pm \sqrt { b ^ { 2 } - 4 a c } } { 2 a }"
@@ -60,6 +61,8 @@ PAPI_SHRUNK = [
     "network.encoder.depth=1",
 ]
 TINY_PAPI = ["experiment=papi_cifar10_small", *PAPI_SHRUNK]
+OWN_FORMULAS = [*(s for s in TINY if "url" not in s), "data=formula_files"]
+OWN_IMAGES = ["experiment=papi_custom", *(s for s in PAPI_SHRUNK if "url" not in s)]
 METHODS = ["papi", "supervised", "proden", "cc", "lws", "cavl", "bce"]
 
 tiny_network = partial(

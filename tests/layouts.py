@@ -26,6 +26,11 @@ def on_white(pixels):
     return np.dstack([255 - pixels] * 3)
 
 
+def as_photo(pixels):
+    """Twice as large, dark on grey, and with wide margins."""
+    return 200 - np.pad(pixels.repeat(2, axis=0).repeat(2, axis=1), 120) // 2
+
+
 def python2_pickle(formulas):
     """As cPickle writes it: names and array contents are byte strings."""
 

@@ -5,11 +5,15 @@ from pathlib import Path
 import pytest
 import torch
 
+import hmer_pll
 from hmer_pll import convert, evaluate, score, train
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
+from hmer_pll.core.images import ImageFile
 from hmer_pll.hmer.data.layouts.can import write_layout
 from hmer_pll.hmer.models.decoder import CoverageDecoder
-from tests.helpers import TINY, drawn, official_weights, results, write_official_vocabulary
+from hmer_pll.hmer.module import FormulaModule
+from tests import layouts
+from tests.helpers import STORED, TINY, drawn, official_weights, results, write_official_vocabulary
 
 
 @pytest.fixture
@@ -57,6 +61,48 @@ def test_a_checkpoint_from_another_machine_uses_the_data_here(run, finished, dat
     save_checkpoint(checkpoint, Path("theirs.ckpt"))
     assert run(evaluate, "checkpoint=theirs.ckpt").status == 0
     assert not Path("elsewhere").exists()
+
+
+def write_photos(count):
+    formulas = drawn(count, 7)
+    layouts.save_images(Path("photos"), formulas, change=layouts.as_photo)
+    Path("labels.txt").write_text(layouts.rows(formulas))
+    return "data.test_images=photos", "data.test_labels=labels.txt", "run_dir=e"
+
+
+def test_new_images_reach_the_network_as_those_of_predict_do(run, finished, best, monkeypatch):
+    seen, read = {}, FormulaModule.read
+
+    def spy(self, batch):
+        seen.update(zip(batch.names, batch.unpadded(), strict=True))
+        return read(self, batch)
+
+    monkeypatch.setattr(FormulaModule, "read", spy)
+    assert run(evaluate, best, *write_photos(3)).status == 0
+    predictor = hmer_pll.load(finished)
+    assert len(seen) == 3
+    for name, image in seen.items():
+        prepared = predictor.prepare(ImageFile(f"photos/{name}.png"), name)
+        assert torch.equal(image, predictor.reader.inputs([prepared])[0])
+
+
+def test_all_new_images_are_scored_whatever_the_run_left_out(run, data_dir):
+    short = "data.scored_tokens=9", "trainer.max_epochs=1", "run_dir=r"
+    assert run(train, *TINY, *short).status == 0
+    assert max(len(formula.tokens) for formula in drawn(8, 7)) > 10
+    for folder in (Path("r"), STORED / "can"):  # the second is of a dataset that takes no files
+        outcome = run(evaluate, f"checkpoint={folder / 'checkpoints/best.ckpt'}", *write_photos(8))
+        assert outcome.status == 0, outcome.err
+        assert results("e")["metrics"]["test/count"] == 8
+        shutil.rmtree("e")
+
+
+def test_a_demos_classifier_scores_all_new_images(run, class_folders):
+    best = f"checkpoint={STORED / 'papi/checkpoints/best.ckpt'}"  # it has data.test_size=10
+    assert (
+        run(evaluate, best, f"data.test_images={class_folders / 'test'}", "run_dir=e").status == 0
+    )
+    assert results("e")["metrics"]["test/count"] == 33
 
 
 class OwnDecoder(CoverageDecoder):

@@ -47,15 +47,16 @@ def test_hme100ks_recipe_is_the_default_for_own_formulas():
         assert config["network"]["decoder"]["dropout"] == 0
 
 
-def test_init_from_keeps_what_shared_tokens_have_learnt(finished):
+def test_init_from_keeps_every_token_and_what_it_has_learnt(finished):
     formulas = [f for f in drawn(40) if "a" not in f.tokens]
     formulas[0] = replace(formulas[0], tokens=("!", "米"))
     layouts.tamer(Path("set"), formulas, drawn(2, 1))
     source = finished / "checkpoints/best.ckpt"
     old, start = load_checkpoint(source), assembled(*CAN, "data.root=set", f"init_from={source}")
-    assert "New: ! 米. Dropped: a." in start.data.notes[-1]
+    assert start.data.notes[-1].endswith("New: ! 米.")
     before, after = old["spec"]["vocabulary"], start.data.spec["vocabulary"]
-    shared = [token for token in after if token in before]
+    assert after == [*before, "!", "米"]
+    shared = before
     axes = {"embedding.weight": 0, "output.weight": 0, "output.bias": 0, "from_counts.weight": 1}
     axes |= {"classify.weight": 0, "classify.bias": 0}
     for name, new in start.method.state_dict().items():
@@ -72,7 +73,7 @@ def test_the_bundled_reader_is_a_start_for_other_tokens():
     own = ["data=formula_files", "data.root=set", "init_from=bundled", "logger=none"]
     start, bundled = assembled("experiment=can_bundled", *own).method, hmer_pll.load().reader
     new, old = start.spec["vocabulary"], bundled.spec["vocabulary"]
-    assert len(new) < len(old)
+    assert new == old
     rows = [way * len(old) + old.index(token) for way in (0, 1) for token in new]
     trained = bundled.network.decoder.embedding.weight[rows]
     assert torch.equal(start.network.decoder.embedding.weight, trained)

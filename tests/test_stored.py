@@ -12,9 +12,7 @@ import torch
 
 from hmer_pll import evaluate, report, train
 from hmer_pll.core.checkpoint import load_checkpoint, restore_method
-from tests.helpers import METHODS, ROOT, history, results
-
-STORED = ROOT / "tests" / "stored" / "format_1"
+from tests.helpers import METHODS, STORED, history, results
 
 
 def probe(method):

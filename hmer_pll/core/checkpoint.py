@@ -1,6 +1,7 @@
 """The checkpoint format: tensors and plain values, with a version. See docs/checkpoints.md."""
 
 import io
+import logging
 import pickle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
@@ -10,10 +11,13 @@ from torch import Tensor, nn
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.files import write_bytes
+from hmer_pll.core.notices import NON_COMMERCIAL, SYNTHETIC
 from hmer_pll.core.parts import Part, Trust, factory
 
 if TYPE_CHECKING:  # it needs Lightning, which takes seconds to import
     from hmer_pll.core.method import Method
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 
@@ -31,11 +35,22 @@ class Checkpoint(TypedDict):
     format_version: int
     spec: dict[str, Any]  # what the model knows of its data
     method: Part  # the network is one of its parts
-    data: Part  # where `evaluate` finds the test sets
+    data: Part  # how `evaluate` reads the test sets; the run's folder has the paths
     state_dict: dict[str, Tensor]
     origin: dict[str, Any]  # experiment, model, seed, epoch, selected_on
     calibration: NotRequired[dict[str, Any]]  # what a predictor needs beside the weights
+    notices: NotRequired[list[str]]  # read them with `notices_of`
     progress: NotRequired[Progress]
+
+
+def notices_of(checkpoint: Checkpoint) -> list[str]:
+    """What goes with the weights: the terms of their use, and that their data was synthetic."""
+    if "notices" in checkpoint:
+        return list(checkpoint["notices"])
+    # Release 0.1.0 stored none. Its bundled model, and those tuned from it, have this experiment.
+    bundled = checkpoint["origin"].get("experiment") == "can_bundled"
+    drawn = checkpoint["data"].get("name") in ("drawn_formulas", "drawn_letters")
+    return [NON_COMMERCIAL] * bundled + [SYNTHETIC] * drawn
 
 
 def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
@@ -81,6 +96,8 @@ def load_checkpoint(path: Path) -> Checkpoint:
             f"{path} is not a checkpoint of hmer_pll. If the official CAN wrote it, import it with "
             "python -m hmer_pll.convert."
         )
+    if SYNTHETIC in notices_of(content):
+        log.warning("%s: %s", path, SYNTHETIC)
     return content
 
 

@@ -13,6 +13,7 @@ from torch.utils.data import DataLoader, Dataset
 from hmer_pll.core.distributed import rank, world_size
 from hmer_pll.core.errors import Fault, InputError, list_faults, refuse_faults, require
 from hmer_pll.core.method import Method
+from hmer_pll.core.predictor import Predictor
 from hmer_pll.core.survey import Preview, Record
 from hmer_pll.core.tables import Rows
 
@@ -50,6 +51,7 @@ class ExperimentData(LightningDataModule, ABC):
         self.sizes: dict[str, int] = {}
         self.watched: list[str] = []  # the sets that are scored after each epoch
         self.notes: list[str] = []  # what a reader of the results must know of the data
+        self.notices: list[str] = []  # what goes with any weights that are trained on it
         self.faults: list[Fault] = []
         self.checking = False  # go on past faults, and keep what `records` needs
 
@@ -68,7 +70,8 @@ class ExperimentData(LightningDataModule, ABC):
 
         Args:
             spec: That of a model which exists already.
-            own_symbols: Take the tokens or classes from the data, and the rest from `spec`.
+            own_symbols: For a new run from that model. The data's tokens join those of `spec`, and
+                its classes take their place.
         """
 
     def settle_faults(self, sizes: Mapping[str, int], skip_invalid: bool) -> None:
@@ -108,6 +111,13 @@ class ExperimentData(LightningDataModule, ABC):
 
     def judge(self, method: Method) -> dict[str, float]:
         """Metrics that need a truth which the method may not see."""
+        return {}
+
+    def prepare_with(self, predictor: Predictor[Any, Any]) -> None:
+        """Before `load`, where a predictor prepares its images otherwise than training does."""
+
+    def preprocessing(self) -> dict[str, Any]:
+        """What a predictor needs to prepare images, in plain values. Every checkpoint has it."""
         return {}
 
     def calibrate(self, method: Method, most: int) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from urllib.request import urlopen
 
 from tqdm import tqdm
 
-from hmer_pll.core.errors import DownloadError
+from hmer_pll.core.errors import ChecksumError, DownloadError
 from hmer_pll.core.files import write_bytes
 
 _TIMEOUT_SECONDS = 20
@@ -45,7 +45,7 @@ def download(
         cause = getattr(error, "reason", error)
         raise DownloadError(f"{absent}\nCannot download {url}: {cause}.\n{remedy}") from error
     if (found := digest(received.getvalue())) != checksum:
-        raise DownloadError(
+        raise ChecksumError(
             f"{absent}\n{url} arrived cut off or changed: its checksum is {found}, not "
             f"{checksum}.\n{remedy}"
         )

@@ -16,6 +16,10 @@ class DownloadError(InputError):
     """A dataset is not in place and cannot be downloaded."""
 
 
+class ChecksumError(DownloadError):
+    """What arrived is not the dataset. Nothing stands in for it: the user must hear of this."""
+
+
 class WriteError(InputError):
     """The disk is full, or a folder cannot be written."""
 

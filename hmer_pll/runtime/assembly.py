@@ -3,21 +3,29 @@
 import inspect
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from hmer_pll.core.checkpoint import FORMAT_VERSION, Checkpoint, load_checkpoint, load_weights
+from hmer_pll.core.checkpoint import (
+    FORMAT_VERSION,
+    Checkpoint,
+    load_checkpoint,
+    load_weights,
+    notices_of,
+)
 from hmer_pll.core.data import ExperimentData
 from hmer_pll.core.distributed import world_size
-from hmer_pll.core.errors import DownloadError, InputError, require
+from hmer_pll.core.errors import ChecksumError, DownloadError, InputError, require
 from hmer_pll.core.method import Method
-from hmer_pll.core.parts import describe
+from hmer_pll.core.notices import NON_COMMERCIAL
+from hmer_pll.core.parts import Part, describe
 from hmer_pll.runtime.binding import bind, check_type, is_node
 from hmer_pll.runtime.config import Config
+from hmer_pll.runtime.paths import without_paths
 from hmer_pll.runtime.warm_start import initialise_parts, start_from
 
 log = logging.getLogger(__name__)
@@ -43,6 +51,7 @@ def assemble(config: Config) -> Assembly:
     assembly = _assemble(config, start and start["spec"], own_symbols=True)
     if start:
         start_from(start, source, assembly.method, _method_factory(config), assembly.data)
+        _inherit(assembly, notices_of(start))
     else:
         initialise_parts(assembly.method, assembly.data)
     return assembly
@@ -50,7 +59,10 @@ def assemble(config: Config) -> Assembly:
 
 def reassemble(config: Config, checkpoint: Checkpoint, source: Path) -> Assembly:
     """As it was when the run wrote this checkpoint."""
-    assembly = _assemble(config, checkpoint["spec"])
+    # A run that began on real data never goes on with a stand-in.
+    assembly = replace(
+        _assemble(config | {"fallback_data": None}, checkpoint["spec"]), config=config
+    )
     spec, stored = assembly.blueprint["spec"], checkpoint["spec"]
     # A key may be newer than the checkpoint. But one with no `candidate_sets` had none.
     if changed := [key for key in (*stored, "candidate_sets") if spec.get(key) != stored.get(key)]:
@@ -59,7 +71,16 @@ def reassemble(config: Config, checkpoint: Checkpoint, source: Path) -> Assembly
             "original back, or start a new run with init_from=."
         )
     load_weights(assembly.method, checkpoint["state_dict"], source)
+    _inherit(assembly, notices_of(checkpoint))
+    # Release 0.1.0 kept what a run had started from in its configuration alone.
+    if "notices" not in checkpoint and Path(config["init_from"] or "").name == "can_bundled.ckpt":
+        _inherit(assembly, [NON_COMMERCIAL])
     return assembly
+
+
+def _inherit(assembly: Assembly, notices: list[str]) -> None:
+    blueprint = assembly.blueprint
+    blueprint["notices"] = list(dict.fromkeys([*notices, *blueprint["notices"]]))
 
 
 def _method_factory(config: Config) -> partial[Method]:
@@ -92,7 +113,7 @@ def _assemble(config: Config, spec: dict[str, Any] | None, own_symbols: bool = F
         "format_version": FORMAT_VERSION,
         "spec": dict(data.spec),
         "method": describe(make_method),
-        "data": describe(bind(config["data"], "data")),
+        "data": _without_paths(describe(bind(config["data"], "data"))),
         "state_dict": {},
         "origin": {
             "experiment": config["names"]["experiment"],
@@ -101,8 +122,14 @@ def _assemble(config: Config, spec: dict[str, Any] | None, own_symbols: bool = F
             "partial_rate": config["partial_rate"],
             "selected_on": config["select_on"],
         },
+        "notices": list(data.notices),
     }
     return Assembly(config, data, method, selecting and f"{selecting}/{metric}", blueprint)
+
+
+def _without_paths(data: Part) -> Part:
+    parts = {key: _without_paths(part) for key, part in data["parts"].items()}
+    return {"name": data["name"], "args": without_paths(data["args"], "data"), "parts": parts}
 
 
 def check_config(config: Config) -> None:
@@ -148,7 +175,7 @@ def load_data(
     try:
         data.load(spec, own_symbols=own_symbols)
     except DownloadError as error:
-        if config["fallback_data"] is None:
+        if config["fallback_data"] is None or isinstance(error, ChecksumError):
             raise
         log.warning("%s\nGoing on with synthetic data instead.", error)
         return load_data(with_fallback_data(config), spec, own_symbols, build)

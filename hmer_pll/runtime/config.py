@@ -34,11 +34,11 @@ DATA_PATHS = (
     *("val_images", "val_labels", "test_images", "test_labels", "test_candidates"),
 )
 # A run stores these as absolute paths, so that it resumes and evaluates from any folder.
-_INPUT_PATHS = (
+INPUT_PATHS = (
     *("data_dir", "init_from", "data.data_dir", "candidate_sets.classifier"),
     *(f"data.{key}" for key in DATA_PATHS),
 )
-_PATHS = (*_INPUT_PATHS, "run_dir", "resume", "checkpoint", "hydra.sweep.dir")
+_PATHS = (*INPUT_PATHS, "run_dir", "resume", "checkpoint", "hydra.sweep.dir")
 # A run makes its own folder and prints its own messages.
 _QUIET_HYDRA = (
     "hydra.run.dir=.",
@@ -78,7 +78,7 @@ def as_typed(argument: str) -> str:
 
 def with_absolute_paths(config: Config) -> Config:
     config = copy.deepcopy(config)
-    for key in _INPUT_PATHS:
+    for key in INPUT_PATHS:
         group, _, name = key.rpartition(".")
         node = config.get(group) if group else config
         if isinstance(node, dict) and isinstance(node.get(name), str):

@@ -1,34 +1,29 @@
 """Scoring a model on its test sets: the end of `train`, and all of `evaluate`."""
 
-import inspect
 import logging
 from functools import partial
 from pathlib import Path
 
 from lightning import Trainer
 
-from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, restore_method
+from hmer_pll.core.checkpoint import load_checkpoint, notices_of, restore_method
 from hmer_pll.core.data import ExperimentData
 from hmer_pll.core.distributed import from_first, in_turns, rank
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.method import Method
-from hmer_pll.core.parts import factory
-from hmer_pll.runtime.binding import check_arguments, check_type
+from hmer_pll.runtime.binding import check_type
 from hmer_pll.runtime.claim import claim
 from hmer_pll.runtime.cluster import joined
-from hmer_pll.runtime.config import DATA_PATHS, Config
+from hmer_pll.runtime.config import Config
 from hmer_pll.runtime.processes import spread
 from hmer_pll.runtime.progress import Progress
 from hmer_pll.runtime.recorder import logged_metrics
 from hmer_pll.runtime.run_folder import Results, RunFolder
+from hmer_pll.runtime.scored_data import scored_data
 from hmer_pll.runtime.trainer import build_trainer, late_refusals
 from hmer_pll.runtime.tuning import tune_process
 
 log = logging.getLogger(__name__)
-
-# A checkpoint's author does not choose what its reader downloads, or how many processes start.
-_NOT_FROM_A_CHECKPOINT = ("url", "checksum", "num_workers")
-_LABELS_OF_TESTS = ("test_labels", "test_candidates")
 
 
 def score_test_sets(
@@ -68,7 +63,7 @@ def _work(config: Config, folder: RunFolder) -> Results:
     method = restore_method(checkpoint, path, config["trust"])
     check_type("exact", config["exact"], bool)
     method.exact = config["exact"]
-    data = _restore_data(checkpoint, config)
+    data = scored_data(checkpoint, path, method, config)
     in_turns(lambda: data.load(checkpoint["spec"], training=False))
     if not data.test_sets:
         raise InputError(
@@ -80,33 +75,11 @@ def _work(config: Config, folder: RunFolder) -> Results:
         data.notes.append(f"Scored in {trainer.precision}.")
     metrics = score_test_sets(method, data, trainer, folder)
     results = {"checkpoint": str(path.absolute()), **checkpoint["origin"]}
-    results |= {"skipped_rows": data.skipped, "notes": data.notes, "metrics": metrics}
+    results |= {"skipped_rows": data.skipped, "notes": data.notes}
+    results |= {"notices": notices_of(checkpoint), "metrics": metrics}
     if rank() == 0:
         folder.write_config(config)
+        folder.write_notices(results["notices"])
         folder.write_results(results)
     log.info("The results and predictions are in %s", folder.path)
     return results
-
-
-def _restore_data(checkpoint: Checkpoint, config: Config) -> ExperimentData:
-    stored = factory(checkpoint["data"], config["trust"])
-    arguments = {k: v for k, v in stored.keywords.items() if k not in _NOT_FROM_A_CHECKPOINT}
-    changes = config["data"]
-    if unread := sorted(changes.keys() & getattr(stored.func, "training_only", ())):
-        raise InputError(
-            f"evaluate reads no data.{unread[0]}. Name what it is to score with data.test_images "
-            "and data.test_labels."
-        )
-    has_data_dir = "data_dir" in inspect.signature(stored.func).parameters
-    if changes.get("root") or (has_data_dir and config["data_dir"] is not None):
-        arguments = {key: value for key, value in arguments.items() if key not in DATA_PATHS}
-    elif changes.get("test_images"):  # the stored labels are those of other images
-        arguments = {k: v for k, v in arguments.items() if k not in _LABELS_OF_TESTS}
-    if has_data_dir:
-        if config["data_dir"] is not None:
-            arguments["data_dir"] = config["data_dir"]
-        elif not Path(arguments.get("data_dir", "")).is_dir():  # trained on another machine
-            del arguments["data_dir"]
-    check_arguments(stored.func, config["data"], "data")
-    data: ExperimentData = stored.func(**arguments | config["data"])
-    return data

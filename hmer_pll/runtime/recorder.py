@@ -8,6 +8,7 @@ the folder's other files can be made again from it, wherever a crash fell betwee
 
 import time
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,10 @@ class Recorder(RunsLast):
             return self.history[-1]
         return max(reversed(self.history), key=lambda row: row.get(monitor, -np.inf))
 
+    @cached_property
+    def preprocessing(self) -> dict[str, Any]:
+        return self.assembly.data.preprocessing()
+
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         epochs: Any = trainer.fit_loop.epoch_progress.current
         epochs.processed = epochs.completed = len(self.history)
@@ -132,12 +137,14 @@ class Recorder(RunsLast):
         checkpoint = self.assembly.blueprint.copy()
         checkpoint["state_dict"] = weights
         checkpoint["origin"] = checkpoint["origin"] | {"epoch": row["epoch"]}
+        if self.preprocessing:
+            checkpoint["calibration"] = self.preprocessing
         return checkpoint
 
     def save_best(self, calibration: dict[str, Any] | None = None) -> None:
         checkpoint = self._checkpoint(self.best_weights, self.best_row)
         if calibration:
-            checkpoint["calibration"] = calibration
+            checkpoint["calibration"] = self.preprocessing | calibration
         save_checkpoint(checkpoint, self.folder.best)
 
     def draw_curves(self) -> None:

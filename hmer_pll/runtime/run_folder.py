@@ -73,6 +73,10 @@ class RunFolder:
             raise InputError(f"{path} is from a newer release. Upgrade hmer_pll.")
         return config
 
+    def write_notices(self, notices: Sequence[str]) -> None:
+        if notices:
+            write_text(self.path / "NOTICE.md", "\n\n".join(["# Notices", *notices]) + "\n")
+
     def write_history(self, history: Sequence[Mapping[str, float]]) -> None:
         write_csv(self.path / "metrics.csv", history)
 

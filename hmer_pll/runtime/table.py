@@ -27,3 +27,5 @@ def print_results(results: Mapping[str, Any] | None) -> None:
         print(results_table(results["metrics"]))
     for note in results["notes"]:
         print(f"Note: {note}")
+    for notice in results.get("notices", ()):
+        print(f"Notice: {notice}")

@@ -79,6 +79,7 @@ def _work(config: Config, folder: RunFolder) -> Results:
         raise InputError("The machines have different data. Give each the same data_dir.")
     if rank() == 0:
         folder.write_config(assembly.config)
+        folder.write_notices(assembly.blueprint["notices"])
     log.info("The run's folder is %s", folder.path)
     tracker.start(folder.path, assembly.config, config["run_id"])
     try:
@@ -142,6 +143,7 @@ def _conclude(assembly: Assembly, folder: RunFolder, recorder: Recorder, precisi
         "peak_memory_mb": max(row["peak_memory_mb"] for row in history),
         "skipped_rows": data.skipped,
         "notes": data.notes,
+        "notices": assembly.blueprint["notices"],
         "metrics": metrics,
     }
     if rank() == 0:

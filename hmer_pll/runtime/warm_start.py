@@ -39,8 +39,8 @@ def start_from(
         added, dropped = [s for s in new if s not in old], [s for s in old if s not in new]
         data.notes.append(
             f"init_from has other {'tokens' if data.symbols == 'vocabulary' else data.symbols}. "
-            f"Shared, with their weights: {len(new) - len(added)}. New: {_named(added)}. "
-            f"Dropped: {_named(dropped)}."
+            f"Kept, with their weights: {len(new) - len(added)}. New: {_named(added)}."
+            + (f" Dropped: {_named(dropped)}." if dropped else "")
         )
     load_weights(method.network, weights, source)
 

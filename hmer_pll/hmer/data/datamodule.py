@@ -83,6 +83,8 @@ class FormulaData(ExperimentData):
             raise InputError("The checkpoint is not one of a formula reader. Name another.")
         given = Vocabulary(spec["vocabulary"]) if spec and not own_symbols else None
         sets, vocabulary = self.read(given, training)
+        if spec and own_symbols:  # a few new formulas must not cost a model its other tokens
+            vocabulary = Vocabulary(spec["vocabulary"]).joined(vocabulary)
         self._as_read = dict(sets)
         self.spec = self._spec = FormulaSpec(
             vocabulary=vocabulary.tokens,
@@ -188,19 +190,20 @@ class FormulaData(ExperimentData):
         others = [formula for formula in self._learnt_from[name] if formula not in done]
         return resolved + resolve_by_network(others, method, self.batch_size)
 
+    def preprocessing(self) -> dict[str, Any]:
+        """The training images' look."""
+        return {"look": measure_look(f.pixels for f in self._sample("train", _LOOKED_AT))}
+
     def calibrate(self, method: Method, most: int) -> dict[str, Any]:
-        """The training images' look, and the weights of the confidence."""
+        """The weights of the confidence."""
         assert isinstance(method, FormulaModule)
-        rng = np.random.default_rng(self.split_seed)
+        held_out = self._sample("val", most)
+        return {"confidence": calibrate_on(held_out, method.reader())} if held_out else {}
 
-        def sample(name: str, size: int) -> list[Formula]:
-            formulas = sorted(self.sets.get(name, []), key=lambda formula: formula.name)
-            return [formulas[row] for row in rng.permutation(len(formulas))[:size]]
-
-        look = measure_look(formula.pixels for formula in sample("train", _LOOKED_AT))
-        if not (held_out := sample("val", most)):
-            return {"look": look}
-        return {"look": look, "confidence": calibrate_on(held_out, method.reader())}
+    def _sample(self, name: str, size: int) -> list[Formula]:
+        formulas = sorted(self.sets.get(name, []), key=lambda formula: formula.name)
+        order = np.random.default_rng(self.split_seed).permutation(len(formulas))
+        return [formulas[row] for row in order[:size]]
 
     def records(self) -> Iterator[Record]:
         for name, formulas in self._as_read.items():

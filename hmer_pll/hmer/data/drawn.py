@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from hmer_pll.core.errors import require
+from hmer_pll.core.notices import SYNTHETIC
 from hmer_pll.core.parts import register
 from hmer_pll.hmer.data.datamodule import FormulaData, Sets
 from hmer_pll.hmer.data.formula import Formula
@@ -102,6 +103,7 @@ class DrawnFormulas(FormulaData):
             if training or name != "train":
                 rng = np.random.default_rng(stream)
                 sets[name] = [draw_formula(f"{name}_{index}", rng) for index in range(size)]
+        self.notices = [SYNTHETIC]
         self.notes.append(
             "The data is synthetic: formulas drawn by the program, not handwriting. The figures "
             "say nothing about CROHME."

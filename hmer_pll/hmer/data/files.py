@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from hmer_pll.core import archive
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.images import MAX_FILE_PIXELS
 from hmer_pll.core.parts import register
+from hmer_pll.core.predictor import Predictor
 from hmer_pll.hmer.data import inkml, layouts
 from hmer_pll.hmer.data.datamodule import FormulaData, Sets
 from hmer_pll.hmer.data.labels import FORMATS, LabelReader
 from hmer_pll.hmer.data.latex import TokenLimits
 from hmer_pll.hmer.data.layouts.places import Place, Places
 from hmer_pll.hmer.data.picture import INKS
-from hmer_pll.hmer.data.screening import Screening
+from hmer_pll.hmer.data.screening import Prepare, Screening
 from hmer_pll.hmer.data.sources import SourceFinder
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 
@@ -50,6 +52,7 @@ class FormulaFiles(FormulaData):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._prepare: Prepare | None = None
         known = self.label_format in FORMATS
         require(known, "data.label_format", self.label_format, "auto, tokens or latex")
         require(self.ink in INKS, "data.ink", self.ink, "auto, dark or light")
@@ -61,6 +64,10 @@ class FormulaFiles(FormulaData):
 
     def common_height(self) -> int | None:
         return self.height
+
+    def prepare_with(self, predictor: Predictor[Any, Any]) -> None:
+        self._prepare = predictor.prepare
+        self.notes.append("The images are prepared as predict prepares them.")
 
     def usual_root(self) -> Path:
         """Where the data is when no setting says."""
@@ -88,7 +95,9 @@ class FormulaFiles(FormulaData):
         reader = LabelReader(self.faults, self.encoding, self.label_format, limits, known, repeats)
         reader.repeats_hint = "; data.duplicates=candidates merges such rows"
         finder = SourceFinder(self.encoding, self.max_file_pixels, self.max_inkml_bytes)
-        return Screening(reader, finder, self.ink, self.height, self.scale, self.max_pixels)
+        return Screening(
+            reader, finder, self.ink, self.height, self.scale, self.max_pixels, self._prepare
+        )
 
     def _places(self, training: bool) -> tuple[Places, Path | None]:
         """What is named one by one takes the place of the root's own."""

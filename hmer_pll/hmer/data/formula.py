@@ -3,7 +3,19 @@
 from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
+from hmer_pll.core.images import Size
 from hmer_pll.hmer.data.picture import Picture, Pixels
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class Screened(Picture):
+    """A picture whose file has been decoded once."""
+
+    file_size: Size
+    ready: Pixels | None = None  # what a predictor has made of it
+
+    def pixels(self) -> Pixels:
+        return Picture.pixels(self) if self.ready is None else self.ready
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -2,25 +2,27 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hmer_pll.core.errors import Fault, FileError, InputError
-from hmer_pll.core.images import Size, for_each_file
+from hmer_pll.core.images import Size, Source, for_each_file
 from hmer_pll.core.names import NameIndex, split_named, without_extension
 from hmer_pll.hmer.data.duplicates import Labelled, merge_duplicates
-from hmer_pll.hmer.data.formula import Formula
+from hmer_pll.hmer.data.formula import Formula, Screened
 from hmer_pll.hmer.data.inkml import InkFile
 from hmer_pll.hmer.data.labels import Label, LabelReader, Transcription, match_labels
 from hmer_pll.hmer.data.layouts.places import Place
 from hmer_pll.hmer.data.oneof import all_candidates
-from hmer_pll.hmer.data.picture import Picture
+from hmer_pll.hmer.data.picture import Pixels
 from hmer_pll.hmer.data.sources import SourceFinder, Sources, as_labels_name_them
 from hmer_pll.hmer.data.vocabulary import MARKERS, Vocabulary
 
 _NEEDS_HEADER = "; a CSV needs a header, such as image,label"
 
 Matched = dict[str, list[Label]]  # by the name of their image
+Prepare = Callable[[Source, str], Pixels]  # a predictor's
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Screening:
     height: int | None = None
     scale: float = 1.0
     max_pixels: int = 2_000_000
+    prepare: Prepare | None = None  # takes the place of `ink` and `height`
     # A place of images -> the names that some set's labels have used, and those that none has.
     _used: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     _unused: dict[str, set[str]] = field(default_factory=dict)
@@ -47,13 +50,13 @@ class Screening:
             sources = as_labels_name_them(sources, [label.name for label in labels])
             matched = self._matched(self._of_set(name, labels), sources, Path(str(place.images)))
         rows: list[Labelled] = []
-        probes = for_each_file(lambda key: sources[key].probe(), list(matched))
-        for (key, labels), probe in zip(matched.items(), probes, strict=True):
+        probes = for_each_file(lambda key: self._probe(sources[key], key), list(matched))
+        for labels, probe in zip(matched.values(), probes, strict=True):
             if isinstance(probe, FileError):
                 self.reader.faults += [row.fault(f"{row.name} {probe.problem}") for row in labels]
                 continue
-            picture = Picture(sources[key], self._scaled(probe[0]), self.ink)
-            of_image = self._problem(picture.shape, blank=probe[1])
+            picture, blank = probe
+            of_image = self._problem(picture.shape, blank)
             for label in labels:
                 if problem := _label_problem(label, vocabulary) or of_image:
                     self.reader.faults.append(label.fault(f"{label.name} {problem}"))
@@ -119,6 +122,14 @@ class Screening:
                 rows.append(Transcription(Path(file.path), ink.label_line, name, ink.label or ""))
         labels = self.reader.tokenised(rows, place, scored)
         return {row.name: [replace(row, name=without_extension(row.name))] for row in labels}
+
+    def _probe(self, source: Source, name: str) -> tuple[Screened, bool]:
+        """Its picture, and whether that is blank."""
+        size, blank = source.probe()
+        if self.prepare is None:
+            return Screened(source, self._scaled(size), self.ink, file_size=size), blank
+        pixels = self.prepare(source, name)
+        return Screened(source, (len(pixels), pixels.shape[1]), file_size=size, ready=pixels), False
 
     def _scaled(self, size: Size) -> Size:
         if self.height is None:

@@ -48,6 +48,10 @@ class Vocabulary:
             raise InputError(f"{path} must begin with the rows eos and sos, or have neither.")
         return cls([*MARKERS, *(token for token in lines if token not in _ANY_MARKERS)])
 
+    def joined(self, other: "Vocabulary") -> "Vocabulary":
+        """These tokens, with their ids, and then those that only `other` has."""
+        return Vocabulary(list(dict.fromkeys([*self.tokens, *other.tokens])))
+
     def __len__(self) -> int:
         return len(self.tokens)
 

@@ -7,6 +7,7 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from hmer_pll.core.notices import SYNTHETIC
 from hmer_pll.core.parts import register
 from hmer_pll.pll.data.datamodule import PartialLabelData
 from hmer_pll.pll.data.images import ImageSet
@@ -45,6 +46,7 @@ class DrawnLetters(PartialLabelData):
         sets = {"test": draw_letters("test", self.test_size or _DEFAULT_SIZE, seed=1)}
         if training:
             sets["train"] = draw_letters("train", self.train_size or _DEFAULT_SIZE, seed=0)
+        self.notices = [SYNTHETIC]
         self.notes.append(
             "The data is synthetic: letters drawn by the program. The figures say nothing about "
             "CIFAR."
