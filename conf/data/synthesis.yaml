@@ -1,0 +1,7 @@
+# Endless synthetic formulas. CROHME 2013 is the validation set, and CROHME's test sets are scored.
+defaults: [crohme, _self_]
+
+_target_: hmer_pll.hmer.data.synthesis.datamodule.Synthesis
+epoch_batches: 150  # each epoch has so many new ones
+batch_size: 48  # on average: a batch of large formulas has fewer, so that all cost the same
+scale: 0.445  # from CROHME's bitmaps: a digit is then 16 pixels high

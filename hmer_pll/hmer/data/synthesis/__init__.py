@@ -1,0 +1,1 @@
+"""Endless formulas, written with real symbols, in which the place of every symbol is known."""

@@ -1,0 +1,114 @@
+"""Synthesis as a dataset, on which any formula model can train."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from PIL import Image
+from torch.utils.data import DataLoader
+
+from hmer_pll.core.distributed import rank, world_size
+from hmer_pll.core.errors import InputError, require
+from hmer_pll.core.images import Mode, Size
+from hmer_pll.core.parts import register
+from hmer_pll.core.survey import Preview
+from hmer_pll.hmer.data.batch import FormulaBatch
+from hmer_pll.hmer.data.crohme import Crohme
+from hmer_pll.hmer.data.datamodule import Sets
+from hmer_pll.hmer.data.formula import Formula
+from hmer_pll.hmer.data.inkml import Stroke, draw_strokes, place_strokes
+from hmer_pll.hmer.data.picture import Picture
+from hmer_pll.hmer.data.synthesis import symbols
+from hmer_pll.hmer.data.synthesis.drafts import Drafter
+from hmer_pll.hmer.data.synthesis.drawing import draw
+from hmer_pll.hmer.data.synthesis.expressions import Expression, collection_of, read_expressions
+from hmer_pll.hmer.data.synthesis.glyphs import Glyphs, read_collection, skeletons
+from hmer_pll.hmer.data.synthesis.stream import SyntheticBatches, plan_stream
+from hmer_pll.hmer.data.vocabulary import Vocabulary
+
+_STANDARD_DIGIT = 36  # pixels high, in CROHME's bitmaps
+_SHOWN = 400  # of the real expressions stand for the training set, where a finite one is needed
+
+
+@dataclass(frozen=True)
+class _Strokes:
+    """A real expression, drawn as CROHME's bitmaps are."""
+
+    strokes: list[Stroke]
+    size: Size
+
+    def read(self, mode: Mode, at_least: Size | None = None) -> Image.Image:
+        return draw_strokes(self.strokes, self.size).convert(mode)
+
+    def probe(self) -> tuple[Size, bool]:
+        return self.size, False
+
+
+def as_formula(expression: Expression) -> Formula:
+    strokes = [s.astype(float) for glyph in expression.glyphs if glyph for s in glyph.strokes]
+    source = _Strokes(*place_strokes(strokes))
+    return Formula(expression.name, expression.tokens, Picture(source, source.size, "light"))
+
+
+@register("synthesis")
+@dataclass(kw_only=True, eq=False)
+class Synthesis(Crohme):
+    """The settings are described in conf/data/synthesis.yaml. The test sets are CROHME's."""
+
+    epoch_batches: int = 150
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.epoch_batches > 0, "data.epoch_batches", self.epoch_batches, "above 0")
+
+    def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
+        vocabulary = vocabulary or Vocabulary(symbols.TOKENS)
+        if not training:
+            return super().read(vocabulary, training)
+        expressions, held_out = self._expressions("train"), self._expressions("2013")
+        crohme, own = collection_of(expressions), skeletons()
+        unipen, detexify = (
+            read_collection(self._source("symbols", f"{name}.jsonl"))
+            for name in ("unipen", "detexify")
+        )
+        self.drafter = Drafter(
+            expressions,
+            careful=Glyphs([(crohme, 5), (unipen, 3), (detexify, 3), (own, 1)]),
+            quick=Glyphs([(crohme, 3), (unipen, 3), (detexify, 2), (own, 3)]),
+            digit_height=_STANDARD_DIGIT * self.scale,
+        )
+        shown = expressions[:: -(-len(expressions) // _SHOWN)]
+        sets = {"train": list(map(as_formula, shown)), "val": list(map(as_formula, held_out))}
+        self.notes.append(
+            f"Each epoch has {self.epoch_batches} new batches of synthetic formulas. val is CROHME "
+            "2013."
+        )
+        return sets | super().read(vocabulary, training=False)[0], vocabulary
+
+    def _source(self, *names: str) -> Path:
+        if not (path := Path(self.data_dir, *names)).exists():
+            raise InputError(
+                f"Synthesis needs {path.absolute()}. docs/reader.md says where each source comes "
+                "from. If you have them already, data_dir= names the folder that holds them."
+            )
+        return path
+
+    def _expressions(self, name: str) -> list[Expression]:
+        folder = self._source("crohme-inkml", name)
+        if not (expressions := read_expressions(sorted(folder.rglob("*.inkml")))):
+            raise InputError(f"{folder} has no InkML file that names its symbols' strokes.")
+        return expressions
+
+    def training_loader(self, epoch: int) -> DataLoader[FormulaBatch]:
+        """Each process draws formulas of its own."""
+        random = Random(f"{self.seed} {epoch} {rank()}")
+        plan = plan_stream(self.drafter, self.epoch_batches, self.batch_size / world_size(), random)
+        batches = SyntheticBatches(Vocabulary(self.spec["vocabulary"]), self.spec["ink"])
+        return self.loader(batches, plan)
+
+    def previews(self) -> Iterator[Preview]:
+        random = Random(self.seed)
+        for _ in range(_SHOWN):
+            draft = self.drafter.draft(random)
+            yield Preview(Image.fromarray(draw(draft)), draft.name, " ".join(draft.tokens))

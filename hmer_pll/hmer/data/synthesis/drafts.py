@@ -1,0 +1,170 @@
+"""Deciding on a sample: what it says, who writes it, and how the picture frames it.
+
+A draft knows the size of its picture before any pixel is drawn, so batches can be planned.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmer_pll.core.images import Size
+from hmer_pll.hmer.data.synthesis import symbols
+from hmer_pll.hmer.data.synthesis.expressions import Expression
+from hmer_pll.hmer.data.synthesis.glyphs import Glyphs
+from hmer_pll.hmer.data.synthesis.grammar import invent, renamed
+from hmer_pll.hmer.data.synthesis.hands import Hand, Mark
+from hmer_pll.hmer.data.synthesis.layout import lay_out
+
+# Each kind of sample, its share, and the chance that it is photographed and not scanned.
+_KINDS = {
+    "as written": (0.16, 0.3),
+    "written in place": (0.12, 0.35),
+    "written anew": (0.07, 0.35),
+    "university": (0.14, 0.45),
+    "school": (0.42, 0.9),
+    "printed": (0.075, 0.25),
+    "no formula": (0.015, 0.8),
+}
+_NEED_EXPRESSIONS = ("as written", "written in place", "written anew")
+_STRANGER_RATE = 0.035
+_SIZED = frozenset([*symbols.DIGITS, *symbols.LATIN, *symbols.GREEK, *symbols.FUNCTIONS])
+
+
+@dataclass(slots=True)
+class Draft:
+    tokens: list[str]
+    marks: list[Mark]
+    linear: NDArray[np.float32]  # from the marks' units to pixels: point @ linear + offset
+    offset: NDArray[np.float32]
+    box: tuple[float, float, float, float]  # around the formula: left, top, right, bottom
+    size: Size
+    unit: float  # the height that its symbols would have as digits, in pixels
+    tilt: float  # radians, clockwise
+    mess: float
+    photo: bool
+    roomy: bool
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return f"synthetic_{self.seed:x}"
+
+
+def typical_height(tokens: Sequence[str], marks: Sequence[Mark]) -> float:
+    """The geometric mean over the letters and digits, each taken as if it were a digit."""
+    heights = []
+    for mark in marks:
+        if mark.index >= 0 and tokens[mark.index] in _SIZED:
+            top, bottom = symbols.band(tokens[mark.index])
+            heights.append(max(mark.height, 0.3 * mark.width, 1e-6) / (bottom - top))
+    heights = heights or [max(mark.height, 0.7 * mark.width, 1e-6) for mark in marks]
+    return math.exp(fmean(map(math.log, heights)))
+
+
+@dataclass(frozen=True)
+class Drafter:
+    """Args:
+    digit_height: In pixels, on average.
+    """
+
+    expressions: Sequence[Expression]
+    careful: Glyphs
+    quick: Glyphs
+    digit_height: float
+
+    def draft(self, random: Random) -> Draft:
+        kinds = [kind for kind in _KINDS if self.expressions or kind not in _NEED_EXPRESSIONS]
+        kind = random.choices(kinds, [_KINDS[kind][0] for kind in kinds])[0]
+        photo = random.random() < _KINDS[kind][1]
+        if kind == "printed":
+            hand = Hand.printer(self.careful, random)
+        else:
+            cramped = random.random() < (0.85 if kind == "school" else 0.25)
+            hand = Hand.writer(self.quick if cramped else self.careful, random, cramped)
+        if kind in _NEED_EXPRESSIONS[:2]:
+            tokens, marks = self._real(hand, kind == "written in place")
+            hand.mess *= 0.55
+        else:
+            tokens = self._transcription(kind, random)
+            marks = lay_out(tokens, hand)
+        draft = self._framed(tokens, marks, hand, photo)
+        if kind == "no formula":
+            draft.tokens, draft.marks = [symbols.UNKNOWN] * (random.random() < 0.6), []
+        return draft
+
+    def _transcription(self, kind: str, random: Random) -> list[str]:
+        if kind == "printed":
+            real = ["written anew"] * bool(self.expressions)
+            kind = random.choice(["school", "university", "university", *real])
+        elif symbols.UNKNOWN in self.careful and random.random() < _STRANGER_RATE:
+            tokens = invent(random.choice(["statement", "statement", "symbol"]), 14, random)
+            if places := [n for n, t in enumerate(tokens) if t in _SIZED or t in symbols.RELATIONS]:
+                tokens[random.choice(places)] = symbols.UNKNOWN
+            return tokens
+        if kind == "written anew":
+            return renamed(random.choice(self.expressions).tokens, random.random(), random, False)
+        most = random.choice([24, 36, 36, 60] if kind == "university" else [45, 45, 70])
+        return invent("school" if kind == "school" else "university", most, random)
+
+    def _real(self, hand: Hand, rewritten: bool) -> tuple[list[str], list[Mark]]:
+        """A real layout. If `rewritten`, other people's symbols stand in some of its places."""
+        random = hand.random
+        real = random.choice(self.expressions)
+        tokens = renamed(real.tokens, random.uniform(0.2, 1) * rewritten, random, in_place=True)
+        marks = [
+            Mark(index, glyph, *glyph.corner.tolist(), *glyph.extent.tolist())
+            for index, glyph in enumerate(real.glyphs)
+            if glyph
+        ]
+        unit = typical_height(real.tokens, marks)
+        for mark in marks:
+            mark.x, mark.y = mark.x / unit, mark.y / unit
+            mark.width, mark.height = mark.width / unit, mark.height / unit
+            if (token := tokens[mark.index]) != real.tokens[mark.index]:
+                mark.shape = glyph = hand.glyph(token)
+                width = min(mark.height * glyph.aspect, mark.width + 0.3)
+                mark.x, mark.width = mark.x + (mark.width - width) / 2, width
+        return tokens, marks
+
+    def _framed(self, tokens: list[str], marks: list[Mark], hand: Hand, photo: bool) -> Draft:
+        random = hand.random
+        # A few are far too large or small, so that a model learns to tell by how much.
+        spread = 0.24 if random.random() < 0.88 else 0.75
+        unit = self.digit_height * math.exp(random.uniform(-spread, 0.8 * spread))
+        unit *= 1.15 if hand.gap < 0.3 else 1  # close writing needs more cells, and can afford them
+        tilt = random.gauss(0, 0.022) * (photo or not hand.prints)
+        if random.random() < 0.06:
+            tilt = random.uniform(-0.17, 0.17)
+        shear = random.gauss(0, 0.07) * (not hand.prints)
+        wide = math.exp(random.uniform(-0.17, 0.12))
+        cos, sin = math.cos(tilt), math.sin(tilt)
+        linear = np.array([[wide, 0], [shear, 1]]) @ np.array([[cos, sin], [-sin, cos]])
+        linear *= unit / typical_height(tokens, marks)
+
+        boxes = np.array([(m.x, m.y, m.width, m.height) for m in marks])
+        middles, halves = (boxes[:, :2] + boxes[:, 2:] / 2) @ linear, boxes[:, 2:] @ abs(linear) / 2
+        first, last = (middles - halves).min(axis=0), (middles + halves).max(axis=0)
+        roomy = random.random() < 0.2
+        least, most = (0.3, 1.2) if roomy else (-0.05 if photo else 0.1, 0.45)
+        before, after = unit * np.reshape([random.uniform(least, most) for _ in "ltrb"], (2, 2))
+        width, height = np.ceil(np.maximum(last - first + before + after, 8)).astype(int).tolist()
+        left, top, right, bottom = *before.tolist(), *(before + last - first).tolist()
+        return Draft(
+            tokens,
+            marks,
+            linear.astype(np.float32),
+            (before - first).astype(np.float32),
+            (left, top, right, bottom),
+            (height, width),
+            unit,
+            tilt,
+            hand.mess,
+            photo,
+            roomy,
+            random.getrandbits(64),
+        )

@@ -1,0 +1,256 @@
+"""Setting a transcription: from tokens to a box for each mark.
+
+Lengths are in digit heights, and y points down from the baseline.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, zip_longest
+
+from hmer_pll.hmer.data.synthesis import symbols
+from hmer_pll.hmer.data.synthesis.fonts import printed
+from hmer_pll.hmer.data.synthesis.hands import Hand, Mark
+
+_SMALLEST = 0.42
+_SPACED = frozenset(symbols.OPERATORS + symbols.RELATIONS)
+_LIMITS_BELOW = (r"\sum", r"\prod", r"\lim", r"\max", r"\min", r"\sup", r"\inf")
+_OPENING, _CLOSING = frozenset("([|") | {*symbols.BRACKETS}, frozenset(symbols.BRACKETS.values())
+_ENDS_A_ROW = ("}", symbols.END, symbols.ROW, symbols.COLUMN)
+# Each accent's shape, its height, and whether it is as wide as what it stands on.
+_ACCENTS = {
+    r"\overline": ("-", 0.07, True),
+    r"\overrightarrow": (r"\rightarrow", 0.32, True),
+    r"\hat": ("caret", 0.27, False),
+    r"\tilde": (r"\sim", 0.18, False),
+    r"\dot": (".", 0.1, False),
+    r"\ddot": ("two_dots", 0.08, False),
+}
+
+
+@dataclass(slots=True)
+class Block:
+    """Marks that move together. It starts at x = 0."""
+
+    marks: list[Mark] = field(default_factory=list)
+    width: float = 0.0
+
+    @property
+    def top(self) -> float:
+        return min(mark.y for mark in self.marks)
+
+    @property
+    def bottom(self) -> float:
+        return max(mark.y + mark.height for mark in self.marks)
+
+    def add(self, other: "Block", x: float = 0.0, y: float = 0.0) -> "Block":
+        for mark in other.marks:
+            mark.x += x
+            mark.y += y
+        self.marks += other.marks
+        self.width = max(self.width, x + other.width)
+        return self
+
+
+def _block(mark: Mark) -> Block:
+    return Block([mark], mark.x + mark.width)
+
+
+def lay_out(tokens: Sequence[str], hand: Hand) -> list[Mark]:
+    return _Setter(tokens, hand).row(1.0).marks
+
+
+class _Setter:
+    def __init__(self, tokens: Sequence[str], hand: Hand) -> None:
+        self.tokens, self.hand, self.at = [*tokens, "}"], hand, 0
+        self.chance = hand.random.random
+
+    def row(self, size: float, closing: str = "}") -> Block:
+        """Up to the token that ends the row, which it leaves."""
+        hand, row, x, drift = self.hand, Block(), 0.0, 0.0
+        opened: list[tuple[Mark, int]] = []  # brackets, and where their content begins
+        previous = ""
+        while (token := self.tokens[self.at]) != closing and token not in _ENDS_A_ROW:
+            closes = bool(opened) and token in _CLOSING and (token != "|" or previous != "|")
+            closes = closes and (token != "|" or self.tokens[opened[-1][0].index] == "|")
+            unit = self.unit(size)
+            if closes:
+                bracket, start = opened.pop()
+                self.grow([bracket, unit.marks[0]], row.marks[start:], size)
+            elif token in _OPENING:
+                opened.append((unit.marks[0], len(row.marks) + 1))
+            unit = self.with_scripts(unit, token, size)
+            if previous:
+                is_sign = previous == "-" and len(row.marks) == 1
+                spaced = (token in _SPACED or previous in _SPACED) and not is_sign
+                spaced |= previous in (",", ";") or previous in symbols.FUNCTIONS
+                gap = hand.gap + hand.room * spaced * (size > 0.8 or not hand.prints)
+                x += size * hand.about(gap, 0.045 + 0.3 * abs(gap))
+            if not hand.prints and previous and self.chance() < 0.001:
+                x = row.add(self.blot(size), x).width + hand.gap
+            drift = 0.7 * drift + size * hand.about(0, 0.05)
+            row.add(unit, x, drift)
+            x, previous = x + unit.width, token
+        for bracket, start in opened:
+            self.grow([bracket], row.marks[start:], size)
+        return row
+
+    def blot(self, size: float) -> Block:
+        """Something that was struck out."""
+        return _block(Mark(-1, self.hand.glyph("blot"), 0, -size, size * (0.6 + self.chance()), size))
+
+    def grow(self, brackets: list[Mark], content: list[Mark], size: float) -> None:
+        if content:
+            inside = Block(content)
+            top, bottom = inside.top, inside.bottom
+            tall = bottom - top > 2.1 * size or self.tokens[brackets[0].index + 1] == symbols.BEGIN
+            if tall or (bottom - top > 1.6 * size and self.chance() < 0.6):
+                for bracket in brackets:
+                    bracket.y = top + size * self.hand.about(0, 0.16)
+                    bracket.height = bottom - bracket.y + size * self.hand.about(0, 0.16)
+                    wider = bracket.width * min((bracket.height / size) ** 0.4, 1.7) - bracket.width
+                    bracket.x -= wider * (bracket is brackets[0])
+                    bracket.width += wider
+
+    def argument(self, size: float, closing: str = "}") -> Block:
+        self.at += 1
+        block = self.row(max(size, _SMALLEST), closing)
+        self.at += 1
+        return block
+
+    def unit(self, size: float) -> Block:
+        """The next token with its arguments."""
+        index, token, hand = self.at, self.tokens[self.at], self.hand
+        self.at += 1
+        if token in _ACCENTS:
+            return self.accent(index, size)
+        if structure := _STRUCTURES.get(token):
+            return structure(self, index, size)
+        spelt = not hand.prints and (token not in hand.glyphs or self.chance() < 0.5)
+        if token in symbols.FUNCTIONS and spelt:
+            word = Block()
+            for letter in token[1:]:
+                x = word.width + size * hand.about(0.5 * hand.gap, 0.04) * bool(word.marks)
+                word.add(_block(hand.write(index, letter, 0.92 * size)), x)
+            return word
+        if token in symbols.LARGE and hand.prints and self.chance() < 0.6:  # display style
+            return Block().add(_block(hand.write(index, token, 1.4 * size)), 0, 0.15 * size)
+        return _block(hand.write(index, token, size))
+
+    def with_scripts(self, base: Block, token: str, size: float) -> Block:
+        if self.tokens[self.at] not in ("_", "^"):
+            return base
+        hand, top, bottom, width = self.hand, base.top, base.bottom, base.width
+        stacked = token in _LIMITS_BELOW and self.chance() < 0.85
+        while (sign := self.tokens[self.at]) in ("_", "^"):
+            self.at += 1
+            script = self.argument(size * hand.about(hand.script, 0.04))
+            x = width + size * hand.about(0.03 + 0.4 * hand.gap, 0.06)
+            if stacked:
+                x, gap = (width - script.width) / 2 + size * hand.about(0, 0.15), 0.25 * size
+                y = bottom + gap - script.top if sign == "_" else top - gap - script.bottom
+            elif sign == "^":
+                dip = min(0.42 * size, 0.6 * (script.bottom - script.top))
+                y = min(top + dip, -0.58 * size) - script.bottom + size * hand.about(-0.03, 0.09)
+                if hand.prints:
+                    y = min(top + 0.42 * size, -0.58 * size, -0.3 * size - script.bottom)
+            else:
+                low = bottom - 0.1 * size if bottom > 0.45 * size else 0.0
+                y = low + size * hand.about(0.27 if hand.prints else 0.1 + 0.5 * hand.gap, 0.06)
+                y = max(y, -0.55 * size - script.top)
+            base.add(script, x, y)
+        return Block().add(base, -min(0, *(mark.x for mark in base.marks)))
+
+    def fraction(self, index: int, size: float) -> Block:
+        hand = self.hand
+        above, below = self.argument(size * hand.fraction), self.argument(size * hand.fraction)
+        inner = max(above.width, below.width)
+        width = max(inner * hand.about(1, 0.05) + size * hand.about(0.3, 0.16), 0.55 * size)
+        whole, axis = max(width, inner), size * hand.about(hand.axis, 0.06)
+        block = Block([hand.bar(index, (whole - width) / 2, axis, width, size)], whole)
+        for part, side in ((above, -1), (below, 1)):
+            x = (whole - part.width) * hand.about(0.5, 0.1) + size * hand.about(0, 0.05)
+            gap = size * (0.04 + hand.about(hand.clearance, 0.05))
+            block.add(part, x, axis + side * gap - (part.top if side > 0 else part.bottom))
+        return block
+
+    def root(self, index: int, size: float) -> Block:
+        hand = self.hand
+        degree = self.argument(0.55 * size, "]") if self.tokens[self.at] == "[" else None
+        body = self.argument(size * hand.about(1 - 0.1 * hand.mess, 0.04))
+        top = min(body.top, -0.75 * size) - size * hand.about(0.1 + 0.6 * hand.clearance, 0.05)
+        height = body.bottom + size * hand.about(0.1, 0.09) - top
+        hook = size * hand.about(0.75 if hand.prints else 0.5 + hand.gap, 0.07) * hand.narrow
+        x = max(degree.width - 0.55 * hook, 0) if degree else 0
+        shape = printed(r"\surd", hand.font) if hand.prints else hand.glyph("radical")
+        reach = body.width * hand.about(1, 0.07) + size * hand.about(0.18, 0.08)
+        marks = [Mark(index, shape, x, top, hook, height), hand.bar(-1, x + hook, top, reach, size)]
+        block = Block(marks, x + hook + reach).add(body, x + hook + size * hand.about(0.08, 0.05))
+        return block.add(degree, 0, top + 0.4 * height - degree.bottom) if degree else block
+
+    def accent(self, index: int, size: float) -> Block:
+        hand, (name, height, spans) = self.hand, _ACCENTS[self.tokens[index]]
+        body = self.argument(size)
+        width = max(body.width * hand.about(1, 0.08), 0.6 * size) if spans else 0.5 * size
+        width = height * size if name == "." else width
+        x = (body.width - width) / 2 + size * hand.about(0.04, 0.06)
+        y = body.top - size * (height + hand.about(0.2, 0.05))
+        is_type = hand.prints and name not in ("caret", "two_dots")
+        shape = printed(name, hand.font) if is_type else hand.glyph(name)
+        return body.add(_block(Mark(index, shape, x, y, width, height * size)))
+
+    def arrow(self, index: int, size: float) -> Block:
+        above = self.argument(0.65 * size)
+        arrow = self.hand.write(index, r"\rightarrow", size)
+        arrow.width = max(arrow.width, above.width + 0.7 * size)
+        return _block(arrow).add(above, 0.25 * size, arrow.y - above.bottom)
+
+    def circled(self, index: int, size: float) -> Block:
+        hand, body = self.hand, self.argument(size * self.hand.about(0.72, 0.05))
+        side = max(body.width, body.bottom - body.top, 0.6 * size) + size * hand.about(0.45, 0.07)
+        width, gap = side * hand.about(0.97, 0.06), size * hand.about(0.3, 0.1)
+        ring = Mark(index, hand.glyph("circle"), gap, size * hand.axis - side / 2, width, side)
+        middle = size * hand.axis - (body.top + body.bottom) / 2
+        return _block(ring).add(body, gap + (width - body.width) / 2, middle)
+
+    def blackboard(self, index: int, size: float) -> Block:
+        hand, body = self.hand, self.argument(size)
+        (letter,) = body.marks
+        if hand.prints:
+            letter.shape = printed(rf"\mathbb{{{self.tokens[letter.index]}}}", hand.font)
+            return body
+        stem = Mark(index, hand.glyph("|"), 0, letter.y, 0.04 * size, letter.height)
+        return _block(stem).add(body, size * hand.random.choice([0.2, 0.2, -0.22]))
+
+    def matrix(self, index: int, size: float) -> Block:
+        hand = self.hand
+        rows: list[list[Block]] = [[]]
+        while True:
+            rows[-1].append(self.row(size))
+            separator, self.at = self.tokens[self.at], self.at + 1
+            if separator == symbols.END:
+                break
+            if separator == symbols.ROW:
+                rows.append([])
+        columns = zip_longest(*rows, fillvalue=Block())
+        widths = [max(cell.width for cell in column) for column in columns]
+        between, leading = (size * hand.random.uniform(*r) for r in ((0.8, 1.6), (0.15, 1.0)))
+        starts = [0.0, *accumulate(width + between for width in widths)]
+        centred = self.tokens[index - 1] in ("(", "[", "|") or self.chance() < 0.1
+        block, y = Block(), 0.0
+        for cells in rows:
+            y -= min(-0.8 * size, *(cell.top for cell in cells))
+            for cell, start, width in zip(cells, starts, widths, strict=False):
+                x = start + centred * (width - cell.width) / 2
+                block.add(cell, x + size * abs(hand.about(0.15, 0.18)), y)
+            y = block.bottom + leading * hand.about(1, 0.15)
+        return Block().add(block, 0, size * hand.axis - (block.top + block.bottom) / 2)
+
+
+_STRUCTURES = {
+    r"\frac": _Setter.fraction,
+    r"\sqrt": _Setter.root,
+    r"\xrightarrow": _Setter.arrow,
+    r"\textcircled": _Setter.circled,
+    r"\mathbb": _Setter.blackboard,
+    symbols.BEGIN: _Setter.matrix,
+}

@@ -1,0 +1,1 @@
+"""The bundled reader's network, which points at each symbol as it writes it."""

@@ -1,0 +1,85 @@
+"""The network in the two calls that reading makes: as modules to export, and as an `Engine`."""
+
+import torch
+from torch import Tensor, nn
+
+from hmer_pll.core.precision import widen
+from hmer_pll.hmer.models.pointer.decoder import Memory, Steps
+from hmer_pll.hmer.models.pointer.network import Cells, PointerNetwork
+from hmer_pll.hmer.reading.pointer.engine import Encoded, Floats, Ids
+
+
+class Encode(nn.Module):
+    def __init__(self, network: PointerNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        """The fields of `Encoded`."""
+        return self.of_cells(Cells(*(part[0] for part in self.network(image[None, None]))))
+
+    def of_cells(self, cells: Cells) -> tuple[Tensor, ...]:
+        stored = self.network.decoder.store(cells.features.flatten(0, 1)[None])[0]
+        grid = stored[:-1].reshape(*cells.features.shape[:2], *stored.shape[1:])
+        return cells.symbols, cells.writing, grid, stored[-1]
+
+
+class Step(nn.Module):
+    def __init__(self, network: PointerNetwork) -> None:
+        super().__init__()
+        self.decoder = network.decoder
+
+    def forward(
+        self,
+        memory: Tensor,
+        blocked: Tensor,
+        tokens: Tensor,
+        contexts: Tensor,
+        anchors: Tensor,
+        visited: Tensor,
+        past: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        steps = Steps(*(part[:, None] for part in (tokens, contexts, anchors, visited)))
+        cells, keys, values = memory.unbind()
+        by_head = self.decoder.by_head
+        logits, pointer, past = self.decoder(
+            Memory(cells, by_head(keys), by_head(values), blocked), steps, past
+        )
+        return logits[:, 0], pointer[:, 0], past
+
+
+class TorchEngine:
+    def __init__(self, network: PointerNetwork) -> None:
+        self.network, self._encode, self._step = network, Encode(network), Step(network)
+
+    def _tensor(self, array: Floats | Ids) -> Tensor:
+        return torch.from_numpy(array).to(self.network.decoder.knots.device)
+
+    @torch.no_grad()
+    def encode(self, image: Floats) -> Encoded:
+        return Encoded(*map(_array, self._encode(self._tensor(image))))
+
+    @torch.no_grad()
+    def of_cells(self, cells: Cells) -> Encoded:
+        """From what the network has made of one image already."""
+        return Encoded(*map(_array, self._encode.of_cells(cells)))
+
+    @torch.no_grad()
+    def step(
+        self,
+        memory: Floats,
+        blocked: Floats,
+        tokens: Ids,
+        contexts: Ids,
+        anchors: Floats,
+        visited: Floats,
+        past: Floats | None,
+    ) -> tuple[Floats, Floats, Floats]:
+        inputs = map(self._tensor, (memory, blocked, tokens, contexts, anchors, visited))
+        before = self.network.decoder.no_past(len(tokens)) if past is None else self._tensor(past)
+        logits, pointer, after = map(_array, self._step(*inputs, before))
+        return logits, pointer, after
+
+
+def _array(tensor: Tensor) -> Floats:
+    return widen(tensor.detach()).cpu().numpy()

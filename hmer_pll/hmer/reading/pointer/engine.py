@@ -1,0 +1,48 @@
+"""What reading needs of the network, which PyTorch and ONNX Runtime can both give."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Ids = NDArray[np.int64]
+
+STRIDE = 8  # the cell (r, c) is centred on the pixel (8r, 8c)
+DIGIT_HEIGHT = 16.0  # in pixels: the size of writing that the network is made for
+START = -2.0  # the column and the row of step 0, outside the image
+TILT_UNIT = 0.2  # radians, in which the network gives a tilt
+
+
+class Encoded(NamedTuple):
+    """One image. Each but the last is (rows, columns, ...)."""
+
+    symbols: Floats  # log-probabilities of the symbol that is centred here; id 0 stands for none
+    writing: Floats  # the log of the digits' height over `DIGIT_HEIGHT`, and the tilt
+    cells: Floats  # (3, width): the features for the decoder, their keys and their values
+    nothing: Floats  # (3, width): the same for the cell which means that nothing is left
+
+
+class Engine(Protocol):
+    def encode(self, image: Floats) -> Encoded:
+        """From light ink on black, (height, width), in [0, 1]."""
+
+    def step(
+        self,
+        memory: Floats,
+        blocked: Floats,
+        tokens: Ids,
+        contexts: Ids,
+        anchors: Floats,
+        visited: Floats,
+        past: Floats | None,
+    ) -> tuple[Floats, Floats, Floats]:
+        """The logits of the next token and of its cell, and the `past` for the next step.
+
+        Args:
+            memory: (3, batch, cells + 1, width), and `blocked` is (batch, cells + 1).
+            tokens: (batch), as `contexts` is.
+            anchors: (batch, 2, 2)
+            visited: (batch, rows, columns)
+            past: Has the batch on its third axis.
+        """

@@ -1,0 +1,112 @@
+"""Finding the formula in a picture, with its size and its tilt.
+
+The connected marks give a first guess at the size, which is far off where symbols touch or hang
+on a grid. So the network looks at that size, says where it sees symbols and how large they are,
+and looks again.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from hmer_pll.hmer.reading.pointer.engine import DIGIT_HEIGHT, STRIDE, TILT_UNIT, Engine
+from hmer_pll.hmer.reading.pointer.preprocessing import Box, Frame, cut
+
+_MOST_PIXELS = 500_000  # in one look
+_SMALLEST = 5.0  # pixels: a lower digit cannot be read, so nothing is enlarged further
+_MARGIN = 0.3  # around the ink, in digit heights, as are the next two
+_REACH = (1.6, 2.6)  # from the symbols' centres: the cut, and how far the ink must go on for it
+_APART = (2.5, 4.0)  # symbols that are further apart, down and across, are separate groups
+_SURE = 0.6  # the mean probability of the likeliest symbol, at which no other size is tried
+_SETTLED = 0.25  # a size that changes by less, as a logarithm, is not looked at again
+_UPRIGHT = math.radians(3)  # less tilt is left as it is
+
+
+class Sighting(NamedTuple):
+    frame: Frame
+    symbols: float  # how many there seem to be
+    clear: float  # how many of them are plain to read
+    change: float  # the log of the factor by which the size was corrected
+
+
+def find_formula(ink: Image.Image, engine: Engine) -> Sighting:
+    """From light ink on black."""
+    marks = np.asarray(ink) > 0.35 * np.asarray(ink).max()
+    box = Image.fromarray(np.asarray(ink) > 0.2 * np.asarray(ink).max()).getbbox()
+    box = box or (0, 0, *ink.size)
+    sightings = []
+    for height in _guesses(marks, box):
+        sightings.append(seen := _look(ink, box, box, height, engine))
+        if seen.clear > max(_SURE * seen.symbols, 1.5) and abs(seen.change) < 0.6:
+            break
+    best = max(sightings, key=lambda seen: seen.clear * math.exp(-0.3 * seen.change**2))
+    for _ in range(2):
+        if abs(best.change) > _SETTLED:
+            best = _look(ink, box, _widened(best.frame, 2, box), best.frame.digit_height, engine)
+    return best
+
+
+def _guesses(marks: np.ndarray, box: Box) -> Iterator[float]:
+    """Digit heights, the likeliest first, none of them near an earlier one."""
+    width, height = box[2] - box[0], box[3] - box[1]
+    least = max(DIGIT_HEIGHT * math.sqrt(width * height / _MOST_PIXELS), _SMALLEST)
+    most = max(height, min(width, 8 * height), least)
+    slices = ndimage.find_objects(ndimage.label(marks, np.ones((3, 3)))[0], max_label=5000)
+    sizes = np.array([(r.stop - r.start, c.stop - c.start) for r, c in filter(None, slices)])
+    heights, widths = sizes.reshape(-1, 2).T
+    tall = heights[(heights >= widths / 3) & (heights >= _SMALLEST)]
+    tall = tall[tall >= np.quantile(tall, 0.9) / 4] if len(tall) else [max(height, width / 1.2)]
+    usual = 1.15 * math.exp(np.log(tall).mean())
+    tried: list[float] = []
+    for guess in (usual, *(usual * 2.4**power for power in (-1, 1, -2, 2, -3, 3, -4))):
+        guess = min(max(guess, least), most)
+        if all(abs(math.log(guess / other)) > 0.4 for other in tried):
+            tried.append(guess)
+            yield guess
+
+
+def _widened(frame: Frame, by: float, within: Box) -> Box:
+    (left, top, right, bottom), more = frame.box, by * frame.digit_height
+    first = max(left - more, within[0]), max(top - more, within[1])
+    return *first, min(right + more, within[2]), min(bottom + more, within[3])
+
+
+def _with_margin(box: Box, height: float) -> Box:
+    margin = _MARGIN * height
+    return box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin
+
+
+def _look(ink: Image.Image, inked: Box, box: Box, height: float, engine: Engine) -> Sighting:
+    """At `box`, as if its digits were so high. All the picture's ink is within `inked`."""
+    area = (box[2] - box[0] + height) * (box[3] - box[1] + height)
+    height = max(height, DIGIT_HEIGHT * math.sqrt(area / _MOST_PIXELS))
+    frame = Frame(_with_margin(box, height), height)
+    encoded = engine.encode(cut(ink, frame, DIGIT_HEIGHT) / np.float32(255))
+    any_symbol = -np.expm1(encoded.symbols[..., 0])
+    likeliest = np.exp(encoded.symbols[..., 2:].max(axis=2))
+    clear = likeliest**2 / (any_symbol + 0.02)
+
+    apart = [round(distance * DIGIT_HEIGHT / STRIDE) for distance in _APART]
+    centres = ndimage.uniform_filter(any_symbol, 2) > 0.06
+    groups, count = ndimage.label(ndimage.maximum_filter(centres, apart))
+    if not count:
+        return Sighting(frame, 0.0, 0.0, 0.0)
+    clearness = np.bincount(groups.ravel(), clear.ravel())[1:]
+    kept = np.append(False, clearness >= min(clearness.max(), max(0.4, 0.08 * clearness.max())))[groups]
+    weights = any_symbol * kept
+    change, tilt = (weights[..., None] * encoded.writing).sum(axis=(0, 1)) / weights.sum()
+    found = max(height * math.exp(change), _SMALLEST)
+
+    rows, columns = np.nonzero(centres & kept)
+    cells = np.array([columns.min() - 0.5, rows.min() - 0.5, columns.max(), rows.max()])
+    edges = cells * STRIDE * height / DIGIT_HEIGHT + np.tile(frame.box[:2], 2)
+    outwards = np.array([-1, -1, 1, 1]) * found
+    goes_on = (inked - edges) / outwards > _REACH[1]
+    around = np.where(goes_on, edges + _REACH[0] * outwards, inked).tolist()
+    tilt = float(tilt) * TILT_UNIT
+    frame = Frame(_with_margin(around, found), found, tilt * (abs(tilt) > _UPRIGHT))
+    return Sighting(frame, float(weights.sum()), float(clear[kept].sum()), float(change))

@@ -1,0 +1,79 @@
+"""Dividing out the paper, and cutting a view out of what is left.
+
+Nothing is thresholded. The greys stay, with any ruling and strays: the network has learnt to
+ignore those, and redrawing the strokes would run cramped writing together.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from hmer_pll.hmer.data.ink_side import has_dark_ink
+from hmer_pll.hmer.reading.pointer.engine import Floats
+
+Box = tuple[float, float, float, float]  # left, top, right, bottom
+
+_MOST_PIXELS = 4_000_000  # a larger photo is reduced first
+_PAPER_PIXELS = 250_000  # the paper is estimated at this size
+_NARROWEST_WINDOW = 15
+_DIMMEST_PAPER = 0.35  # of the brightest: anything darker is a desk, whose grain is no ink
+
+
+class Frame(NamedTuple):
+    """Where the writing is in a picture, and how it is written."""
+
+    box: Box
+    digit_height: float  # in the picture's pixels
+    tilt: float = 0.0  # radians, clockwise
+
+
+def lift(image: Image.Image) -> Image.Image:
+    """Light ink on black, from a grey picture of either polarity in any light."""
+    image = image.reduce(math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS)))
+    if not has_dark_ink(np.asarray(image)):
+        image = image.point(range(255, -1, -1))
+    small = image.reduce(math.ceil(math.sqrt(image.width * image.height / _PAPER_PIXELS)))
+    # A closing wider than the pen removes the ink, and keeps the edges of shadows and sheets.
+    window = max(min(small.size) // 5, _NARROWEST_WINDOW)
+    smooth = ndimage.uniform_filter(np.asarray(small, np.float32), 3, mode="nearest")
+    closed = ndimage.grey_closing(np.pad(smooth, window, mode="edge"), (window, window))
+    closed = closed[window:-window, window:-window]
+    paper = np.asarray(Image.fromarray(closed).resize(image.size, Image.Resampling.BILINEAR))
+    ink = (paper - np.asarray(image)) / np.maximum(paper, _DIMMEST_PAPER * paper.max() + 1)
+    ink -= max(np.median(ink[::2, ::2]), 0)  # a closing follows the noise's crests
+    return Image.fromarray((ink * (255 / max(ink.max(), 1e-3))).clip(0, 255).astype(np.uint8))
+
+
+def cut(ink: Image.Image, frame: Frame, digit_height: float) -> NDArray[np.uint8]:
+    """The frame, upright and scaled, with its strokes at full strength."""
+    left, top, right, bottom = map(round, frame.box)
+    scale = digit_height / frame.digit_height
+    inner = max(left, 0), max(top, 0), min(right, ink.width), min(bottom, ink.height)
+    view = _scaled(ink.crop(inner), scale, scale)
+    edges = (left - inner[0], top - inner[1], right - inner[0], bottom - inner[1])
+    first, last = (math.floor(scale * e) for e in edges[:2]), (scale * e for e in edges[2:])
+    view = view.crop((*first, *map(math.ceil, last)))  # type: ignore[arg-type]
+    if frame.tilt:
+        view = view.rotate(math.degrees(frame.tilt), Image.Resampling.BICUBIC, expand=True)
+    return (255 * _levelled(view)).astype(np.uint8)
+
+
+def network_view(pixels: NDArray[np.uint8], across: float, down: float) -> Floats:
+    """Scaled by these factors, as the network takes it."""
+    return _levelled(_scaled(Image.fromarray(pixels), across, down))
+
+
+def _scaled(image: Image.Image, across: float, down: float) -> Image.Image:
+    size = max(round(image.width * across), 1), max(round(image.height * down), 1)
+    return image.resize(size, Image.Resampling.BICUBIC)
+
+
+def _levelled(image: Image.Image) -> Floats:
+    """Reducing fades a thin stroke, and a pencil is faint to begin with."""
+    shades = np.asarray(image, np.float32)
+    strokes = shades[shades >= 0.3 * shades.max()]
+    return np.minimum(shades / np.float32(max(np.quantile(strokes, 0.85), 8)), 1)
