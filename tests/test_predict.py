@@ -18,6 +18,7 @@ from hmer_pll.core.errors import FileError, InputError
 from hmer_pll.pll.predictor import fit_temperature
 from hmer_pll.weights import BUNDLED
 from tests.helpers import EXAMPLE, EXAMPLE_LATEX, EXAMPLE_TOKENS, ROOT, TINY_PAPI, drawn
+from tests.readers import ending
 
 STORED = ROOT / "tests" / "stored" / "format_1"
 
@@ -79,7 +80,8 @@ def test_names_stay_apart_and_plots_stay_in_their_folder(run, finished):
         Path(name).parent.mkdir(exist_ok=True)
         Image.fromarray(pixels).save(name)
     Path("p.pkl").write_bytes(pickle.dumps({"../x\ty": pixels, "empty": 0 * pixels}))
-    outcome = run(predict, "--checkpoint", finished, "a", "b", "p.pkl")
+    checkpoint = ending(finished / "checkpoints/best.ckpt", Path("best.ckpt"))
+    outcome = run(predict, "--checkpoint", checkpoint, "a", "b", "p.pkl")
     assert list(rows(outcome.out)) == ["1.bmp", "a/1.png", "b/1.png", "2", "../x y"]
     assert "p.pkl: empty has no ink" in outcome.err
     Path("p.pkl").write_bytes(pickle.dumps({"../x:y": pixels}))
@@ -87,14 +89,21 @@ def test_names_stay_apart_and_plots_stay_in_their_folder(run, finished):
     assert {path.parts[:2] for path in Path().rglob("x*.png")} == {("out", "plots")}
 
 
-def test_greedy_as_is_gives_what_the_run_scored(run, finished):
-    images = finished.parent / "data/crohme/14_test_images.pkl"
-    outcome = run(predict, "--checkpoint", finished, "--beam", 1, "--as-is", images)
-    assert rows(outcome.out) == rows((finished / "predictions/test_2014.tsv").read_text())
+def test_greedy_as_is_gives_what_the_network_decodes_from_the_training_images(finished):
+    predictor = hmer_pll.load(ending(finished / "checkpoints/best.ckpt", Path("best.ckpt")))
+    predictor.beam, predictor.as_is = 1, True
+    images, reader = [formula.pixels for formula in drawn(7, seed=1)], predictor.reader
+    for found, pixels, verdict in zip(
+        predictor(images), images, reader.read(images, 1), strict=True
+    ):
+        assert np.array_equal(found.image, pixels)
+        assert found.tokens == [reader.spec["vocabulary"][index] for index in verdict.ids]
 
 
 def test_a_run_calibrates_its_best_checkpoint(run, finished):
-    best, last = (finished / "checkpoints" / name for name in ("best.ckpt", "last.ckpt"))
+    best, last = (
+        ending(finished / "checkpoints" / name, Path(name)) for name in ("best.ckpt", "last.ckpt")
+    )
     assert load_checkpoint(best)["calibration"].keys() == {"look", "confidence"}
     assert run(predict, "--json", "--checkpoint", best, EXAMPLE).err == ""
     assert "not calibrated" in run(predict, "--json", "--checkpoint", last, EXAMPLE).err
@@ -102,7 +111,7 @@ def test_a_run_calibrates_its_best_checkpoint(run, finished):
 
 @pytest.mark.parametrize("model", ["can", "dwap"])
 def test_a_stored_reader_predicts_as_its_method_does(model):
-    path = STORED / model / "checkpoints" / "best.ckpt"
+    path = ending(STORED / model / "checkpoints" / "best.ckpt", Path("best.ckpt"))
     predictor = hmer_pll.load(path)
     found = predictor(EXAMPLE)
     assert found == restore_method(load_checkpoint(path), path).predictor()(EXAMPLE)

@@ -1,6 +1,7 @@
 """Reading users' image files: any of the usual formats and modes, as the eye sees them."""
 
 import io
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,11 +12,12 @@ from typing import Any, BinaryIO, Literal, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 from tqdm import tqdm
 
 from hmer_pll.core.archive import Archive
 from hmer_pll.core.errors import FileError
+from hmer_pll.core.shades import as_seen
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 MAX_FILE_PIXELS = 64_000_000
@@ -42,8 +44,11 @@ class InMemory:
 
     image: Image.Image | NDArray[Any]
     path: str  # what a message calls it
+    max_pixels: int = MAX_FILE_PIXELS
 
     def read(self, mode: Mode, at_least: Size | None = None) -> Image.Image:
+        size = self.image.size if isinstance(self.image, Image.Image) else self.image.shape[1::-1]
+        _check_size(self.path, size, self.max_pixels)
         image = self.image if isinstance(self.image, Image.Image) else self._from(self.image)
         if not image.width * image.height:
             raise FileError(self.path, "has no pixels")
@@ -65,7 +70,8 @@ class InMemory:
             expected = "(height, width) or (height, width, channels)"
             raise FileError(self.path, f"has the shape {array.shape}, not {expected}")
         if array.dtype == np.uint16:
-            array = array >> 8
+            planes = Image.fromarray(array.reshape(len(array), -1))
+            array = np.asarray(as_seen(planes, "L")).reshape(array.shape)
         if array.dtype.kind not in "biuf" or not 0 <= array.min() <= array.max() <= 255:
             raise FileError(self.path, "has values that are not within 0 to 1, or 0 to 255")
         if array.dtype.kind in "bf" and array.max() <= 1:
@@ -111,9 +117,7 @@ class ImageFile:
             Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, self.max_pixels)
         try:
             with self._stream() as stream, Image.open(stream, formats=_FORMATS) as image:
-                if image.width * image.height > self.max_pixels:
-                    size = f"{image.width} × {image.height}"
-                    raise FileError(self.path, f"has {size} pixels, {limit}")
+                _check_size(self.path, image.size, self.max_pixels)
                 yield image
         except FileError:
             raise
@@ -126,25 +130,14 @@ class ImageFile:
             raise FileError(self.path, f"cannot be read: {cause}") from error
 
 
+def _check_size(path: str, sides: Sequence[int], most: int) -> None:
+    if math.prod(sides) > most:
+        size = " × ".join(map(str, sides))
+        raise FileError(path, f"has {size} pixels, more than data.max_file_pixels={most}")
+
+
 def _lies_on_its_side(image: Image.Image) -> bool:
     return image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-
-
-def as_seen(image: Image.Image, mode: Mode) -> Image.Image:
-    """Upright, opaque, and with 8 bits a channel."""
-    upright = ImageOps.exif_transpose(image)
-    if upright.mode.startswith("I"):  # `convert` would clip 16 bits, not scale them
-        upright = Image.fromarray((np.asarray(upright).clip(0, 2**16 - 1) >> 8).astype(np.uint8))
-    if not upright.has_transparency_data:
-        return upright.convert(mode)
-    upright = upright.convert("RGBA")
-    grey, alpha = np.asarray(upright.convert("LA")).reshape(-1, 2).T
-    if alpha.mean() > 127:  # paper with holes, which get the paper's shade
-        shade = int(np.median(grey[alpha > 127]))
-    else:  # ink alone, which gets paper that it shows on
-        shade = 0 if alpha.any() and np.average(grey, weights=alpha) > 127 else 255
-    paper = Image.new("RGBA", upright.size, (shade, shade, shade))
-    return Image.alpha_composite(paper, upright).convert(mode)
 
 
 def files_below(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, overload
 
@@ -30,6 +31,13 @@ class Answer(Protocol):
     def as_dict(self) -> dict[str, Any]: ...
 
 
+@dataclass(frozen=True)
+class Unanswered:
+    """What `predict` gives for an image whose fault shows only then. `each` adds its name."""
+
+    problem: str  # as a `FileError`'s
+
+
 Prepared = TypeVar("Prepared")
 Prediction = TypeVar("Prediction", bound=Answer)
 
@@ -54,7 +62,7 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
         """Raises a `FileError` for an image that cannot be used."""
 
     @abstractmethod
-    def predict(self, prepared: Sequence[Prepared]) -> list[Prediction]: ...
+    def predict(self, prepared: Sequence[Prepared]) -> Sequence[Prediction | Unanswered]: ...
 
     @abstractmethod
     def figures(self, prediction: Prediction) -> dict[str, "Figure"]:
@@ -85,30 +93,37 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
     def each(self, images: Iterable[Given | Source]) -> Iterator[Prediction | FileError]:
         """In order, and as they are ready. An image's fault is its result."""
         require(self.batch_size > 0, "batch_size", self.batch_size, "1 or more")
-        attempts = (self._attempt(image, number) for number, image in enumerate(images, 1))
+        sources = (self._source(image, number) for number, image in enumerate(images, 1))
+        attempts = ((name, self._attempt(source, name)) for source, name in sources)
         while chunk := list(islice(attempts, self.batch_size * _BATCHES_SORTED_TOGETHER)):
-            results: list[Any] = list(chunk)
-            sound = {n: one for n, one in enumerate(chunk) if not isinstance(one, FileError)}
+            results: list[Any] = [attempt for _, attempt in chunk]
+            sound = {n: one for n, one in enumerate(results) if not isinstance(one, FileError)}
             for batch in _batches({n: self.cost(one) for n, one in sound.items()}, self.batch_size):
                 for n, found in zip(batch, self.predict([sound[n] for n in batch]), strict=True):
                     results[n] = found
+                    if isinstance(found, Unanswered):
+                        results[n] = FileError(chunk[n][0], found.problem)
             yield from results
 
-    def _attempt(self, image: Given | Source, number: int) -> Prepared | FileError:
+    def _source(self, image: Given | Source, number: int) -> tuple[Source, str]:
+        """With the name that a message gives it."""
         name = f"Image {number}"
         source: Source
         if isinstance(image, str | os.PathLike):
             source = self.open(os.fspath(image))
         elif isinstance(image, Image.Image | np.ndarray):
-            source = InMemory(image, name)
+            source = InMemory(image, name, self.max_file_pixels)
         elif hasattr(image, "probe"):
             source = image
         else:
             raise InputError(
                 f"{name} is a {type(image).__name__}. Give a path, a Pillow image or a NumPy array."
             )
+        return source, getattr(source, "path", name)
+
+    def _attempt(self, source: Source, name: str) -> Prepared | FileError:
         try:
-            return self.prepare(source, getattr(source, "path", name))
+            return self.prepare(source, name)
         except FileError as error:
             # Without its traceback, which would keep the decoded image alive.
             problem = error.problem.replace("data.max_", "max_")  # here it is no key of `data`

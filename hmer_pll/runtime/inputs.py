@@ -30,7 +30,9 @@ def find_inputs(paths: Sequence[Path], open_file: Callable[[str], Source]) -> di
         for name, source in SourceFinder().find(path).items():
             whole = (path / name).as_posix()
             if isinstance(source, Bitmap):
-                found.append(([name, whole], InMemory(source.pixels, f"{path}: {name}")))
+                # It is decoded already, so the limit on a file's size has nothing to spare.
+                bitmap = InMemory(source.pixels, f"{path}: {name}", source.pixels.size)
+                found.append(([name, whole], bitmap))
             else:
                 found.append(([without_extension(name), name, whole], open_file(str(path / name))))
     uses = Counter(name for names, _ in found for name in set(names))

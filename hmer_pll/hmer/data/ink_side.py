@@ -28,19 +28,17 @@ def has_dark_ink(pixels: NDArray[np.uint8]) -> bool:
 
 
 def _lead_of_dark(image: Image.Image) -> float:
-    shades = np.asarray(image)
-    median = _local_median(shades)
+    """The border is taken to go on, so a thin margin counts as much as a wide one."""
+    shades = np.pad(np.asarray(image), _WINDOW, mode="edge")
+    median = _local_median(Image.fromarray(shades))
     return _narrow_light(255 - shades, 255 - median) - _narrow_light(shades, median)
 
 
-def _local_median(shades: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """The border is taken to go on, so a thin margin counts as much as a wide one."""
-    padded = Image.fromarray(np.pad(shades, _WINDOW, mode="edge"))
-    width, height = (math.ceil(side * _SAMPLES_ACROSS / _WINDOW) for side in padded.size)
-    samples = padded.resize((width, height), Image.Resampling.NEAREST)
+def _local_median(image: Image.Image) -> NDArray[np.uint8]:
+    width, height = (math.ceil(side * _SAMPLES_ACROSS / _WINDOW) for side in image.size)
+    samples = image.resize((width, height), Image.Resampling.NEAREST)
     median = samples.filter(ImageFilter.MedianFilter(_SAMPLES_ACROSS))
-    inner = slice(_WINDOW, -_WINDOW)
-    return np.asarray(median.resize(padded.size, Image.Resampling.NEAREST))[inner, inner]
+    return np.asarray(median.resize(image.size, Image.Resampling.NEAREST))
 
 
 def _narrow_light(shades: NDArray[np.uint8], median: NDArray[np.uint8]) -> float:
@@ -51,7 +49,7 @@ def _narrow_light(shades: NDArray[np.uint8], median: NDArray[np.uint8]) -> float
         wide = np.pad(wide, window // 2, mode="edge")
         wide = _slid(_slid(wide, window, extreme).T, window, extreme).T
     relief = shades - np.minimum(np.maximum(wide, median), shades)
-    return float(np.square(relief, dtype=np.float32).sum())
+    return float(np.square(relief[_WINDOW:-_WINDOW, _WINDOW:-_WINDOW], dtype=np.float32).sum())
 
 
 def _slid(rows: NDArray[np.uint8], window: int, extreme: np.ufunc) -> NDArray[np.uint8]:

@@ -21,7 +21,7 @@ _BATCH = 8
 
 def signals(verdicts: Sequence[Verdict]) -> dict[str, Tensor]:
     rows = [(verdict.probability, verdict.miscount, verdict.lead) for verdict in verdicts]
-    probability, miscount, lead = torch.tensor(rows, dtype=torch.float64).T
+    probability, miscount, lead = torch.tensor(rows, dtype=torch.float64).view(-1, 3).T
     return {
         "bias": torch.ones_like(probability),
         "odds": probability.logit(1e-6),
@@ -60,10 +60,12 @@ def calibrate_on(formulas: Sequence[Formula], reader: Reader) -> dict[str, dict[
         searches["greedy"] += reader.read(images, beam=1)
 
     def fit(verdicts: list[Verdict], names: Sequence[str]) -> dict[str, float]:
-        read = (Vocabulary(reader.spec["vocabulary"]).decode(found.ids) for found in verdicts)
-        pairs = zip(read, formulas, strict=True)
-        right = [tuple(tokens) == nearest(formula.tokens, tokens) for tokens, formula in pairs]
-        return fit_weights(verdicts, right, names)
+        # A reading that was cut short is a fault, and gets no confidence.
+        pairs = [pair for pair in zip(verdicts, formulas, strict=True) if pair[0].ids]
+        decode = Vocabulary(reader.spec["vocabulary"]).decode
+        read = [(tuple(decode(verdict.ids)), formula.tokens) for verdict, formula in pairs]
+        right = [tokens == nearest(label, tokens) for tokens, label in read]
+        return fit_weights([verdict for verdict, _ in pairs], right, names)
 
     return {
         "beam": fit(searches["beam"], tuple(UNCALIBRATED)),

@@ -1,11 +1,11 @@
 """Bringing a picture to the look of the training images: their symbol size, pen and margins.
 
 A picture that could be one of them is left as it is. Any other has its ink lifted off the paper,
-cropped, scaled and redrawn with their pen.
+cropped, scaled and redrawn with their pen. Each size is checked before an image of it is made.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from PIL import Image
@@ -30,6 +30,13 @@ _QUANTILES = (0.01, 0.5, 0.99)
 _LEEWAY = 1.1
 _CLEAR_PAPER = 0.005  # so little haze is always familiar
 _PEN_LEEWAY = 1.2
+_SMALLEST_SYMBOL = 6  # in pixels: enlarging smaller marks further would show nothing more
+
+MAX_PIXELS = 2_000_000
+
+
+class TooLargeError(Exception):
+    """The picture would have more pixels than it may."""
 
 
 def _measures(pixels: Pixels, writing: Writing) -> dict[str, float]:
@@ -48,29 +55,45 @@ def measure_look(images: Iterable[Pixels]) -> Look:
     return {key: np.quantile([row[key] for row in rows], _QUANTILES).tolist() for key in rows[0]}
 
 
-def as_in_training(image: Image.Image, height: int | None) -> Pixels:
+def as_in_training(image: Image.Image, height: int | None, most: float = MAX_PIXELS) -> Pixels:
     """What training makes of a grey image: light ink, a common height if any, and levelled."""
-    image = with_light_ink(image)
-    if height:
-        width = max(round(image.width * height / image.height), 1)
-        image = image.resize((width, height), Image.Resampling.BILINEAR)
-    return levelled(image)
+    shape = _shape_in_training(image, height)
+    _check_size(shape, most)
+    return levelled(with_light_ink(image).resize(shape[::-1], Image.Resampling.BILINEAR))
 
 
-def bring_to_look(image: Image.Image, look: Look, height: int | None = None) -> Pixels | None:
-    """Light ink on black, from a grey image. None where it is blank."""
-    if (writing := find_writing(image)) is None:
-        return None
-    plain = as_in_training(image, height)
-    seen = find_writing(Image.fromarray(plain)) if height else writing
-    familiar = _familiar(_measures(plain, seen), look) if seen else set()
-    if familiar == look.keys():
-        return plain
+def bring_to_look(
+    image: Image.Image,
+    writing: Writing,
+    look: Look,
+    height: int | None = None,
+    most: float = MAX_PIXELS,
+) -> Pixels:
+    """Light ink on black, from a grey image and its writing, in at `most` so many pixels."""
+    seen, familiar = None, set[str]()
+    if math.prod(_shape_in_training(image, height)) <= most:
+        plain = as_in_training(image, height, most)
+        seen = find_writing(Image.fromarray(plain)) if height else writing
+        familiar = _familiar(_measures(plain, seen), look) if seen else set()
+        if familiar == look.keys():
+            return plain
     symbol, pen, margin = (look[key][1] for key in ("symbol", "pen", "margin"))
-    scale = (symbol - pen) / (writing.symbol - writing.pen)  # of the line that the pen followed
+    # Of the line that the pen followed.
+    scale = (symbol - pen) / (max(writing.symbol, _SMALLEST_SYMBOL) - writing.pen)
     if seen and familiar >= {"symbol", "pen"}:  # the estimate would only add its own error
         scale = seen.symbol / writing.symbol
+    _check_size([side * scale + 2 * margin + pen for side in writing.ink.shape], most)
     return np.pad(_redrawn(writing, scale, pen), round(margin))
+
+
+def _shape_in_training(image: Image.Image, height: int | None) -> tuple[int, int]:
+    height = height or image.height
+    return height, max(round(image.width * height / image.height), 1)
+
+
+def _check_size(shape: Sequence[float], most: float) -> None:
+    if math.prod(shape) > most:
+        raise TooLargeError
 
 
 def _familiar(measures: dict[str, float], look: Look) -> set[str]:
@@ -87,6 +110,7 @@ def _redrawn(writing: Writing, scale: float, pen: float) -> Pixels:
     if not 1 / _PEN_LEEWAY < now / pen < _PEN_LEEWAY:
         # At a size where both pens are some pixels wide.
         zoom = scale * min(max(2, 2.5 / now), 6)
+        zoom = max(min(zoom, math.sqrt(MAX_PIXELS / ink.size)), scale)
         ink, scale = _resized(ink, zoom), scale / zoom
         ink = _with_pen(ink, now / scale, pen / scale)
     return (255 * _resized(ink, scale)).round().astype(np.uint8)

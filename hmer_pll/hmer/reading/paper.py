@@ -5,10 +5,11 @@ removes it and leaves the paper, with its shadows and the desk around it. The di
 """
 
 import math
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy import ndimage
 
 from hmer_pll.hmer.data.ink_side import has_dark_ink
@@ -21,6 +22,8 @@ _THUMBNAIL_PIXELS = 2500
 _NARROWEST_WINDOW = 15
 _FAINTEST = 16  # of 255: less than this is no ink, however clean the paper
 _ABOVE_NOISE = 7  # standard deviations
+_CROWDED = (2.5, 0.05)  # fewer deviations will do, where this share of the picture stands out so
+_GRAIN = 1.5  # in pixels: the blur that evens out cloth, or a screen's pattern
 _PENS_ACROSS = 6  # the widest blot that is still ink
 _RAMP = (0.2, 0.8)  # of the ink's strength: below is paper, above is ink
 
@@ -36,11 +39,22 @@ def pen_width(mask: NDArray[np.bool_]) -> float:
 
 def lift_ink(image: Image.Image) -> Shades | None:
     """From a grey image of either polarity. None where there is no ink."""
-    image = image.reduce(math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS)))
+    shades = np.flatnonzero(image.histogram())
+    if len(shades) == 2 or shades[-1] < _FAINTEST:  # a mask, or a few bits stored in eight
+        image = ImageOps.autocontrast(image)
     dark = has_dark_ink(np.asarray(image))
+    image = image.reduce(math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS)))
     pixels = 255 - np.asarray(image) if dark else np.asarray(image)
+    for crowded, grain in product((False, True), (0, _GRAIN)):  # each asks less than the last
+        if (ink := _lifted(ndimage.gaussian_filter(pixels, grain), dark, crowded)) is not None:
+            return ink
+    return None
+
+
+def _lifted(pixels: Pixels, dark: bool, crowded: bool) -> Shades | None:
+    """From light ink, which was `dark` in the picture."""
     relief = _rough_relief(pixels)
-    if (strength := _strength(relief)) is None:
+    if (strength := _strength(relief, crowded)) is None:
         return None
 
     window = _PENS_ACROSS * math.ceil(pen_width(relief > strength / 2)) + 1
@@ -51,7 +65,7 @@ def lift_ink(image: Image.Image) -> Shades | None:
         light = 255 - paper
         lit = light > light.max() / 3  # anything darker is a desk, whose grain is no ink
         relief[lit] *= light.max() / light[lit]
-    if (strength := _strength(relief)) is None:
+    if (strength := _strength(relief, crowded)) is None:
         return None
     low, high = _RAMP
     return ((relief / strength - low) / (high - low)).clip(0, 1).astype(np.float32)
@@ -74,12 +88,18 @@ def _rough_relief(pixels: Pixels) -> Shades:
     return np.subtract(pixels, np.maximum(paper, opened), dtype=np.float32)
 
 
-def _strength(relief: Shades) -> float | None:
+def _strength(relief: Shades, crowded: bool) -> float | None:
     """How far a stroke's middle stands out, if anything does."""
     sample = relief[::2, ::2]
-    noise = 1.48 * np.median(np.abs(sample - np.median(sample)))
-    marks = relief[relief > max(_FAINTEST, _ABOVE_NOISE * noise)]
-    if len(marks) < 4:
+    if crowded:
+        # Dense writing passes for noise, but not among the lowest values, which are all paper.
+        low, high = np.quantile(sample, (0.05, 0.3))  # 1.12 deviations apart, 0.52 below the mean
+        deviations, share = _CROWDED
+        least = high + (0.52 + deviations) * (high - low) / 1.12
+    else:
+        least, share = _ABOVE_NOISE * 1.48 * np.median(np.abs(sample - np.median(sample))), 0
+    marks = relief[relief > max(_FAINTEST, least)]
+    if len(marks) < max(share * relief.size, 4):
         return None
     strong = marks[marks >= np.quantile(marks, 0.99) / 2]
     return float(np.quantile(strong, 0.75))

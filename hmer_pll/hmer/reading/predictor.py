@@ -9,19 +9,27 @@ from PIL import Image
 
 from hmer_pll.core.errors import FileError, require
 from hmer_pll.core.images import Source
-from hmer_pll.core.predictor import Predictor
+from hmer_pll.core.predictor import Predictor, Unanswered
 from hmer_pll.hmer.data.inkml import InkFile
 from hmer_pll.hmer.data.picture import Pixels
+from hmer_pll.hmer.decoding import MAX_TOKENS
 from hmer_pll.hmer.reading.confidence import UNCALIBRATED, confidences
-from hmer_pll.hmer.reading.look import STANDARD_LOOK, as_in_training, bring_to_look
+from hmer_pll.hmer.reading.look import (
+    MAX_PIXELS,
+    STANDARD_LOOK,
+    TooLargeError,
+    as_in_training,
+    bring_to_look,
+)
 from hmer_pll.hmer.reading.maps import Maps, find_maps
 from hmer_pll.hmer.reading.reader import DEFAULT_BEAM, Reader
 from hmer_pll.hmer.reading.typed import as_typed
+from hmer_pll.hmer.reading.writing import find_writing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MAX_PIXELS = 2_000_000  # as the network gets it
+_TOO_MUCH = "has too much for one formula; crop it to one"
 
 
 @dataclass(frozen=True)
@@ -65,28 +73,35 @@ class FormulaPredictor(Predictor[Pixels, FormulaPrediction]):
 
     def prepare(self, source: Source, name: str) -> Pixels:
         image, height = source.read("L"), self.reader.spec.get("height")
-        if self.as_is:
-            pixels = as_in_training(image, height) if np.ptp(np.asarray(image)) else None
-        else:
-            pixels = bring_to_look(image, self.look, height)
-        if pixels is None:
+        if (writing := find_writing(image)) is None:
             raise FileError(name, "has no ink")
-        if pixels.size * self.reader.spec["scale"] ** 2 > _MAX_PIXELS:
-            raise FileError(name, "is too large for one formula; crop it to one")
-        return pixels
+        if writing.exceeds(max(self.reader.max_tokens, MAX_TOKENS)):
+            raise FileError(name, _TOO_MUCH)
+        most = MAX_PIXELS / self.reader.spec["scale"] ** 2
+        try:
+            if self.as_is:
+                return as_in_training(image, height, most)
+            return bring_to_look(image, writing, self.look, height, most)
+        except TooLargeError:
+            raise FileError(name, _TOO_MUCH) from None
 
     def cost(self, prepared: Pixels) -> int:
         return prepared.size
 
-    def predict(self, prepared: Sequence[Pixels]) -> list[FormulaPrediction]:
+    def predict(self, prepared: Sequence[Pixels]) -> list[FormulaPrediction | Unanswered]:
         require(self.beam > 0, "beam", self.beam, "1 or more")
         verdicts = self.reader.read(prepared, self.beam)
         vocabulary = self.reader.spec["vocabulary"]
         readings = [[vocabulary[index] for index in verdict.ids] for verdict in verdicts]
         weights = self.weights.get("greedy" if self.beam == 1 else "beam", UNCALIBRATED)
         columns = readings, confidences(verdicts, weights), prepared
+        limit = (
+            f"was not read to its end in {self.reader.max_tokens} tokens; crop it to one formula"
+        )
         return [
             FormulaPrediction(tokens, as_typed(tokens), confidence, Image.fromarray(pixels))
+            if tokens
+            else Unanswered(limit)
             for tokens, confidence, pixels in zip(*columns, strict=True)
         ]
 

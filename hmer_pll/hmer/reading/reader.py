@@ -4,10 +4,12 @@ Beam search proposes readings, from both ends if the decoder can. Each is then w
 image at each zoom, in each direction, and against the counting heads.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -24,10 +26,11 @@ from hmer_pll.hmer.reading.search import beam_search
 DEFAULT_BEAM = 5
 _MISCOUNT_WEIGHT = 0.6
 _OUTCLASSED = 8.0  # a reading that has fallen so many nats behind is weighed no further
+_MOST_PADDED = 2_000_000  # pixels in a batch, when its images are padded to one size
 
 
 class Verdict(NamedTuple):
-    ids: list[int]
+    ids: list[int]  # none where the reading was cut short
     probability: float  # the network's own, as the mean over the zooms
     miscount: float
     lead: float  # over all its rivals together, in nats
@@ -51,17 +54,33 @@ class Reader:
 
     @torch.no_grad()
     def read(self, images: Sequence[Pixels], beam: int = DEFAULT_BEAM) -> list[Verdict]:
-        """With a beam of 1, the greedy readings that `evaluate` scores."""
-        if beam == 1:
-            greedy = greedy_decode(self.network, self.inputs(images), self.max_tokens)
-            proposed = [[found.ids] for found in greedy]
-        else:
-            proposed = self._propose(images, beam)
+        """A beam of 1 is greedy decoding."""
+        search = self._greedy if beam == 1 else partial(self._propose, beam=beam)
+        proposed = [readings for batch in self._batches(images) for readings in search(batch)]
         return [self._choose(*both) for both in zip(images, proposed, strict=True)]
+
+    @property
+    def _inked(self) -> Tensor:
+        return torch.tensor(Vocabulary(self.spec["vocabulary"]).counted(), device=self.device)
+
+    def _batches(self, images: Sequence[Pixels]) -> Iterator[Sequence[Pixels]]:
+        """A wide image and a tall one would pad each other to far more than both."""
+        start = 0
+        for stop in range(2, len(images) + 1):
+            padded = np.max([pixels.shape for pixels in images[start:stop]], axis=0).prod()
+            if (stop - start) * padded * self.spec["scale"] ** 2 > _MOST_PADDED:
+                yield images[start : stop - 1]
+                start = stop - 1
+        yield images[start:]
+
+    def _greedy(self, images: Sequence[Pixels]) -> list[list[list[int]]]:
+        found = greedy_decode(self.network, self.inputs(images), self.max_tokens, inked=self._inked)
+        return [[] if reading.reached_limit else [reading.ids] for reading in found]
 
     def _choose(self, pixels: Pixels, readings: list[list[int]]) -> Verdict:
         """An image's readings are a batch of their own, with no padding."""
-        counted = torch.tensor(Vocabulary(self.spec["vocabulary"]).counted(), device=self.device)
+        if not readings:
+            return Verdict([], probability=0.0, miscount=0.0, lead=0.0)
         shape = len(self.zooms), len(readings)
         likelihood, miscount = torch.zeros(2, *shape, device=self.device)
         behind = torch.zeros(len(readings), device=self.device)  # the leader, when last weighed
@@ -69,7 +88,7 @@ class Reader:
         for view, zoom in enumerate(self.zooms):
             encoded = encode_each(self.network, self.inputs([pixels], zoom))
             running = [readings[row] for row in kept.tolist()]
-            evidence = weigh(self.network, encoded.select(0 * kept), running, counted)
+            evidence = weigh(self.network, encoded.select(0 * kept), running, self._inked)
             likelihood[view, kept], miscount[view, kept] = evidence
             merit = (likelihood - _MISCOUNT_WEIGHT * miscount)[: view + 1, kept].mean(dim=0)
             behind[kept] = merit.max() - merit
@@ -84,7 +103,7 @@ class Reader:
         )
 
     def _propose(self, images: Sequence[Pixels], beam: int) -> list[list[list[int]]]:
-        """At the smallest and the largest zoom."""
+        """At the smallest and the largest zoom. None where half of the searches find no end."""
         extremes = sorted({min(self.zooms), max(self.zooms)})
         views = [encode_each(self.network, self.inputs(images, zoom)) for zoom in extremes]
         vocabulary = Vocabulary(self.spec["vocabulary"])
@@ -95,5 +114,7 @@ class Reader:
         ]
         return [
             [list(ids) for ids in dict.fromkeys(tuple(ids) for found in ways for ids in found)]
+            if 2 * ways.count([]) < len(ways)
+            else []
             for ways in zip(*searches, strict=True)
         ]

@@ -19,9 +19,11 @@ def beam_search(
     max_tokens: int,
     backwards: bool = False,
 ) -> list[list[list[int]]]:
-    """For each image, from 1 to `width` readings, the likeliest first, without `eos`.
+    """For each image, up to `width` readings, the likeliest first, without `eos`.
 
-    With `backwards` they are written from their ends, and then turned round.
+    Each has a token that leaves ink. An image has none where the likeliest goes on past
+    `max_tokens`, since the others are then only parts of it. With `backwards` they are written
+    from their ends, and then turned round.
     """
     device, images, size = encoded.mask.device, len(encoded.mask), len(vocabulary)
     opening = torch.tensor([(t == "{") - (t == "}") for t in vocabulary.tokens], device=device)
@@ -29,6 +31,7 @@ def beam_search(
     if not (opening < 0).any():
         opening = torch.zeros_like(opening)
     is_eos = torch.arange(size, device=device) == EOS
+    inked = torch.tensor(vocabulary.counted(), device=device)
 
     # One row for each beginning that is being followed, in a slot of its image's beam.
     state = network.decoder.start(encoded.features, encoded.mask, encoded.counts)
@@ -37,11 +40,12 @@ def beam_search(
     written = torch.full_like(owner, SOS)[:, None]
     ended: list[list[tuple[float, list[int]]]] = [[] for _ in range(images)]
     best_ended = torch.full_like(score, -torch.inf)
-    for room in reversed(range(max_tokens + 1)):
+    for _ in range(max_tokens + 1):
         logits, state = network.decoder.step(written[:, -1] + shift, state)
         scores = score[:, None] + logits.log_softmax(dim=1)
         deeper = depth[:, None] + opening
-        allowed = torch.where(is_eos, deeper == 0, (deeper >= 0) & (deeper < room))
+        allowed = torch.where(is_eos, deeper == 0, deeper >= 0)
+        allowed[:, EOS] &= inked[written].any(dim=1)
         allowed[:, SOS] = False
 
         table = scores.new_full((images, width, size), -torch.inf)
@@ -65,4 +69,6 @@ def beam_search(
         depth = depth[parent] + opening[token]
         written = torch.cat([written[parent], token[:, None]], dim=1)
         state = state.select(parent)
+    for image in owner[score > best_ended[owner]].tolist():
+        ended[image].clear()
     return [[ids for _, ids in sorted(found, reverse=True)[:width]] for found in ended]

@@ -5,14 +5,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import ndimage
+from scipy import ndimage, spatial
 
 from hmer_pll.hmer.reading.paper import Shades, lift_ink, pen_width
+from hmer_pll.hmer.reading.ruling import RULE, without_ruling
 
 Boxes = NDArray[np.int64]  # (marks, 2, 2): the first row and column, and those after the last
 
 _SPECK = 0.3  # of a dot's area
-_DOT, _RULE = 3, 60  # in pens: a shorter mark is a dot, and a longer one from the edge is a line
+_DOT = 3  # in pens: a shorter mark is a dot
+_BLOT = 0.35  # a mark that fills so much of a square of its length has no strokes
+_SMALL_BLOT = 1 / 10  # of the picture's shorter side: a larger one was photographed on purpose
+_FIBRE = 1 / 60  # of the picture's mean side: a shorter mark is a symbol only among others
+_APART = 3  # in lengths of a mark
+_DOTTED = 20  # so many dots around the writing are the paper's
+_ROOM = 4  # in squares of a symbol's height: what a token may take, with the gaps around it
 _STRAY = (0.8, 3.0)  # in symbols: a dot so far above or beside the writing is dirt
 
 
@@ -21,26 +28,39 @@ class Writing(NamedTuple):
     symbol: float  # the typical height of a mark, in pixels
     pen: float
     margin: float  # the mean of the four
+    marks: int  # those that are no dots
+
+    def exceeds(self, tokens: int) -> bool:
+        """Whether it has more marks, or takes more room, than so many tokens could."""
+        height, width = np.divide(self.ink.shape, self.symbol)
+        return bool(max(self.marks, height, width, height * width / _ROOM) > tokens)
 
 
 def find_writing(image: Image.Image) -> Writing | None:
     """None where the image is blank."""
     if (ink := lift_ink(image)) is None or not (mask := ink > 0.5).any():
         return None
+    ink = without_ruling(ink, pen_width(mask))
+    if not (mask := ink > 0.5).any():
+        return None
     pen = pen_width(mask)
     # Faint ink counts only beside strong ink. It then holds a weak stroke together, and the lines
     # of ruled paper drop out.
     beside = ndimage.maximum_filter(mask, 2 * round(pen) + 1)
     marks, count = ndimage.label(beside & (ink > 0.15), np.ones((3, 3)))
-    slices = ndimage.find_objects(marks)
-    boxes = np.array([[(r.start, c.start), (r.stop, c.stop)] for r, c in slices])
+    corners = (((r.start, c.start), (r.stop, c.stop)) for r, c in ndimage.find_objects(marks))
+    boxes = np.fromiter(corners, np.dtype((np.int64, (2, 2))), count)
     lengths = np.diff(boxes, axis=1).max(axis=(1, 2))
-    kept = np.bincount(marks[mask], minlength=count + 1)[1:] >= _SPECK * pen**2
+    areas = np.bincount(marks[mask], minlength=count + 1)[1:]
+    kept = areas >= _SPECK * pen**2
     at_edge = _clearance(boxes, ink.shape) == 0
     large = kept & (lengths > _DOT * pen)
     large = large if large.any() else kept
-    if (at_edge & ((lengths > _RULE * pen) | (lengths < min(ink.shape) / 4)))[large].all():
-        return None  # nothing but ruled lines, and the corners of shadows
+    lines_and_corners = at_edge & ((lengths > RULE * pen) | (lengths < min(ink.shape) / 4))
+    blots = (lengths <= _DOT * pen) | (areas >= _BLOT * lengths**2)
+    written = large & ~lines_and_corners & ~(blots & (lengths < _SMALL_BLOT * min(ink.shape)))
+    if not written.any() or _is_dust(boxes[written], ink.size):
+        return None
 
     if (inner := large & ~at_edge).any():
         symbol = _symbol_size(boxes[inner], pen)
@@ -53,13 +73,26 @@ def find_writing(image: Image.Image) -> Writing | None:
     symbol = _symbol_size(boxes[large], pen)
     first, last = _around(boxes[large])
     gaps = np.maximum(first - boxes[:, 1], boxes[:, 0] - last)
-    kept &= (gaps < symbol * np.array(_STRAY)).all(axis=1)
+    near = (gaps < symbol * np.array(_STRAY)).all(axis=1)
+    if (around := kept & ~large & (gaps > 0).any(axis=1)).sum() >= _DOTTED:
+        kept &= large | (areas > 1.5 * np.median(areas[around]))
+    kept &= near
 
     area = tuple(map(slice, *_around(boxes[kept])))
     cropped = ink[area] * np.append(False, kept)[marks[area]]
     pen = pen_width(cropped > 0.5)
     margin = (sum(ink.shape) - sum(cropped.shape)) / 4
-    return Writing(cropped, max(symbol, _DOT * pen), pen, margin)
+    return Writing(cropped, max(symbol, _DOT * pen), pen, margin, int(large.sum()))
+
+
+def _is_dust(boxes: Boxes, pixels: int) -> bool:
+    """Whether all the marks are tiny, and most of them far from any other."""
+    lengths = np.diff(boxes, axis=1).max(axis=(1, 2))
+    if lengths.max() > _FIBRE * pixels**0.5:
+        return False
+    centres = boxes.mean(axis=1)
+    distances, _ = spatial.KDTree(centres).query(centres, k=[2])  # infinite for a lone mark
+    return bool(np.mean(distances[:, 0] > _APART * lengths) > 0.5)
 
 
 def _around(boxes: Boxes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -29,6 +29,7 @@ DARK_INK = {
     "mostly in a shadow": lambda: np.where(ACROSS + DOWN < 950, PHOTO / 2.5, PHOTO),
     "two shades": lambda: PHOTO > 110,
     "a thick pen": lambda: np.where(abs(np.hypot(ACROSS - 400, DOWN - 200) - 120) < 40, 20, 230),
+    "a bar with a margin": lambda: np.pad(np.zeros((9, 180)), 4, constant_values=255),
     "a bar with a thin margin": lambda: np.pad(np.zeros((8, 40)), 1, constant_values=255),
 }
 

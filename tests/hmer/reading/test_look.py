@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from benchmarks.reading.forms import FORMS
-from hmer_pll.core.images import as_seen
+from hmer_pll.core.shades import as_seen
 from hmer_pll.hmer.reading.look import STANDARD_LOOK, bring_to_look, measure_look
 from hmer_pll.hmer.reading.writing import find_writing
 from tests.helpers import EXAMPLE
@@ -15,7 +15,9 @@ DOWN, ACROSS = np.indices(PHOTO.shape)
 
 
 def tidied(shades, look=STANDARD_LOOK, height=None):
-    return bring_to_look(Image.fromarray(shades.clip(0, 255).astype(np.uint8)), look, height)
+    image = Image.fromarray(shades.clip(0, 255).astype(np.uint8))
+    writing = find_writing(image)
+    return writing and bring_to_look(image, writing, look, height)
 
 
 def noise(shape, size):
@@ -42,7 +44,7 @@ def assert_alike(pixels, expected, overlap=0.5):
 def test_each_form_comes_back_to_the_training_look(form):
     standard = tidied(PHOTO)
     file = io.BytesIO(FORMS[form](standard, np.random.default_rng(0)))
-    assert_alike(bring_to_look(as_seen(Image.open(file), "L"), STANDARD_LOOK), standard, 0.9)
+    assert_alike(tidied(np.asarray(as_seen(Image.open(file), "L"))), standard, 0.9)
 
 
 @pytest.mark.parametrize(
@@ -55,6 +57,10 @@ def test_each_form_comes_back_to_the_training_look(form):
         pytest.param(lambda: 255 - PHOTO, id="chalk"),
         pytest.param(lambda: 200 + PHOTO / 5, id="faint pencil"),
         pytest.param(lambda: PHOTO[98:318, 120:776], id="tight crop"),
+        pytest.param(lambda: np.where(DOWN % 70 < 2, 40, PHOTO), id="dark ruling"),
+        pytest.param(lambda: np.where((DOWN + ACROSS // 40) % 70 < 2, 40, PHOTO), id="slanted"),
+        pytest.param(lambda: np.where((DOWN % 70 < 2) | (ACROSS % 70 < 2), 40, PHOTO), id="grid"),
+        pytest.param(lambda: np.where((DOWN % 40 < 4) & (ACROSS % 40 < 4), 40, PHOTO), id="dots"),
     ],
 )
 def test_what_surrounds_the_writing_changes_nothing(shades):

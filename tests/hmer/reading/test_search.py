@@ -46,21 +46,29 @@ def stepwise(network, image, ids, shift=0):
 def test_a_wide_beam_ranks_all_balanced_readings(parts, backwards, monkeypatch):
     monkeypatch.setattr(search, "_HOPELESS", 1e6)
     network, images = network_and_images(**parts)
+    network.decoder.output.bias[[EOS, 2, 3]] += torch.tensor([30.0, 15, 15])  # so that it ends
     every = [list(ids) for n in range(4) for ids in product(range(2, 6), repeat=n) if balanced(ids)]
-    found = beam_search(network, encode_each(network, images), VOCABULARY, 40, 3, backwards)
+    every = [ids for ids in every if {2, 3} & set(ids)]
+    found = beam_search(network, encode_each(network, images), VOCABULARY, 200, 3, backwards)
     order, shift = (-1, len(VOCABULARY)) if backwards else (1, 0)
     for image, readings in zip(images, found, strict=True):
         assert readings == sorted(every, key=lambda r: -stepwise(network, image, r[::order], shift))
 
 
-def test_a_narrow_beam_is_the_same_in_any_batch_and_closes_its_braces_at_the_limit():
+def test_a_narrow_beam_is_the_same_in_any_batch():
     network, images = network_and_images()
-    network.decoder.output.bias[4] += 30
-    together = beam_search(network, encode_each(network, images), VOCABULARY, 3, 7)
+    network.decoder.output.bias[[EOS, 2, 3]] += torch.tensor([30.0, 15, 15])
+    together = beam_search(network, encode_each(network, images), VOCABULARY, 3, 20)
     for image, readings in zip(images, together, strict=True):
-        assert [readings] == beam_search(network, encode_each(network, [image]), VOCABULARY, 3, 7)
-        assert readings[0][:3] == [4, 4, 4]
-        assert all(balanced(ids) and len(ids) <= 7 for ids in readings)
+        assert [readings] == beam_search(network, encode_each(network, [image]), VOCABULARY, 3, 20)
+        assert readings and all(map(balanced, readings))
+
+
+def test_the_beginning_of_a_reading_that_passes_the_limit_is_no_reading():
+    network, images = network_and_images()
+    network.decoder.output.weight *= 0
+    network.decoder.output.bias[:] = torch.tensor([-4.0, -9, 0, -9, -9, -9])
+    assert beam_search(network, encode_each(network, images), VOCABULARY, 3, 7) == [[], [], []]
 
 
 def test_teacher_forcing_in_a_batch_is_the_mean_of_both_directions_step_by_step():

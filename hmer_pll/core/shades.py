@@ -1,0 +1,36 @@
+"""An image of any mode, as the eye sees it.
+
+An export's script has a copy of this file, so it imports only NumPy and Pillow.
+"""
+
+import numpy as np
+from PIL import Image, ImageOps
+
+_DEPTHS = (8, 12, 16)  # bits
+
+
+def as_seen(image: Image.Image, mode: str) -> Image.Image:
+    """Upright, opaque, and with 8 bits a channel."""
+    upright = ImageOps.exif_transpose(image)
+    if upright.mode.startswith(("I", "F")):
+        upright = _in_eight_bits(upright)
+    if not upright.has_transparency_data:
+        return upright.convert(mode)
+    upright = upright.convert("RGBA")
+    grey, alpha = np.asarray(upright.convert("LA")).reshape(-1, 2).T
+    if alpha.mean() > 127:  # paper with holes, which get the paper's shade
+        shade = int(np.median(grey[alpha > 127]))
+    else:  # ink alone, which gets paper that it shows on
+        inked = alpha > 0
+        shade = 0 if inked.any() and np.average(grey[inked], weights=alpha[inked]) > 127 else 255
+    paper = Image.new("RGBA", upright.size, (shade, shade, shade))
+    return Image.alpha_composite(paper, upright).convert(mode)
+
+
+def _in_eight_bits(image: Image.Image) -> Image.Image:
+    """`convert` would clip the values. A file does not say how many bits they use, but they do."""
+    values = np.nan_to_num(np.asarray(image)).clip(0, 2**16 - 1)
+    if image.mode == "F":
+        values = (255 * values if values.max() <= 1 else values).round()
+    depth = next(bits for bits in _DEPTHS if int(values.max()) < 2**bits)
+    return Image.fromarray((values.astype(np.uint16) >> (depth - 8)).astype(np.uint8))
