@@ -1,10 +1,14 @@
 """Writing files so that a crash leaves the old one or the new one, never half of either."""
 
+import glob
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+import psutil
 
 from hmer_pll.core.errors import WriteError
 
@@ -12,8 +16,8 @@ from hmer_pll.core.errors import WriteError
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A stream to a temporary name beside `path`, which is renamed once it is whole."""
-    temporary = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
+    temporary = _partial(path)
+    with _writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with temporary.open("wb") as stream:
@@ -23,6 +27,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def _partial(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{os.getpid()}.partial")
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise WriteError(
             f"Cannot write {path}: {error.strerror}. Its folder must have room and be writable."
@@ -32,7 +46,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def remove_partial_files(folder: Path) -> None:
     """Those that a killed process left. No other may be writing to the folder."""
     for path in folder.glob(".*.[0-9]*.partial"):
-        path.unlink()
+        if path.is_file():
+            path.unlink()
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -42,3 +57,48 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
+
+
+def is_free(folder: Path) -> bool:
+    """Whether `write_folder` may make it: it is new, empty, or as a killed process left it."""
+    if not folder.is_dir():
+        return not folder.exists()
+    folder = folder.resolve()
+    return not any(folder.iterdir()) or bool(_abandoned(folder / folder.name))
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    """It is filled under a temporary name and then renamed, so it appears whole or not at all."""
+    folder = folder.resolve()
+    # These cannot be replaced, so their files are moved in once all are written.
+    fixed = folder.is_dir() and (
+        os.path.ismount(folder) or folder == Path.cwd() or not os.access(folder.parent, os.W_OK)
+    )
+    temporary = _partial(folder / folder.name if fixed else folder)
+    with _writing(folder):
+        for left in _abandoned(folder) + _abandoned(folder / folder.name):
+            shutil.rmtree(left)
+        try:
+            for name, content in files.items():
+                write_bytes(temporary / name, content)
+            if fixed:
+                for name in files:
+                    (temporary / name).replace(folder / name)
+            else:
+                if folder.is_dir():
+                    shutil.copymode(folder, temporary)
+                    folder.rmdir()
+                temporary.rename(folder)
+        finally:
+            shutil.rmtree(temporary, ignore_errors=True)
+
+
+def _abandoned(folder: Path) -> list[Path]:
+    """Its temporary folders that no other process is writing."""
+    found = folder.parent.glob(f".{glob.escape(folder.name)}.*.partial")
+    writers = {path: path.name[len(folder.name) + 2 : -len(".partial")] for path in found}
+    return [
+        path
+        for path, pid in writers.items()
+        if pid.isdecimal() and (int(pid) == os.getpid() or not psutil.pid_exists(int(pid)))
+    ]

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from PIL import Image, ImageOps
+from PIL import Image
+
+from hmer_pll.core.shades import as_seen
 
 
 class Classifier:
@@ -21,7 +23,7 @@ class Classifier:
         """The likeliest class, and its probability."""
         height, width = self.model["size"]
         image.draft(None, (width, height))  # training decoded a large JPEG at a smaller size too
-        image = ImageOps.exif_transpose(image).convert("RGB")
+        image = as_seen(image, "RGB")
         pixels = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR))
         ((probabilities,),) = self.network.run(None, {"images": pixels[None]})
         return self.model["classes"][probabilities.argmax()], float(probabilities.max())

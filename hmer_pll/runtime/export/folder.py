@@ -1,14 +1,17 @@
 """An export's folder: the graphs, `model.json`, a script that runs them, and its README."""
 
+import inspect
 import json
+import re
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from hmer_pll.core.checkpoint import load_checkpoint, restore_method
+from hmer_pll.core.checkpoint import load_checkpoint, notices_of, restore_method
 from hmer_pll.core.errors import InputError, RunError
-from hmer_pll.core.files import write_bytes
+from hmer_pll.core.files import is_free, write_folder
 from hmer_pll.core.method import Method
 from hmer_pll.core.parts import Trust
 from hmer_pll.hmer.module import FormulaModule
@@ -17,10 +20,11 @@ from hmer_pll.runtime.export.graphs import Graphs, classifier_graphs, formula_gr
 from hmer_pll.weights import BUNDLED
 
 FORMAT_VERSION = 1
+_OWN_IMPORT = re.compile(r"^from (hmer_pll\S+) import .*\n", re.MULTILINE)
 
 
 def export(checkpoint: Path, out: Path, trust: Trust = None) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+    if not is_free(out):
         raise InputError(f"{out} exists and is not an empty folder. Give --out a new name.")
     stored = load_checkpoint(checkpoint)
     method = restore_method(stored, checkpoint, trust)
@@ -32,13 +36,23 @@ def export(checkpoint: Path, out: Path, trust: Trust = None) -> None:
 
     own = Path(__file__).with_name(script)
     files = {f"{name}.onnx": graph for name, graph in graphs.items()}
-    files |= {script: own.read_bytes(), "README.md": own.with_suffix(".md").read_bytes()}
-    if checkpoint == BUNDLED:
-        files["NOTICE.md"] = BUNDLED.with_name("NOTICE.md").read_bytes()
+    files |= {script: _standalone(own), "README.md": own.with_suffix(".md").read_bytes()}
+    notices = notices_of(stored)
+    if checkpoint == BUNDLED:  # its notice is a file, which gives its terms in full
+        notices = [BUNDLED.with_name("NOTICE.md").read_text("utf-8")]
+    if notices:
+        files["NOTICE.md"] = "\n".join(f"{notice.strip()}\n" for notice in notices).encode()
     model = {"format_version": FORMAT_VERSION, **facts}
     files["model.json"] = json.dumps(model, indent=2, ensure_ascii=False).encode()
-    for name, content in files.items():
-        write_bytes(out / name, content)
+    write_folder(out, files)
+
+
+def _standalone(script: Path) -> bytes:
+    """With a copy of each module of ours that it imports, in the import's place."""
+    text = _OWN_IMPORT.sub(
+        lambda found: f"{inspect.getsource(import_module(found[1]))}\n\n", script.read_text("utf-8")
+    )
+    return text.encode()
 
 
 def _convert(

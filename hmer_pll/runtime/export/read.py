@@ -12,7 +12,17 @@ import onnxruntime
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from hmer_pll.core.shades import as_seen
+from hmer_pll.hmer.data.ink_side import has_dark_ink
+
 EOS, SOS = 0, 1
+STRUCTURE = {"{", "}", "^", "_"}  # the tokens that leave no ink
+MAX_PIXELS = 2_000_000
+FAINTEST = 16  # of 255: a picture whose shades differ by less shows only the paper's grain
+
+
+class ImageError(ValueError):
+    """The image has no reading. The message goes on from its name."""
 
 
 class Reader:
@@ -23,13 +33,18 @@ class Reader:
 
     def prepare(self, image: Image.Image) -> NDArray[np.float32]:
         """From a clean image of either polarity, with writing of the training images' size."""
-        image = ImageOps.exif_transpose(image).convert("L")
-        if np.mean(np.asarray(image)) < np.median(np.asarray(image)):
-            image = ImageOps.invert(image)
-        if height := self.model["height"]:
-            image = _scaled(image, height / image.height)
+        image = as_seen(image, "L")
+        shades = np.flatnonzero(image.histogram())
+        is_grain = len(shades) > 2 and np.ptp(shades) < FAINTEST <= shades[-1]
+        if len(shades) == 1 or is_grain:
+            raise ImageError("has no ink")
+        zoom = (self.model["height"] or image.height) / image.height
+        if image.width * image.height * (zoom * self.model["scale"]) ** 2 > MAX_PIXELS:
+            raise ImageError("has too much for one formula; crop it to one")
+        image = _scaled(ImageOps.invert(image) if has_dark_ink(np.asarray(image)) else image, zoom)
         pixels = np.asarray(image)
-        paper = np.median(pixels)
+        paper = np.quantile(pixels, 0.5, method="lower").astype(float)
+        paper = paper if paper < pixels.max() else float(pixels.min())  # most of it may be ink
         pixels = (255 * (pixels - paper) / max(pixels.max() - paper, 1)).round().clip(0, 255)
         image = _scaled(Image.fromarray(pixels.astype(np.uint8)), self.model["scale"])
         image = image if self.model["ink"] else ImageOps.invert(image)
@@ -41,14 +56,16 @@ class Reader:
         state = dict(zip(parts, self.encoder.run(None, {"image": image}), strict=True))
         changing = [output.name.removeprefix("next_") for output in self.decoder.get_outputs()[1:]]
         token, tokens = SOS, list[str]()
-        while len(tokens) < self.model["max_tokens"]:
+        while len(tokens) <= self.model["max_tokens"]:
             logits, *changed = self.decoder.run(None, {"token": np.array([token]), **state})
             state.update(zip(changing, changed, strict=True))
             logits[0, SOS] = -np.inf
+            if STRUCTURE.issuperset(tokens):
+                logits[0, EOS] = -np.inf
             if (token := int(logits.argmax())) == EOS:
-                break
+                return tokens
             tokens.append(self.model["vocabulary"][token])
-        return tokens
+        raise ImageError(f"was not read to its end in {len(tokens) - 1} tokens")
 
     def __call__(self, image: Image.Image) -> str:
         return " ".join(self.decode(self.prepare(image)))
@@ -60,6 +77,12 @@ def _scaled(image: Image.Image, scale: float) -> Image.Image:
 
 
 if __name__ == "__main__":
-    reader = Reader()
+    reader, status = Reader(), 0
     for path in sys.argv[1:]:
-        print(Path(path).stem, reader(Image.open(path)), sep="\t")
+        try:
+            print(Path(path).stem, reader(Image.open(path)), sep="\t")
+        except (ImageError, OSError, Image.DecompressionBombError) as error:
+            problem = error if isinstance(error, ImageError) else f"cannot be read: {error}"
+            print(f"Skipped: {path} {problem}.", file=sys.stderr)
+            status = 1
+    sys.exit(status)
