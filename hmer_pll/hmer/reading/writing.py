@@ -1,5 +1,6 @@
 """Finding the writing among a picture's marks, and how large it is. A mark is connected ink."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -48,8 +49,8 @@ def find_writing(image: Image.Image) -> Writing | None:
     # of ruled paper drop out.
     beside = ndimage.maximum_filter(mask, 2 * round(pen) + 1)
     marks, count = ndimage.label(beside & (ink > 0.15), np.ones((3, 3)))
-    corners = (((r.start, c.start), (r.stop, c.stop)) for r, c in ndimage.find_objects(marks))
-    boxes = np.fromiter(corners, np.dtype((np.int64, (2, 2))), count)
+    corners = ((r.start, c.start, r.stop, c.stop) for r, c in ndimage.find_objects(marks))
+    boxes = np.fromiter(chain.from_iterable(corners), np.int64).reshape(count, 2, 2)
     lengths = np.diff(boxes, axis=1).max(axis=(1, 2))
     areas = np.bincount(marks[mask], minlength=count + 1)[1:]
     kept = areas >= _SPECK * pen**2
@@ -92,7 +93,7 @@ def _is_dust(boxes: Boxes, pixels: int) -> bool:
         return False
     centres = boxes.mean(axis=1)
     distances, _ = spatial.KDTree(centres).query(centres, k=[2])  # infinite for a lone mark
-    return bool(np.mean(distances[:, 0] > _APART * lengths) > 0.5)
+    return bool(np.mean(np.ravel(distances) > _APART * lengths) > 0.5)
 
 
 def _around(boxes: Boxes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
