@@ -144,7 +144,7 @@ def test_a_checkpoint_that_cannot_be_written(run, finished, monkeypatch, code):
     outcome.assert_refused("Cannot write", "last.ckpt", os.strerror(code), "train resume=")
     last = Path("checkpoints/last.ckpt")
     assert ("r" / last).read_bytes() == (finished / last).read_bytes()
-    assert not Path("r/results.json").exists()  # it is no longer a finished run
+    assert Path("r/results.json").read_bytes() == (finished / "results.json").read_bytes()
     assert run(train, "resume=r").status == 0
 
 
@@ -163,6 +163,8 @@ def test_a_failing_step_keeps_the_last_good_checkpoint(
     monkeypatch.setenv("SPY_FAULT", f"{fault},2")
     outcome = run(train, *SPIED["papi"], f"trainer={trainer}", "run_dir=r")
     assert (outcome.status, words in outcome.err) == (1, True), outcome.err
+    if fault == "memory":
+        assert json.loads(Path("struck.json").read_text())[0] in outcome.err
     if fault == "nan":
         assert ", ".join(json.loads(Path("struck.json").read_text())) in outcome.err
     assert len(history("r")) == 1

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -6,6 +7,9 @@ from lightning.pytorch.callbacks import Timer
 
 from hmer_pll import train
 from hmer_pll.core.checkpoint import load_checkpoint
+from hmer_pll.hmer.data.datamodule import FormulaData
+from hmer_pll.runtime.command import Terminated
+from hmer_pll.runtime.report.runs import find_runs
 from tests.helpers import TINY, TINY_PAPI, assert_same_run, history, results
 from tests.spies import SPIED, steps_of
 
@@ -41,7 +45,9 @@ def test_from_its_first_epoch_with_the_data_moved(run, finished, data_dir, monke
 
 
 @pytest.mark.parametrize("epoch", [1, 2])
-def test_an_epoch_that_the_time_limit_cut_is_run_again(run, finished, data_dir, monkeypatch, epoch):
+def test_an_epoch_that_the_time_limit_cut_is_finished_later(
+    run, finished, data_dir, monkeypatch, epoch
+):
     def time_is_up(self, trainer):
         trainer.should_stop = trainer.global_step == (epoch - 1) * trainer.num_training_batches + 2
 
@@ -51,6 +57,84 @@ def test_an_epoch_that_the_time_limit_cut_is_run_again(run, finished, data_dir, 
     assert history("r")[-1]["train_images"] < history(finished)[0]["train_images"]
     assert run(train, "resume=r", "trainer.max_time=null").status == 0
     assert_same_run("r", finished)
+
+
+def time_is_up_after(steps, monkeypatch):
+    def check(self, trainer):
+        trainer.should_stop = trainer.fit_loop.epoch_loop.batch_progress.total.ready >= steps
+
+    monkeypatch.setattr(Timer, "_check_time_remaining", check)
+
+
+@pytest.mark.parametrize(
+    ("settings", "starts"),
+    [
+        ([], 4),  # of 3, 3, 3 and 1 steps
+        (["trainer.limit_train_batches=0.8"], 3),
+        (["trainer.accumulate_grad_batches=2"], 3),
+    ],
+)
+def test_a_sweep_whose_time_limit_is_below_an_epoch_gets_to_its_end(
+    run, cifar_dir, monkeypatch, settings, starts
+):
+    assert run(train, *TINY_PAPI, *settings, "run_dir=alone").status == 0
+    time_is_up_after(3, monkeypatch)
+    sweep = "-m", *TINY_PAPI, *settings, "trainer.max_time=00:01:00:00", "hydra.sweep.dir=s"
+    for _ in range(starts):
+        outcome = run(train, *sweep)
+        assert (outcome.status, "finished already" in outcome.err) == (0, False), outcome.err
+    assert_same_run("s/run", "alone")
+    assert "finished already" in run(train, *sweep).err
+
+
+def test_two_processes_go_on_from_the_middle_of_an_epoch(run, data_dir):
+    settings = *TINY, "trainer=ddp_cpu", "trainer.max_epochs=1"
+    assert run(train, *settings, "run_dir=alone").status == 0
+    assert run(train, *settings, "+trainer.max_steps=2", "run_dir=r").status == 0
+    assert results("r")["whole_epochs"] == 0
+    assert run(train, "resume=r", "trainer.max_steps=-1").status == 0
+    assert_same_run("r", "alone")
+
+
+def test_a_job_that_the_first_release_cut_short_is_resumed(run, cifar_dir, monkeypatch):
+    sweep = "-m", *TINY_PAPI, "trainer.max_time=00:01:00:00", "hydra.sweep.dir=s"
+    time_is_up_after(7, monkeypatch)
+    assert run(train, *sweep).status == 0
+    stored = {key: value for key, value in results("s/run").items() if key != "whole_epochs"}
+    assert stored["epochs"] == 2
+    Path("s/run/results.json").write_text(json.dumps(stored))
+    assert run(train, *sweep).status == 0
+    assert history("s/run")[1]["train_images"] == 160
+
+
+def test_finished_files_stay_until_their_replacements_exist(run, data_dir, monkeypatch):
+    def finished_files():
+        names = "results.json", "checkpoints/best.ckpt", "predictions/test_2014.tsv"
+        return [path.exists() and path.read_bytes() for path in (Path("r", n) for n in names)]
+
+    def terminate(*_):
+        raise Terminated
+
+    assert (
+        run(train, *SPIED["can"], "select_on=last", "trainer.max_epochs=1", "run_dir=r").status == 0
+    )
+    before = finished_files()
+    longer = "resume=r", "trust=tests", "trainer.max_epochs=3"
+    stopped(run, monkeypatch, 3, *longer)
+    assert (finished_files(), len(history("r"))) == (before, 2)
+    assert [len(found.history) for found in find_runs([Path("r")])] == [1]
+    with monkeypatch.context() as patch:
+        patch.setattr(FormulaData, "calibrate", terminate)
+        assert run(train, *longer).status == 143
+    assert finished_files() == before
+    assert run(train, *longer).status == 0
+    assert load_checkpoint(Path("r/checkpoints/best.ckpt"))["origin"]["epoch"] == 3
+
+
+def test_a_run_whose_last_checkpoint_was_deleted_is_not_overwritten(run, finished):
+    shutil.copytree(finished, "r", ignore=shutil.ignore_patterns("last.ckpt"))
+    run(train, "resume=r", "trainer.max_epochs=1").assert_refused("last.ckpt is gone", "init_from=")
+    assert results("r") == results(finished)
 
 
 def test_the_last_checkpoint_alone_brings_back_an_earlier_best_one(run, cifar_dir):

@@ -15,6 +15,7 @@ duplicates: refuse  # or candidates: where an image's transcriptions differ, tha
 skip_invalid: false  # go on without the rows that have a fault
 
 batch_size: 8
+max_batch_pixels: null  # with the padding; a larger batch is divided. By default 250,000 × batch_size
 num_workers: 0
 height: null  # to which every image is scaled
 scale: 1.0  # from there to the network's input

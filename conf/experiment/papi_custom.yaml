@@ -1,8 +1,9 @@
 # @package _global_
-# PaPi on data.images= and data.candidates=, with the recipe of papi_cifar10_small.
+# PaPi on data.images= and data.candidates=, as papi_cifar10_small but with no mirror or jitter.
 defaults:
   - papi_cifar10_small
   - override /data: image_files
+  - override /augmentation: shift_cutout
   - _self_
 
 partial_rate: null

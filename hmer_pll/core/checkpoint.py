@@ -22,6 +22,14 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 
 
+class Cut(TypedDict):
+    """Where a time limit stopped the epoch after the last whole one."""
+
+    done: int
+    steps: int  # of the whole epoch
+    processes: list[dict[str, Any]]  # each one's random state, and what it had gathered
+
+
 class Progress(TypedDict):
     """What a resume needs beside the weights. Randomness follows from the seed and the epoch."""
 
@@ -29,6 +37,7 @@ class Progress(TypedDict):
     best: dict[str, Tensor]  # the best epoch's weights, so that one file holds the whole run
     optimizer: dict[str, Any]
     scaler: dict[str, Any]  # of 16-mixed
+    cut: NotRequired[Cut]
 
 
 class Checkpoint(TypedDict):

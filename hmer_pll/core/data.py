@@ -53,11 +53,23 @@ class ExperimentData(LightningDataModule, ABC):
         self.notes: list[str] = []  # what a reader of the results must know of the data
         self.notices: list[str] = []  # what goes with any weights that are trained on it
         self.faults: list[Fault] = []
+        self.shared = 0  # training images that left, because a scored set has them too
+        self.steps_left: slice | None = None  # of an epoch that an earlier start began
         self.checking = False  # go on past faults, and keep what `records` needs
 
     @property
     def skipped(self) -> int:
         return len(self.faults)
+
+    @property
+    def benchmark(self) -> bool:
+        """Whether its sets stay as they are, so that figures compare with published ones."""
+        return False
+
+    @property
+    def public(self) -> bool:
+        """Whether none of it can be the user's own, so that a logger may have its samples."""
+        return self.benchmark
 
     @abstractmethod
     def load(
@@ -90,6 +102,24 @@ class ExperimentData(LightningDataModule, ABC):
             log.warning("Left out:\n%s", list_faults(unseen))
             self.notes.append(f"Rows with a fault, left out: {len(unseen)}.")
 
+    def keeps_copies_apart(self, spec: Mapping[str, Any] | None, own_symbols: bool) -> bool:
+        """For `load`, with its arguments. A run goes on with the split that it began with."""
+        return "copies_apart" in spec if spec and not own_symbols else not self.benchmark
+
+    def note_shared(self, names: Sequence[str], left: int) -> None:
+        """These training images are in a scored set too, and so many others are not."""
+        if not left:
+            raise InputError(
+                "Every training image is in the validation or test set too, which leaves nothing "
+                "to train on. Score other images, or score these afterwards with evaluate."
+            )
+        self.shared = len(names)
+        if names:
+            self.notes.append(
+                f"Training images that a validation or test set has too, left out: {len(names)}, "
+                f"such as {min(names)}."
+            )
+
     def records(self) -> Iterator[Record]:
         """Every sound sample that `load` has read while `checking`."""
         return iter(())
@@ -112,6 +142,10 @@ class ExperimentData(LightningDataModule, ABC):
     def judge(self, method: Method) -> dict[str, float]:
         """Metrics that need a truth which the method may not see."""
         return {}
+
+    def noise_in(self, score: float) -> float:
+        """How far below the best validation score an epoch may be, and still count as its equal."""
+        return 0.0
 
     def prepare_with(self, predictor: Predictor[Any, Any]) -> None:
         """Before `load`, where a predictor prepares its images otherwise than training does."""
@@ -148,7 +182,10 @@ class ExperimentData(LightningDataModule, ABC):
             self.load()
 
     def train_dataloader(self) -> DataLoader[Any]:
-        return self.training_loader(self.trainer.current_epoch if self.trainer else 0)
+        whole = self.training_loader(self.trainer.current_epoch if self.trainer else 0)
+        if self.steps_left is None:
+            return whole
+        return self.loader(whole.dataset, list(whole.sampler)[self.steps_left])
 
     def val_dataloader(self) -> list[DataLoader[Any]]:
         limit = self.trainer.limit_val_batches if self.trainer else None

@@ -37,6 +37,8 @@ class Method(LightningModule, ABC):
         self.exact = True  # score in fp32, so that no figure depends on the hardware
         # Set -> sample's name -> what the last evaluation made of it.
         self.predictions: dict[str, dict[str, str]] = {}
+        self.steps_done = 0  # in this epoch, by an earlier start of the run
+        self.step_losses: dict[str, Tensor] = {}  # of the last step
         self._metrics: dict[str, Any] = {}
 
     @abstractmethod
@@ -55,6 +57,10 @@ class Method(LightningModule, ABC):
     def epochs(self) -> int:
         """The run's length. Outside a trainer, 1."""
         return (self._trainer and self._trainer.max_epochs) or 1
+
+    def place_in_epoch(self, batch_idx: int) -> tuple[int, int]:
+        """A batch's number, and the epoch's length. Lightning counts both from a resume."""
+        return self.steps_done + batch_idx, self.steps_done + int(self.trainer.num_training_batches)
 
     def scoring_precision(self) -> AbstractContextManager[Any]:
         return full_precision(self.device) if self.exact else nullcontext()
@@ -96,8 +102,7 @@ class Method(LightningModule, ABC):
         return optimizer
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
-        steps = int(self.trainer.num_training_batches)
-        factor = self.schedule(self.current_epoch, batch_idx, steps, self.epochs)
+        factor = self.schedule(self.current_epoch, *self.place_in_epoch(batch_idx), self.epochs)
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = group["initial_lr"] * factor
 
@@ -109,6 +114,7 @@ class Method(LightningModule, ABC):
                 f"samples {', '.join(batch.names)}.\nThe checkpoints of earlier epochs are kept. "
                 "Look at those samples, lower optimizer.lr, or set trainer.precision=32-true."
             )
+        self.step_losses = {name: value.detach().float() for name, value in losses.items()}
         for name, value in losses.items():
             self.log(
                 f"train/{name}", value, on_step=False, on_epoch=True, batch_size=1, sync_dist=True

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import hydra
+from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
@@ -18,6 +19,7 @@ from omegaconf.errors import OmegaConfBaseException
 from hmer_pll.core.errors import InputError, suggestion
 from hmer_pll.runtime import command
 from hmer_pll.runtime.jobs import Jobs
+from hmer_pll.runtime.own_views import keep_classes
 from hmer_pll.runtime.shell import train_command
 from hmer_pll.weights import BUNDLED
 
@@ -109,7 +111,12 @@ def run_with_hydra(
     def main(config: DictConfig) -> None:
         plain = OmegaConf.to_container(config, resolve=True)
         assert isinstance(plain, dict)
-        jobs.run({str(key): value for key, value in plain.items()})
+        composed = {str(key): value for key, value in plain.items()}
+        # A user's own experiment, and a stored configuration, ask for what they hold.
+        if HydraConfig.get().runtime.choices.get("experiment") in choices("experiment"):
+            with command.messages():
+                keep_classes(composed, {text.partition("=")[0].lstrip("+") for text in settings})
+        jobs.run(composed)
 
     # With HYDRA_FULL_ERROR, Hydra raises instead of printing and exiting with 1.
     os.environ["HYDRA_FULL_ERROR"] = "1"

@@ -27,22 +27,20 @@ log = logging.getLogger(__name__)
 
 
 def score_test_sets(
-    method: Method, data: ExperimentData, trainer: Trainer, folder: RunFolder
-) -> dict[str, float]:
-    """The metrics. The predictions go to the folder."""
+    method: Method, data: ExperimentData, trainer: Trainer
+) -> tuple[dict[str, float], dict[str, dict[str, str]]]:
+    """The metrics, and each set's predictions."""
     if not data.test_sets or trainer.limit_test_batches == 0:
-        return {}
+        return {}, {}
     with late_refusals():
         trainer.test(method, datamodule=data, verbose=False)
     metrics = logged_metrics(trainer)
     for name in data.test_sets:
-        if rank() == 0:
-            folder.write_predictions(name, method.predictions[name])
         if (scored := len(method.predictions[name])) < data.sizes[name]:
             data.notes.append(
                 f"{name}: trainer.limit_test_batches left {scored} of {data.sizes[name]} scored."
             )
-    return metrics
+    return metrics, {name: method.predictions[name] for name in data.test_sets}
 
 
 def evaluate(config: Config) -> Results | None:
@@ -73,13 +71,14 @@ def _work(config: Config, folder: RunFolder) -> Results:
 
     if not method.exact:
         data.notes.append(f"Scored in {trainer.precision}.")
-    metrics = score_test_sets(method, data, trainer, folder)
+    metrics, predictions = score_test_sets(method, data, trainer)
     results = {"checkpoint": str(path.absolute()), **checkpoint["origin"]}
     results |= {"skipped_rows": data.skipped, "notes": data.notes}
     results |= {"notices": notices_of(checkpoint), "metrics": metrics}
     if rank() == 0:
         folder.write_config(config)
         folder.write_notices(results["notices"])
+        folder.write_predictions(predictions)
         folder.write_results(results)
     log.info("The results and predictions are in %s", folder.path)
     return results

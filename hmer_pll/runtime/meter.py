@@ -15,7 +15,7 @@ class Meter(Callback):
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.started = time.perf_counter()
-        self.batches = self.images = self.peak_bytes = 0
+        self.images = self.peak_bytes = 0
         self.process = psutil.Process()
 
     def on_before_backward(self, trainer: Trainer, pl_module: LightningModule, loss: Any) -> None:
@@ -28,9 +28,15 @@ class Meter(Callback):
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
-        self.batches += 1
         self.images += len(batch.names)
         self.seconds = time.perf_counter() - self.started
+
+    def so_far(self) -> tuple[int, float]:
+        return self.images, self.seconds
+
+    def go_on_from(self, images: int, seconds: float) -> None:
+        self.images = images
+        self.started -= seconds
 
     def columns(self) -> dict[str, float]:
         """All processes' images, and the largest time and memory of any."""

@@ -38,11 +38,11 @@ class Progress(Callback):
     def __init__(self) -> None:
         self.bar: tqdm[Any] | None = None
 
-    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        steps, epochs = int(trainer.num_training_batches), trainer.max_epochs or 1
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: Any) -> None:
+        (done, steps), epochs = pl_module.place_in_epoch(0), trainer.max_epochs or 1
         description = f"epoch {trainer.current_epoch + 1}/{epochs}"
         if self.bar is None:
-            self.bar = _bar(description, steps * epochs, steps * trainer.current_epoch)
+            self.bar = _bar(description, steps * epochs, steps * trainer.current_epoch + done)
         self.bar.set_description_str(description, refresh=False)
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, *_: Any) -> None:
@@ -91,14 +91,15 @@ class CpuEstimate(Callback):
         self.smaller = smaller
         self.steps = self.total = 0
 
-    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
         if pl_module.device.type != "cpu":
             return
         offers = " or ".join(f"experiment={name}" for name in self.smaller)
         say(f"This recipe is meant for a GPU. On a CPU, try {offers}. Timing the first steps...")
         self.started = time.perf_counter()
         epochs = (trainer.max_epochs or 1) - trainer.current_epoch
-        self.total = int(trainer.num_training_batches) * epochs
+        done, steps = pl_module.place_in_epoch(0)
+        self.total = steps * epochs - done
 
     def on_train_batch_end(self, *_: Any, **__: Any) -> None:
         self.steps += 1

@@ -4,6 +4,9 @@ Lightning's own checkpoints hold its loops' inner state and are not written atom
 callback writes ours. An epoch's randomness follows from (seed, epoch), which leaves only the
 optimiser to be stored beside the weights. `last.ckpt` is written first and holds the whole run, so
 the folder's other files can be made again from it, wherever a crash fell between them.
+
+The `best.ckpt` of a run that has finished once is calibrated, and is what `results.json` describes,
+so it stays until the run finishes again.
 """
 
 import time
@@ -22,6 +25,7 @@ from hmer_pll.core.distributed import rank
 from hmer_pll.core.errors import RunError
 from hmer_pll.runtime.assembly import Assembly
 from hmer_pll.runtime.meter import Meter
+from hmer_pll.runtime.mid_epoch import MidEpoch
 from hmer_pll.runtime.progress import say_epoch
 from hmer_pll.runtime.run_folder import RunFolder
 from hmer_pll.runtime.tracking import Tracker
@@ -52,12 +56,15 @@ class Recorder(RunsLast):
         folder: RunFolder,
         assembly: Assembly,
         meter: Meter,
+        mid_epoch: MidEpoch,
         tracker: Tracker,
         progress: Progress | None = None,
     ) -> None:
         self.folder = folder
         self.assembly = assembly
         self.meter = meter
+        self.mid_epoch = mid_epoch
+        self.has_finished = folder.results.exists() and folder.best.exists()
         self.tracker = tracker
         self.resumed = progress
         self.history = list(progress["history"]) if progress else []
@@ -71,7 +78,10 @@ class Recorder(RunsLast):
         monitor = self.assembly.monitor
         if monitor is None:
             return self.history[-1]
-        return max(reversed(self.history), key=lambda row: row.get(monitor, -np.inf))
+        enough = max(row.get(monitor, -np.inf) for row in self.history)
+        if monitor.startswith("val/") and np.isfinite(enough):
+            enough -= self.assembly.data.noise_in(enough)
+        return next(row for row in self.history[::-1] if not row.get(monitor, -np.inf) < enough)
 
     @cached_property
     def preprocessing(self) -> dict[str, Any]:
@@ -93,30 +103,33 @@ class Recorder(RunsLast):
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         method = self.assembly.method
         optimizer = trainer.optimizers[0]
-        metrics = logged_metrics(trainer) | self.assembly.data.judge(method)
+        metrics = logged_metrics(trainer) | self.mid_epoch.mean_losses()
+        metrics |= self.assembly.data.judge(method)
         row: dict[str, Any] = {"epoch": trainer.current_epoch + 1}
         row |= {name: metrics[name] for name in metrics if name.startswith("train/")} | metrics
         row |= {"learning_rate": optimizer.param_groups[0]["lr"], **self.meter.columns()}
         weights = {name: value.to("cpu", copy=True) for name, value in method.state_dict().items()}
         _require_finite(weights, row["epoch"])
         self.history.append(row)
+        best_before, cut = self.best_weights, self.mid_epoch.cut
         if self.best_row is row:
             self.best_weights = weights
-        self.whole_epochs += self.meter.batches == trainer.num_training_batches
+        self.whole_epochs += cut is None
         if rank():
             return
-        # An epoch that max_time cut short is scored, but a resume runs it again, whole.
-        if self.whole_epochs in (0, row["epoch"]):
-            last = self._checkpoint(weights, row)
-            last["progress"] = {
-                "history": self.history[: self.whole_epochs],
-                "best": self.best_weights,
-                "optimizer": optimizer.state_dict(),
-                "scaler": trainer.precision_plugin.state_dict(),
-            }
-            save_checkpoint(last, self.folder.last)
+        # An epoch that max_time cut short is scored, but to a resume it has not ended yet.
+        last = self._checkpoint(self.mid_epoch.weights if cut else weights, row)
+        last["progress"] = {
+            "history": self.history[: self.whole_epochs],
+            "best": best_before if cut else self.best_weights,
+            "optimizer": optimizer.state_dict(),
+            "scaler": trainer.precision_plugin.state_dict(),
+        }
+        if cut:
+            last["progress"]["cut"] = cut
+        save_checkpoint(last, self.folder.last)
         self.tracker.log_epoch(row)
-        if self.best_row is row:
+        if self.best_row is row and not self.has_finished:
             self.save_best()
         self.folder.write_history(self.history)
         if time.monotonic() - self.drawn > _SECONDS_BETWEEN_PLOTS:
@@ -125,13 +138,9 @@ class Recorder(RunsLast):
 
     def restore_folder(self) -> None:
         """Before training goes on, bring the folder to what `last.ckpt` says."""
-        if rank():
-            return
-        if self.history:
+        if rank() == 0 and self.history and not self.has_finished:
             self.save_best()
             self.folder.write_history(self.history)
-        if len(self.history) < self.assembly.config["trainer"]["max_epochs"]:
-            self.folder.results.unlink(missing_ok=True)
 
     def _checkpoint(self, weights: dict[str, Tensor], row: Mapping[str, float]) -> Checkpoint:
         checkpoint = self.assembly.blueprint.copy()

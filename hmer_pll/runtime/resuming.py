@@ -9,7 +9,7 @@ from hmer_pll.core.parts import require_trust
 from hmer_pll.runtime.assembly import with_fallback_data
 from hmer_pll.runtime.binding import is_own, targets
 from hmer_pll.runtime.config import DATA_PATHS, Config, with_absolute_paths
-from hmer_pll.runtime.run_folder import RunFolder
+from hmer_pll.runtime.run_folder import RunFolder, whole_epochs
 from hmer_pll.runtime.shell import train_command
 
 _CHANGED_ON_RESUME = {"num_workers", *DATA_PATHS}
@@ -55,16 +55,26 @@ def _differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, Any, 
         yield key, old, new
 
 
-def last_whole_epoch(folder: RunFolder, epochs: int) -> Checkpoint | None:
-    """None for a run that is new, or that stopped in its first epoch."""
+def has_all_epochs(folder: RunFolder, epochs: int) -> bool:
+    """A run that a time limit ended has results too."""
+    return folder.results.exists() and whole_epochs(folder.read_results()) >= epochs
+
+
+def last_checkpoint(folder: RunFolder, epochs: int) -> Checkpoint | None:
+    """None for a run that is new, or that stopped before it had saved a step."""
     if not folder.last.exists():
+        if folder.best.exists():
+            raise InputError(
+                f"{folder.last} is gone, and to begin again would overwrite the run. Start a new "
+                f"one with init_from={folder.best}"
+            )
         return None
     checkpoint = load_checkpoint(folder.last)
     if "progress" not in checkpoint:
         raise InputError(f"{folder.last} holds weights alone. Start a new run with init_from=.")
     if (done := len(checkpoint["progress"]["history"])) > epochs:
         raise InputError(f"The run has done {done} epochs. Set trainer.max_epochs to that or more.")
-    return checkpoint if done else None
+    return checkpoint if done or "cut" in checkpoint["progress"] else None
 
 
 def resume_command(folder: RunFolder, config: Config) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -20,6 +21,14 @@ FORMAT_VERSION = 1
 _OURS = ("config.yaml", "results.json", "metrics.csv", "curves.png", "checkpoints", "predictions")
 
 Results = dict[str, Any]
+
+
+def whole_epochs(results: Results) -> int:
+    if "whole_epochs" in results:
+        return results["whole_epochs"]
+    # Release 0.1.0 told of a time limit in a note alone.
+    cut = re.search(r"ended the run after (\d+) whole epochs", " ".join(results["notes"]))
+    return int(cut[1]) if cut else results["epochs"]
 
 
 @dataclass(frozen=True)
@@ -83,9 +92,10 @@ class RunFolder:
     def write_curves(self, history: Sequence[Mapping[str, float]], title: str) -> None:
         write_bytes(self.path / "curves.png", draw_curves(history, title))
 
-    def write_predictions(self, name: str, predictions: Mapping[str, str]) -> None:
-        rows = (f"{sample}\t{text}\n" for sample, text in sorted(predictions.items()))
-        write_text(self.path / "predictions" / f"{name}.tsv", "".join(rows))
+    def write_predictions(self, sets: Mapping[str, Mapping[str, str]]) -> None:
+        for name, predictions in sets.items():
+            rows = (f"{sample}\t{text}\n" for sample, text in sorted(predictions.items()))
+            write_text(self.path / "predictions" / f"{name}.tsv", "".join(rows))
 
     def write_finding(self, name: str, content: Rows | str) -> None:
         if isinstance(content, str):

@@ -6,20 +6,31 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from lightning import Callback, LightningModule, Trainer
+from lightning import Callback, Trainer
 from PIL import Image
 
 from hmer_pll.core.errors import InputError, require
+from hmer_pll.runtime.paths import without_paths
 from hmer_pll.runtime.shell import quote
 
 log = logging.getLogger(__name__)
+
+# W&B would add the command line, the working folder, the user's and the host's name, and the code.
+_NOTHING_OF_THE_MACHINE: dict[str, Any] = {
+    "x_disable_meta": True,
+    "x_disable_machine_info": True,
+    "x_save_requirements": False,
+    "disable_git": True,
+    "save_code": False,
+    "host": "",
+}
 
 
 class Tracker(Callback):
     """Tracks nothing: `logger=none`. A run's folder has its curves whatever the logger."""
 
-    def start(self, folder: Path, config: Mapping[str, Any], run_id: str) -> None:
-        """`run_id` is the same when the run is resumed."""
+    def start(self, folder: Path, config: Mapping[str, Any], run_id: str, public: bool) -> None:
+        """`run_id` is the same when the run is resumed. `public` data is none of the user's."""
 
     def log_epoch(self, row: Mapping[str, float]) -> None:
         pass
@@ -38,6 +49,7 @@ class WandbTracker(Tracker):
         entity: str | None = None,
         mode: str = "auto",
         every_n_steps: int = 50,
+        examples: bool = False,
     ) -> None:
         modes = ("auto", "online", "offline", "disabled")
         require(mode in modes, "logger.mode", mode, "auto, online, offline or disabled")
@@ -46,8 +58,9 @@ class WandbTracker(Tracker):
         self.entity = entity
         self.mode = mode
         self.every_n_steps = every_n_steps
+        self.examples = examples
 
-    def start(self, folder: Path, config: Mapping[str, Any], run_id: str) -> None:
+    def start(self, folder: Path, config: Mapping[str, Any], run_id: str, public: bool) -> None:
         import wandb  # takes a second, which `logger=none` and `--help` are spared
 
         mode: Any = self._choose_mode()
@@ -56,10 +69,14 @@ class WandbTracker(Tracker):
         if mode == "offline":
             # The table's pictures wait here for the upload; by default they are left in ~.
             os.environ["WANDB_DATA_DIR"] = str(folder.absolute() / "wandb")
+        self.sends_examples = public or self.examples
+        config = without_paths(config)
+        if (sweep := config.get("sweep")) and not public:  # the folder above may be a user's home
+            config["sweep"] = sweep = sweep.rpartition("/")[2]
         names = config["names"]
         # `experiment` and `model` are text at the top, so that a dashboard can group by them.
         top = {key: names[key] for key in ("experiment", "model")}
-        sweep = config.get("sweep")
+        settings: dict[str, Any] = {"silent": True, "console": "off", "symlink": False}
         try:
             self.run = wandb.init(
                 project=self.project,
@@ -71,7 +88,7 @@ class WandbTracker(Tracker):
                 dir=folder,
                 config={**config, **top, "model_settings": config["model"]},
                 mode=mode,
-                settings=wandb.Settings(silent=True, console="off", symlink=False),
+                settings=wandb.Settings(**settings, **{} if public else _NOTHING_OF_THE_MACHINE),
             )
         except wandb.errors.Error as error:
             raise InputError(
@@ -99,9 +116,10 @@ class WandbTracker(Tracker):
         return "offline"
 
     def on_train_batch_end(
-        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+        self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
-        step = trainer.current_epoch * int(trainer.num_training_batches) + batch_idx
+        done, steps = pl_module.place_in_epoch(batch_idx)
+        step = trainer.current_epoch * steps + done
         if step % self.every_n_steps == 0:
             loss = outputs["loss"].item() * trainer.accumulate_grad_batches
             rate = trainer.optimizers[0].param_groups[0]["lr"]
@@ -114,7 +132,7 @@ class WandbTracker(Tracker):
         import wandb
 
         self.run.summary.update(dict(metrics))
-        if examples := list(examples):
+        if self.sends_examples and (examples := list(examples)):
             cells = [
                 [
                     wandb.Image(cell) if isinstance(cell, Image.Image) else cell

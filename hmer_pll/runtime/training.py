@@ -18,11 +18,19 @@ from hmer_pll.runtime.claim import claim
 from hmer_pll.runtime.cluster import joined
 from hmer_pll.runtime.config import Config, with_absolute_paths
 from hmer_pll.runtime.evaluation import score_test_sets
+from hmer_pll.runtime.memory import BatchNames
 from hmer_pll.runtime.meter import Meter
+from hmer_pll.runtime.mid_epoch import MidEpoch
 from hmer_pll.runtime.processes import spread
 from hmer_pll.runtime.progress import CpuEstimate, Progress
 from hmer_pll.runtime.recorder import EpochSeed, Recorder
-from hmer_pll.runtime.resuming import changed_config, last_whole_epoch, resume_command, same_job
+from hmer_pll.runtime.resuming import (
+    changed_config,
+    has_all_epochs,
+    last_checkpoint,
+    resume_command,
+    same_job,
+)
 from hmer_pll.runtime.run_folder import Results, RunFolder
 from hmer_pll.runtime.tracking import Tracker
 from hmer_pll.runtime.trainer import build_trainer, describe_hardware, late_refusals
@@ -37,13 +45,13 @@ _CALIBRATED_ON = 1000
 def train(config: Config) -> Results | None:
     """Start a run. Returns what it writes to results.json; None in a cluster's other processes.
 
-    A sweep's job that was begun before is resumed, or if it has finished, left as it is.
+    A sweep's job that was begun before is resumed, or if it has all its epochs, left as it is.
     """
     config = with_absolute_paths(config) | {"run_id": uuid.uuid4().hex[:12]}
     with joined(), claim(config["run_dir"], config["names"]["experiment"]) as folder:
         if config.get("sweep") and from_first(folder.config.exists):
             config = from_first(lambda: same_job(config, folder))
-            if from_first(folder.results.exists):
+            if from_first(lambda: has_all_epochs(folder, config["trainer"]["max_epochs"])):
                 log.info("This job has finished already.")
                 return None if rank() else folder.read_results()
         else:
@@ -52,7 +60,7 @@ def train(config: Config) -> Results | None:
 
 
 def resume(changes: Config) -> Results | None:
-    """Go on from a run's last whole epoch, with the settings of conf/resume.yaml."""
+    """Go on from a run's last checkpoint, with the settings of conf/resume.yaml."""
     with joined(), claim(changes["resume"], "") as folder:
         return _supervise(changed_config(from_first(folder.read_config), changes), folder)
 
@@ -64,7 +72,7 @@ def _supervise(config: Config, folder: RunFolder) -> Results | None:
         would_recur = isinstance(error, InputError | RunError) and not isinstance(error, WriteError)
         if rank() == 0 and folder.config.exists() and not would_recur:
             command = resume_command(folder, config)
-            log.error("Stopped. To go on from the last whole epoch:\n  %s", command)
+            log.error("Stopped. To go on from the last checkpoint:\n  %s", command)
         raise
 
 
@@ -72,7 +80,7 @@ def _work(config: Config, folder: RunFolder) -> Results:
     """What each process does. Only the first touches the folder."""
     tune_process()
     tracker: Tracker = Tracker() if rank() else bind(config["logger"], "logger")()
-    last = from_first(lambda: last_whole_epoch(folder, config["trainer"]["max_epochs"]))
+    last = from_first(lambda: last_checkpoint(folder, config["trainer"]["max_epochs"]))
     assembly = in_turns(lambda: reassemble(config, last, folder.last) if last else assemble(config))
     views = gather_objects((assembly.blueprint["spec"], assembly.data.sizes))
     if any(view != views[0] for view in views):
@@ -81,7 +89,7 @@ def _work(config: Config, folder: RunFolder) -> Results:
         folder.write_config(assembly.config)
         folder.write_notices(assembly.blueprint["notices"])
     log.info("The run's folder is %s", folder.path)
-    tracker.start(folder.path, assembly.config, config["run_id"])
+    tracker.start(folder.path, assembly.config, config["run_id"], assembly.data.public)
     try:
         recorder, precision = _fit(assembly, folder, tracker, last["progress"] if last else None)
         results = _conclude(assembly, folder, recorder, precision)
@@ -99,8 +107,16 @@ def _fit(
 ) -> tuple[Recorder, str]:
     config, data, method = assembly.config, assembly.data, assembly.method
     meter = Meter()
-    recorder = Recorder(folder, assembly, meter, tracker, progress)
-    callbacks: list[Callback] = [EpochSeed(config["seed"]), meter, Progress(), tracker, recorder]
+    mid_epoch = MidEpoch(assembly, meter, progress.get("cut") if progress else None)
+    recorder = Recorder(folder, assembly, meter, mid_epoch, tracker, progress)
+    callbacks: list[Callback] = [
+        EpochSeed(config["seed"]),
+        meter,
+        Progress(),
+        BatchNames(),
+        tracker,
+    ]
+    callbacks += [mid_epoch, recorder]
     if config["smaller_experiments"]:
         callbacks.append(CpuEstimate(config["smaller_experiments"]))
     trainer = build_trainer(config["trainer"], callbacks)
@@ -129,28 +145,37 @@ def _conclude(assembly: Assembly, folder: RunFolder, recorder: Recorder, precisi
     method.eval()
     best, history = recorder.best_row, recorder.history
     metrics = data.judge(method) | {name: best[name] for name in best if name.startswith("val/")}
-    metrics |= score_test_sets(method, data, build_trainer(config["trainer"], [Progress()]), folder)
+    scores, predictions = score_test_sets(
+        method, data, build_trainer(config["trainer"], [Progress()])
+    )
     images, seconds = (
         sum(row[key] for row in history) for key in ("train_images", "train_seconds")
     )
     results = assembly.blueprint["origin"] | {
         "data": assembly.blueprint["data"]["name"],
         "epochs": len(history),
+        "whole_epochs": recorder.whole_epochs,
         "headline_metric": method.headline_metric,
         "best_epoch": best["epoch"],
         "precision": precision,
         "train_images_per_second": round(images / seconds, 2),
         "peak_memory_mb": max(row["peak_memory_mb"] for row in history),
         "skipped_rows": data.skipped,
+        "shared_images": data.shared,
         "notes": data.notes,
         "notices": assembly.blueprint["notices"],
-        "metrics": metrics,
+        "metrics": metrics | scores,
     }
     if rank() == 0:
         recorder.draw_curves()
         log.info("Calibrating the confidence.")
-        recorder.save_best(data.calibrate(method.eval(), _calibration_size(config)))
-        for name, content in data.findings(method.eval()).items():
+        calibration = data.calibrate(method.eval(), _calibration_size(config))
+        findings = data.findings(method.eval())
+        # Only now that all exist do they replace those of an earlier finish.
+        recorder.save_best(calibration)
+        folder.write_history(history)
+        folder.write_predictions(predictions)
+        for name, content in findings.items():
             folder.write_finding(name, content)
         folder.write_results(results)  # the last file: it marks the run as finished
     return results

@@ -6,7 +6,7 @@ import pytest
 from wandb.proto.wandb_internal_pb2 import Record
 
 from tests.apart import posix, start_train, status_of
-from tests.helpers import TINY, TINY_PAPI, history
+from tests.helpers import OWN_IMAGES, TINY, TINY_PAPI, history
 from tests.spies import SPIED
 
 pytestmark = posix
@@ -96,3 +96,20 @@ def test_with_no_key_a_run_is_tracked_offline(data_dir):
     table = json.loads(table.read_text("utf-8"))
     assert table["columns"] == ["name", "image", "label", "reading", "exact"]
     assert len(table["data"]) == history("my run")[0]["val/count"]
+
+
+@pytest.mark.parametrize("examples", [False, True])
+def test_of_own_data_only_figures_and_settings_are_sent(class_folders, tmp_path, examples):
+    own = f"data.images={class_folders}", "partial_rate=0.1", "trainer.max_epochs=1"
+    asked = ["logger.examples=true"] * examples
+    tracked("-m", *OWN_IMAGES, *own, *asked, f"hydra.sweep.dir={tmp_path / 'sweep'}")
+    (log,) = Path("sweep/run").glob("wandb/offline-run-*/*.wandb")
+    run, config, points = read_back(log)
+    assert (config["data"]["batch_size"], run.host) == (32, "")
+    assert any("val/accuracy" in point for point in points)
+    assert any(log.parent.glob("files/media/table/*.json")) == examples
+    if not examples:
+        sent = b"".join(record.SerializeToString() for record in offline_records(log))
+        sent += b"".join(path.read_bytes() for path in log.parent.glob("files/**/*.*"))
+        for private in (class_folders.name, tmp_path.name, "train_00"):
+            assert private.encode() not in sent

@@ -17,6 +17,8 @@ from hmer_pll.hmer.data.formula import Formula
 
 # Without it, the same images would meet in every epoch.
 _SIZE_JITTER = 0.05
+# So that the paper's batch of 8 holds what one image may. `data.batch_size` then sets the memory.
+_PIXELS_A_ROW = 250_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +60,24 @@ def fit_together(batch: Sequence[Item], limit: float, multiple: int) -> list[Ite
     ]
 
 
+def within_area(batch: Sequence[Item], most: int, multiple: int = 1) -> list[list[Item]]:
+    """The batch, or parts of it that have at most so many pixels with their padding.
+
+    One long image would otherwise make all of its batch as long. An image may stand alone at any
+    size: `data.max_pixels` has refused, by name, those that are too much.
+    """
+    parts: list[list[Item]] = []
+    height = width = 0
+    for item in batch:
+        own = [math.ceil(side / multiple) * multiple for side in item.size]
+        height, width = max(height, own[0]), max(width, own[1])
+        if not parts or (len(parts[-1]) + 1) * height * width > most:
+            parts.append([])
+            height, width = own
+        parts[-1].append(item)
+    return parts
+
+
 def plan_training(
     formulas: Sequence[Formula],
     batch_size: int,
@@ -65,6 +85,7 @@ def plan_training(
     augmentation: Augmentation,
     rng: np.random.Generator,
     pad_multiple: int = 1,
+    max_pixels: int | None = None,
 ) -> list[list[Item]]:
     warps = [augmentation.draw(formula.image.shape, scale, rng) for formula in formulas]
     order = rng.permutation(len(formulas)).tolist()
@@ -76,14 +97,21 @@ def plan_training(
     batches = group_by_size(items, batch_size, rng)
     if augmentation.fit > 1:
         batches = [fit_together(batch, augmentation.fit, pad_multiple) for batch in batches]
+    most = max_pixels or batch_size * _PIXELS_A_ROW
+    batches = [part for batch in batches for part in within_area(batch, most, pad_multiple)]
     return [batches[index] for index in rng.permutation(len(batches))]
 
 
-def plan_evaluation(formulas: Sequence[Formula], batch_size: int, scale: float) -> list[list[Item]]:
+def plan_evaluation(
+    formulas: Sequence[Formula], batch_size: int, scale: float, max_pixels: int | None = None
+) -> list[list[Item]]:
     items = [
         Item((index,), (Warp.scaling(formula.image.shape, scale),))
         for index, formula in enumerate(formulas)
     ]
-    batches = group_by_size(items, batch_size)
+    most = max_pixels or batch_size * _PIXELS_A_ROW
+    batches = [
+        part for whole in group_by_size(items, batch_size) for part in within_area(whole, most)
+    ]
     # In a fixed random order, so that the first few batches are not the smallest images.
     return [batches[index] for index in np.random.default_rng(0).permutation(len(batches))]

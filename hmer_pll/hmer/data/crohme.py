@@ -8,7 +8,7 @@ from hmer_pll.core.download import download, git_blob_sha1
 from hmer_pll.core.errors import InputError, refuse_faults
 from hmer_pll.core.parts import register
 from hmer_pll.hmer.data import layouts
-from hmer_pll.hmer.data.files import FormulaFiles
+from hmer_pll.hmer.data.files import FormulaBenchmark
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +27,9 @@ _DROPPED = r"\limits"  # it leaves no ink, and CAN's dictionary does not have it
 
 @register("crohme")
 @dataclass(kw_only=True, eq=False)
-class Crohme(FormulaFiles):
+class Crohme(FormulaBenchmark):
     """The settings are described in conf/data/crohme.yaml."""
 
-    data_dir: str | Path = "data"
     url: str = URL
     checksum: str = CHECKSUM
 

@@ -32,7 +32,7 @@ from hmer_pll.hmer.data.resolving import (
     resolve_by_network,
     share_right,
 )
-from hmer_pll.hmer.data.split import split_by_transcription
+from hmer_pll.hmer.data.split import digests_of, split_by_transcription
 from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary
 from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.hmer.reading.confidence import calibrate_on
@@ -52,6 +52,7 @@ class FormulaData(ExperimentData):
 
     scale: float = 1.0
     pad_multiple: int = 1
+    max_batch_pixels: int | None = None
     train_tokens: int | None = None
     scored_tokens: int | None = None
     augmentation: Augmentation = field(default_factory=Augmentation)
@@ -64,6 +65,8 @@ class FormulaData(ExperimentData):
         self._truth: dict[str, dict[str, Tokens]] = {}  # of drawn sets, for reports alone
         for name in ("scale", "pad_multiple"):
             require(getattr(self, name) > 0, f"data.{name}", getattr(self, name), "above 0")
+        most = self.max_batch_pixels
+        require(most is None or most > 0, "data.max_batch_pixels", most, "above 0, or null")
 
     @abstractmethod
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
@@ -92,11 +95,8 @@ class FormulaData(ExperimentData):
             scale=self.scale,
             ink=spec["ink"] if spec else 1,
         )
-        if "train" in sets and "val" not in sets:
-            train, val = split_by_transcription(
-                sets.pop("train"), self.val_fraction, self.split_seed
-            )
-            sets = {"train": train} | ({"val": val} if val else {}) | sets
+        if "train" in sets:
+            sets = self._split(sets, self.keeps_copies_apart(spec, own_symbols))
         self._learnt_from = {name: sets[name] for name in ("train", "val") if name in sets}
         if self.candidate_sets:
             self._draw_sets(self.candidate_sets, vocabulary)
@@ -111,6 +111,21 @@ class FormulaData(ExperimentData):
                 self._note_sets(name, table)
                 if name == "train":
                     self._spec["candidate_sets"] = table.spec()
+
+    def _split(self, sets: Sets, copies_apart: bool) -> Sets:
+        train, scored = sets["train"], {name: sets[name] for name in sets if name != "train"}
+        digests = (
+            digests_of([f for of_set in sets.values() for f in of_set]) if copies_apart else {}
+        )
+        if copies_apart:
+            self._spec["copies_apart"] = True
+            seen = {digests[f] for of_set in scored.values() for f in of_set if f in digests}
+            train = [formula for formula in train if digests.get(formula) not in seen]
+            self.note_shared([f.name for f in sets["train"] if digests.get(f) in seen], len(train))
+        if "val" in scored:
+            return {"train": train} | scored
+        train, val = split_by_transcription(train, self.val_fraction, self.split_seed, digests)
+        return {"train": train} | ({"val": val} if val else {}) | scored
 
     def _draw_sets(self, look_alikes: LookAlikes, vocabulary: Vocabulary) -> None:
         for stream, (name, formulas) in enumerate(self._learnt_from.items()):
@@ -230,11 +245,13 @@ class FormulaData(ExperimentData):
             self.augmentation,
             rng,
             self.pad_multiple,
+            self.max_batch_pixels,
         )
         return self._loader("train", [own_rows(batch) for batch in plan])
 
     def evaluation_loader(self, name: str) -> DataLoader[FormulaBatch]:
-        return self._loader(name, plan_evaluation(self.sets[name], self.batch_size, self.scale))
+        plan = plan_evaluation(self.sets[name], self.batch_size, self.scale, self.max_batch_pixels)
+        return self._loader(name, plan)
 
     def _loader(self, name: str, plan: Sequence[Sequence[Item]]) -> DataLoader[FormulaBatch]:
         return self.loader(

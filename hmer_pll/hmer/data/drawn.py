@@ -95,6 +95,10 @@ class DrawnFormulas(FormulaData):
     train_size: int = 2000
     test_size: int = 300
 
+    @property
+    def benchmark(self) -> bool:
+        return True
+
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
         sizes = {"train": self.train_size, "test_drawn": self.test_size}
         require(min(sizes.values()) > 0, "data.train_size or test_size", sizes, "above 0")

@@ -139,3 +139,19 @@ class FormulaFiles(FormulaData):
         beside = [root / name for name in layouts.DICTIONARIES] if root else []
         path = self.vocabulary or next(filter(Path.is_file, beside), None)
         return Vocabulary.from_file(Path(path), self.encoding) if path else None
+
+
+@dataclass(kw_only=True, eq=False)
+class FormulaBenchmark(FormulaFiles):
+    """A published dataset, for as long as no file of the user's takes the place of its own."""
+
+    data_dir: str | Path = "data"
+
+    @property
+    def benchmark(self) -> bool:
+        named = (*self.training_only, "test_images", "test_labels")
+        return not any(getattr(self, setting) for setting in named)
+
+    @property
+    def public(self) -> bool:
+        return self.benchmark and not self.root  # which may hold anything

@@ -34,6 +34,11 @@ class Formula:
         """`pixels` before any scaling or levelling."""
         return self.image.original() if isinstance(self.image, Picture) else self.image
 
+    @property
+    def original_shape(self) -> tuple[int, ...]:
+        """As far as it is known without decoding."""
+        return self.image.file_size if isinstance(self.image, Screened) else self.image.shape
+
 
 class SetsSpec(TypedDict):
     """Of the ambiguous positions in training."""
@@ -51,3 +56,4 @@ class FormulaSpec(TypedDict):
     scale: float  # from there to the network's input
     ink: int  # the value of ink in the network's input: 1, or 0 for official weights
     candidate_sets: NotRequired[SetsSpec]
+    copies_apart: NotRequired[bool]  # no image that it was scored on was trained on

@@ -5,14 +5,12 @@ from pathlib import Path
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.parts import register
-from hmer_pll.hmer.data.files import FormulaFiles
+from hmer_pll.hmer.data.files import FormulaBenchmark
 
 
 @register("hme100k")
 @dataclass(kw_only=True, eq=False)
-class Hme100k(FormulaFiles):
-    data_dir: str | Path = "data"
-
+class Hme100k(FormulaBenchmark):
     def usual_root(self) -> Path:
         root = Path(self.data_dir, "hme100k")
         if not root.is_dir():

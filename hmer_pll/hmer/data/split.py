@@ -1,37 +1,56 @@
 """Holding out a validation set."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
-from hmer_pll.core.errors import InputError
+from hmer_pll.core.errors import FileError, InputError
+from hmer_pll.core.images import for_each_file
+from hmer_pll.core.splits import groups_held_out
+from hmer_pll.core.survey import describe_pixels
 from hmer_pll.hmer.data.formula import Formula
+
+Digests = Mapping[Formula, Hashable]
+
+
+def digests_of(formulas: Sequence[Formula]) -> Digests:
+    """Of the pixels. An image whose size no other has is no copy, and is not even decoded."""
+    sizes = Counter(formula.original_shape for formula in formulas)
+    alike = [formula for formula in formulas if sizes[formula.original_shape] > 1]
+    digests = list(for_each_file(lambda formula: describe_pixels(formula.original), alike))
+    for digest in digests:
+        if isinstance(digest, FileError):
+            raise digest
+    return dict(zip(alike, digests, strict=True))
 
 
 def split_by_transcription(
-    formulas: Sequence[Formula], fraction: float, seed: int
+    formulas: Sequence[Formula], fraction: float, seed: int, digests: Digests | None = None
 ) -> tuple[list[Formula], list[Formula]]:
     """Training and validation sets that share no transcription, whatever the rows' order.
 
     Many people wrote each CROHME formula. Split by image, validation would reward a decoder for
-    knowing the transcriptions by heart.
+    knowing the transcriptions by heart. Nor do they share a digest: an image that was transcribed
+    in two ways ties both transcriptions to one side.
     """
-    copies = Counter(formula.tokens for formula in formulas)
-    transcriptions = sorted(copies)
-    held_out: set[tuple[str, ...]] = set()
-    wanted = fraction * len(formulas)
-    for index in np.random.default_rng(seed).permutation(len(transcriptions)):
-        if wanted <= 0:
-            break
-        held_out.add(transcriptions[index])
-        wanted -= copies[transcriptions[index]]
-    if len(held_out) == len(transcriptions):
+    transcriptions = sorted({formula.tokens for formula in formulas})
+    tied, first = DisjointSet(transcriptions), dict[Hashable, tuple[str, ...]]()
+    for formula in formulas:
+        if digests and formula in digests:
+            tied.merge(formula.tokens, first.setdefault(digests[formula], formula.tokens))
+    order = np.random.default_rng(seed).permutation(len(transcriptions))
+    groups = [tied[formula.tokens] for formula in formulas]
+    held_out = groups_held_out(
+        (tied[transcriptions[index]] for index in order), groups, fraction * len(formulas)
+    )
+    if len(held_out) == tied.n_subsets:
         raise InputError(
             f"data.val_fraction={fraction} leaves nothing to train on: there are "
-            f"{len(transcriptions)} distinct transcriptions. Lower it, or add data."
+            f"{tied.n_subsets} distinct transcriptions. Lower it, or add data."
         )
     return (
-        [formula for formula in formulas if formula.tokens not in held_out],
-        [formula for formula in formulas if formula.tokens in held_out],
+        [formula for formula in formulas if tied[formula.tokens] not in held_out],
+        [formula for formula in formulas if tied[formula.tokens] in held_out],
     )

@@ -7,7 +7,7 @@ checksum is not the official one.
 import logging
 import tarfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -21,6 +21,7 @@ from hmer_pll.core.parts import register
 from hmer_pll.core.pickles import load_pickle
 from hmer_pll.pll.data.datamodule import PartialLabelData
 from hmer_pll.pll.data.images import ImageSet
+from hmer_pll.pll.data.views import Views
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,11 @@ class Cifar10(PartialLabelData):
     url: str = "https://www.cs.toronto.edu/~kriz/cifar-10-python.tar.gz"
     checksum: str = "c58f30108f718f92721af3b95e74349a"
     max_archive_bytes: int = 32 * 2**30
+    augmentation: Views = field(default_factory=Views)
+
+    @property
+    def benchmark(self) -> bool:
+        return True
 
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
         root = Path(self.data_dir, self.folder)

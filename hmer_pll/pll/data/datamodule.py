@@ -3,7 +3,7 @@
 import hashlib
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -18,6 +18,7 @@ from hmer_pll.core.distributed import own_rows, rank
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.method import Method
 from hmer_pll.core.soft_targets import restricted_softmax
+from hmer_pll.core.splits import groups_held_out
 from hmer_pll.core.survey import Preview, Record, describe_pixels
 from hmer_pll.core.tables import Rows
 from hmer_pll.pll.data.batch import (
@@ -28,7 +29,7 @@ from hmer_pll.pll.data.batch import (
 )
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.images import NO_LABEL, ImageSet, ImageSpec
-from hmer_pll.pll.data.views import Views
+from hmer_pll.pll.data.views import Views, unmirrored_views
 from hmer_pll.pll.module import PartialLabelMethod
 from hmer_pll.pll.predictor import fit_temperature
 
@@ -44,12 +45,13 @@ class PartialLabelData(ExperimentData):
     batch_size: int = 256
     train_size: int | None = None
     test_size: int | None = None
-    augmentation: Views = field(default_factory=Views)
+    augmentation: Views = field(default_factory=unmirrored_views)
     candidate_sets: Uniform = field(default_factory=Uniform)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.needs = PartialLabelMethod.needs
+        self._copies_apart = False
         self.known_classes: list[str] = []  # those of the model for which the data is read
         self._as_read: dict[str, tuple[ImageSet, list[str]]] = {}
         for name in ("train_size", "test_size"):
@@ -73,11 +75,22 @@ class PartialLabelData(ExperimentData):
         if spec and not own_symbols and self.known_classes != classes:
             raise InputError("The checkpoint was not trained on this data's classes. Name another.")
         self._as_read = {name: (sets[name], classes) for name in sets if self.checking}
+        self._copies_apart = training and self.keeps_copies_apart(spec, own_symbols)
+        if self._copies_apart:
+            sets = self._without_shared({name: sets[name].with_digests() for name in sets})
         self.sets = {name: self._sample(name, sets.pop(name)) for name in list(sets)}
         if training:
             self._prepare_training(classes, spec or {"mean": self.mean, "std": self.std})
         self.sizes = {name: len(images) for name, images in self.sets.items()}
         self.watched = [name for name in self.sets if name != "train"]
+
+    def _without_shared(self, sets: dict[str, ImageSet]) -> dict[str, ImageSet]:
+        train = sets["train"]
+        seen = {digest for name in sets if name != "train" for digest in sets[name].digests or ()}
+        shared = torch.tensor([digest in seen for digest in train.digests or ()])
+        names = [train.names[row] for row in shared.nonzero()[:, 0].tolist()]
+        self.note_shared(names, len(train) - len(names))
+        return sets | {"train": train.subset((~shared).nonzero()[:, 0])} if names else sets
 
     def _shuffled(self, size: int) -> Tensor:
         """By `split_seed` alone: no label decides where an image goes."""
@@ -98,7 +111,7 @@ class PartialLabelData(ExperimentData):
         if "val" not in self.sets:
             self.sets = self._held_out(self.sets.pop("train")) | self.sets
         *_, scored = self.sets.values()
-        self.spec = ImageSpec(
+        self.spec = spec = ImageSpec(
             classes=classes,
             mean=list(normalisation["mean"]),
             std=list(normalisation["std"]),
@@ -107,6 +120,8 @@ class PartialLabelData(ExperimentData):
             candidates_digest=digest.hexdigest(),
             labelled=bool((scored.labels != NO_LABEL).any()),
         )
+        if self._copies_apart:
+            spec["copies_apart"] = True
 
     def _with_candidates(self, images: ImageSet, classes: list[str], seed: int) -> ImageSet:
         if images.candidates is None:
@@ -116,11 +131,17 @@ class PartialLabelData(ExperimentData):
         return images
 
     def _held_out(self, images: ImageSet) -> dict[str, ImageSet]:
-        held_out = min(math.ceil(self.val_fraction * len(images)), len(images) - 1)
-        order = self._shuffled(len(images))
-        parts = {"train": order[held_out:], "val": order[:held_out]}
+        """An image's copies go where it goes."""
+        groups: Sequence[Hashable] = range(len(images))
+        if self._copies_apart and images.digests:
+            groups = images.digests
+        order = list(dict.fromkeys(groups[row] for row in self._shuffled(len(images)).tolist()))
+        # The last group is always trained on.
+        held_out = groups_held_out(order[:-1], groups, self.val_fraction * len(images))
+        in_val = torch.tensor([group in held_out for group in groups])
+        parts = {"train": ~in_val, "val": in_val}
         return {
-            name: images.subset(rows.sort().values) for name, rows in parts.items() if len(rows)
+            name: images.subset(rows.nonzero()[:, 0]) for name, rows in parts.items() if rows.any()
         }
 
     def _candidates(self, name: str) -> Tensor:
@@ -164,6 +185,12 @@ class PartialLabelData(ExperimentData):
             "mean_candidates": self._candidates("train").sum(1),
         }
         return {f"train/{name}": v.double().mean().item() for name, v in each.items() if len(v)}
+
+    def noise_in(self, score: float) -> float:
+        """A share's standard error. Among a few hundred images, an early epoch wins by chance."""
+        if not self._copies_apart:  # a benchmark, or a run that began with the plain maximum
+            return 0.0
+        return math.sqrt(max(score * (1 - score), 0) / self.sizes["val"])
 
     def calibrate(self, method: Method, most: int) -> dict[str, Any]:
         assert isinstance(method, PartialLabelMethod)

@@ -1,6 +1,6 @@
 """Letters that the program draws itself, so that the demo runs with no data and no network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from hmer_pll.core.notices import SYNTHETIC
 from hmer_pll.core.parts import register
 from hmer_pll.pll.data.datamodule import PartialLabelData
 from hmer_pll.pll.data.images import ImageSet
+from hmer_pll.pll.data.views import Views
 
 # Each is its own mirror image, because the views flip.
 _LETTERS = "AHMOTUVWXY"
@@ -41,6 +42,12 @@ def draw_letters(name: str, count: int, seed: int) -> ImageSet:
 @dataclass(kw_only=True, eq=False)
 class DrawnLetters(PartialLabelData):
     """Ten classes of coloured letters on noise, as large as CIFAR's images."""
+
+    augmentation: Views = field(default_factory=Views)
+
+    @property
+    def benchmark(self) -> bool:
+        return True
 
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
         sets = {"test": draw_letters("test", self.test_size or _DEFAULT_SIZE, seed=1)}

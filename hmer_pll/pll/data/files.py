@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from hmer_pll.core.errors import FileError, InputError, require
 from hmer_pll.core.images import MAX_FILE_PIXELS, ImageFile, files_below, for_each_file
@@ -22,6 +23,10 @@ from hmer_pll.pll.data.images import FOREIGN_LABEL, NO_LABEL, FilePixels, ImageS
 _BYTES_KEPT = 200 * 10**6
 
 Entry = tuple[Answer, ImageFile]
+
+
+def _is_jpeg(file: ImageFile) -> bool:
+    return file.path.lower().endswith((".jpg", ".jpeg"))
 
 
 @register("image_files")
@@ -54,7 +59,8 @@ class ImageFiles(PartialLabelData):
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
         entries = self._entries(training)
         keep = sum(map(len, entries.values())) * self.size**2 * 3 <= _BYTES_KEPT
-        pixels = {name: self._sound_pixels(of_set, keep) for name, of_set in entries.items()}
+        mixed = len({_is_jpeg(file) for of_set in entries.values() for _, file in of_set}) > 1
+        pixels = {name: self._sound_pixels(of_set, keep, mixed) for name, of_set in entries.items()}
         self.settle_faults(
             {name: len(of_set) for name, of_set in entries.items()}, self.skip_invalid
         )
@@ -67,7 +73,7 @@ class ImageFiles(PartialLabelData):
         if training and len(classes) < 2:
             raise InputError(f"The only class is {classes[0]}. Join an image's candidates with |.")
         answers = {name: [answer for answer, _ in of_set] for name, of_set in entries.items()}
-        return {n: self._image_set(n, answers[n], pixels[n], classes) for n in entries}, classes
+        return {n: self._image_set(n, answers[n], *pixels[n], classes) for n in entries}, classes
 
     def _entries(self, training: bool) -> dict[str, list[Entry]]:
         """What is named for the test set takes the place of the test rows among the others."""
@@ -110,30 +116,38 @@ class ImageFiles(PartialLabelData):
                 missing = "an empty candidate set" if given else "no label"
                 self.faults.append(answer.fault(f"{answer.image} has {missing}"))
 
-    def _sound_pixels(self, entries: list[Entry], keep: bool) -> torch.Tensor | FilePixels:
-        """The entries whose image cannot be read are taken out, and become faults."""
+    def _sound_pixels(
+        self, entries: list[Entry], keep: bool, mixed: bool
+    ) -> tuple[torch.Tensor | FilePixels, list[bytes]]:
+        """With their digests. An entry whose image cannot be read is taken out, as a fault."""
+
+        def decode(entry: Entry) -> tuple[NDArray[np.uint8], bytes]:
+            scaled = squared(entry[1], self.size)
+            # A JPEG is decoded at a reduced size, and so scales otherwise than its copy as a PNG.
+            return scaled, describe_pixels(np.asarray(entry[1].read("RGB")) if mixed else scaled)[0]
+
         pixels = np.empty((len(entries) * keep, self.size, self.size, 3), np.uint8)
-        results = for_each_file(
-            lambda entry: squared(entry[1], self.size) if keep else entry[1].probe(), entries
-        )
         sound: list[Entry] = []
-        for entry, result in zip(entries, results, strict=True):
+        digests = []
+        for entry, result in zip(entries, for_each_file(decode, entries), strict=True):
             if isinstance(result, FileError):
                 self.faults.append(entry[0].fault(f"{entry[0].image} {result.problem}"))
                 continue
             if keep:
-                pixels[len(sound)] = result
+                pixels[len(sound)] = result[0]
             sound.append(entry)
+            digests.append(result[1])
         entries[:] = sound
         if keep:
-            return torch.from_numpy(pixels[: len(sound)])
-        return FilePixels([file for _, file in sound], self.size)
+            return torch.from_numpy(pixels[: len(sound)]), digests
+        return FilePixels([file for _, file in sound], self.size), digests
 
     def _image_set(
         self,
         name: str,
         answers: Sequence[Answer],
         pixels: torch.Tensor | FilePixels,
+        digests: list[bytes],
         classes: list[str],
     ) -> ImageSet:
         ids = {name: index for index, name in enumerate(classes)}
@@ -146,7 +160,7 @@ class ImageFiles(PartialLabelData):
         if len(set(names)) < len(names):  # a.png beside a.jpg
             names = [answer.image for answer in answers]
         given = torch.from_numpy(candidates) if any(a.candidates for a in answers) else None
-        return ImageSet(names, pixels, torch.tensor(labels), candidates=given)
+        return ImageSet(names, pixels, torch.tensor(labels), candidates=given, digests=digests)
 
     def _note_labels(self, name: str, answers: Sequence[Answer], classes: set[str]) -> None:
         labelled = [answer for answer in answers if answer.label]

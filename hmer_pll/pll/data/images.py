@@ -11,6 +11,7 @@ from PIL import Image
 from torch import Tensor
 
 from hmer_pll.core.images import ImageFile, Source
+from hmer_pll.core.survey import describe_pixels
 
 # Labels that are no class's index.
 NO_LABEL = -1
@@ -51,6 +52,7 @@ class ImageSet:
     labels: Tensor  # (samples): to draw candidate sets from, and for reports
     groups: Tensor | None = None  # (classes): each class's coarse class, where there are any
     candidates: Tensor | None = None  # boolean, (samples, classes)
+    digests: list[bytes] | None = None  # of the pixels, where the reader has taken them
 
     def __len__(self) -> int:
         return len(self.names)
@@ -61,7 +63,15 @@ class ImageSet:
     def subset(self, index: Tensor) -> "ImageSet":
         names = [self.names[row] for row in index.tolist()]
         candidates = None if self.candidates is None else self.candidates[index]
-        return ImageSet(names, self.pixels[index], self.labels[index], self.groups, candidates)
+        digests = self.digests and [self.digests[row] for row in index.tolist()]
+        pixels, labels = self.pixels[index], self.labels[index]
+        return ImageSet(names, pixels, labels, self.groups, candidates, digests)
+
+    def with_digests(self) -> "ImageSet":
+        if self.digests is not None:
+            return self
+        images = (image.numpy() for part in self.pixels.split(256) for image in part)
+        return replace(self, digests=[describe_pixels(image)[0] for image in images])
 
 
 class ImageSpec(TypedDict):
@@ -74,3 +84,4 @@ class ImageSpec(TypedDict):
     train_size: int  # the number of soft targets
     candidates_digest: str  # by which a resume knows that the sets are the same
     labelled: NotRequired[bool]  # whether the scored images have true labels; by default they do
+    copies_apart: NotRequired[bool]  # no image that it was scored on was trained on

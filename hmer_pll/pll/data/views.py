@@ -6,6 +6,7 @@ so a seed gives the same draws on every device.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -95,3 +96,8 @@ class Views:
     def __init__(self, weak: Callable[[], View] = View, strong: Callable[[], View] = View) -> None:
         self.weak = weak()
         self.strong = strong()
+
+
+def unmirrored_views() -> Views:
+    """For classes of which nothing is known: a mirror turns `<` into `>`."""
+    return Views(partial(View, flip=False), partial(View, flip=False))

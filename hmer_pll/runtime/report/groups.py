@@ -55,7 +55,9 @@ class Group:
 def group_runs(runs: Iterable[Run]) -> list[Group]:
     by_settings: dict[str, dict[int, Run]] = defaultdict(dict)
     for run in runs:
-        seeds = by_settings[repr(sorted((k, _number(v)) for k, v in run.settings.items()))]
+        # A setting that is null is one that an older run does not have.
+        given = ((k, _number(v)) for k, v in run.settings.items() if v is not None)
+        seeds = by_settings[repr(sorted(given))]
         if (first := seeds.setdefault(run.results["seed"], run)) is not run:
             log.warning("Left out, because it repeats %s, seed too: %s", first.folder, run.folder)
     groups = [Group(list(seeds.values())) for seeds in by_settings.values()]

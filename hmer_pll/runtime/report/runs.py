@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.runtime.run_folder import RunFolder
+from hmer_pll.runtime.run_folder import RunFolder, whole_epochs
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,8 @@ def _read(folder: Path) -> Run:
         rows = csv.DictReader((folder / "metrics.csv").read_text("utf-8-sig").splitlines())
         history = [{name: float(cell) for name, cell in row.items() if cell} for row in rows]
         # What was used, where the configuration says `auto` or a time limit cut the run short.
-        used = {"trainer.precision": results["precision"], "epochs": results["epochs"]}
+        used = {"trainer.precision": results["precision"], "epochs": whole_epochs(results)}
+        del history[results["epochs"] :]  # of a resume that has no results yet
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
             f"results.json or metrics.csv in {folder} cannot be read ({error}). This writes them "

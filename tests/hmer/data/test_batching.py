@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +9,7 @@ from hmer_pll.hmer.data.batching import Item, fit_together
 from hmer_pll.hmer.data.crohme import Crohme
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.split import split_by_transcription
+from tests import layouts
 from tests.helpers import drawn
 
 STRONG = {"zoom": (0.5, 2), "stretch": 1.5, "rotation": 20, "shear": 30, "perspective": 0.15}
@@ -72,6 +75,20 @@ def test_real_batches_hold_every_image_and_little_padding(real_data):
 def test_a_batch_is_fitted_to_its_median_size_within_the_limit(sizes, fitted):
     batch = [Item((0,), (Warp(size, size),)) for size in sizes]
     assert [item.size for item in fit_together(batch, 1.25, multiple=8)] == fitted
+
+
+@pytest.mark.parametrize("augmentation", [Augmentation(), Augmentation(paste=0.4, fit=1.2)])
+def test_one_long_formula_does_not_make_its_whole_batch_long(augmentation):
+    strip = Formula("strip", ("x",), np.eye(40, 1500, dtype=np.uint8) * 255)
+    own = layouts.tamer(
+        Path("set"), [*drawn(31), strip], [*drawn(7, 1), Formula("s", ("x",), strip.image[::-1])]
+    )
+    data = layouts.load(**own, height=120, augmentation=augmentation)
+    for batches, count in ((data.training_loader(0), 32), (data.evaluation_loader("test_2014"), 8)):
+        batches = list(batches)
+        assert max(batch.images.numel() for batch in batches) <= 2_000_000
+        assert len({name for batch in batches for name in batch.names}) == count
+        assert len(batches) <= count / 8 + 1
 
 
 def test_validation_shares_no_transcription_whatever_the_order():
