@@ -112,6 +112,12 @@ def test_paper_with_nothing_written_on_it_has_no_ink(reader, kind):
     assert str(outcome(reader, image)) == "Image 1 has no ink."
 
 
+@pytest.mark.parametrize("kind", [specks, fibres])
+def test_dust_on_a_small_sheet_is_no_ink(reader, kind):
+    image = sheet((400, 300), np.random.default_rng(1), kind)
+    assert str(outcome(reader, image)) == "Image 1 has no ink."
+
+
 def test_tiny_marks_far_apart_are_not_enlarged_with_their_paper(reader):
     result = outcome(reader, sheet((1600, 1200), np.random.default_rng(0), far_apart))
     assert isinstance(result, FileError)

@@ -24,6 +24,9 @@ _FAINTEST = 16  # of 255: less than this is no ink, however clean the paper
 _ABOVE_NOISE = 7  # standard deviations
 _CROWDED = (2.5, 0.05)  # fewer deviations will do, where this share of the picture stands out so
 _GRAIN = 1.5  # in pixels: the blur that evens out cloth, or a screen's pattern
+_BLURRED_FROM = (
+    50  # pixels on the shorter side: in a smaller picture the strokes would run together
+)
 _PENS_ACROSS = 6  # the widest blot that is still ink
 _RAMP = (0.2, 0.8)  # of the ink's strength: below is paper, above is ink
 
@@ -45,7 +48,8 @@ def lift_ink(image: Image.Image) -> Shades | None:
     dark = has_dark_ink(np.asarray(image))
     image = image.reduce(math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS)))
     pixels = 255 - np.asarray(image) if dark else np.asarray(image)
-    for crowded, grain in product((False, True), (0, _GRAIN)):  # each asks less than the last
+    grains = (0, _GRAIN) if min(pixels.shape) >= _BLURRED_FROM else (0,)
+    for crowded, grain in product((False, True), grains):  # each asks less than the last
         if (ink := _lifted(ndimage.gaussian_filter(pixels, grain), dark, crowded)) is not None:
             return ink
     return None
@@ -53,14 +57,15 @@ def lift_ink(image: Image.Image) -> Shades | None:
 
 def _lifted(pixels: Pixels, dark: bool, crowded: bool) -> Shades | None:
     """From light ink, which was `dark` in the picture."""
-    relief = _rough_relief(pixels)
+    level = 0.3 if crowded else 0.5  # the quantile that is surely paper
+    relief = _rough_relief(pixels, level)
     if (strength := _strength(relief, crowded)) is None:
         return None
 
     window = _PENS_ACROSS * math.ceil(pen_width(relief > strength / 2)) + 1
     paper = ndimage.grey_opening(pixels, size=(window, window)).astype(np.float32)
     relief = pixels - paper
-    relief -= np.median(relief[::2, ::2])  # an opening follows the noise's troughs
+    relief -= np.quantile(relief[::2, ::2], level)  # an opening follows the noise's troughs
     if dark:  # ink absorbs a share of the light, so it is fainter in a shadow
         light = 255 - paper
         lit = light > light.max() / 3  # anything darker is a desk, whose grain is no ink
@@ -75,15 +80,15 @@ def _window(pixels: Pixels, share: float) -> int:
     return max(round(share * math.sqrt(pixels.size)), _NARROWEST_WINDOW) // 2 * 2 + 1
 
 
-def _rough_relief(pixels: Pixels) -> Shades:
+def _rough_relief(pixels: Pixels, level: float) -> Shades:
     """About where the light ink is, before the pen's width is known."""
     image = Image.fromarray(pixels)
     shrink = max(math.sqrt(pixels.size / _THUMBNAIL_PIXELS), 1)
     size = math.ceil(image.width / shrink), math.ceil(image.height / shrink)
     sampled = np.asarray(image.resize(size, Image.Resampling.NEAREST))
-    median = Image.fromarray(ndimage.median_filter(sampled, size=17))
-    paper = np.asarray(median.resize(image.size, Image.Resampling.BILINEAR), np.float32)
-    # The median blurs a sheet's edge, which the opening keeps.
+    usual = Image.fromarray(ndimage.percentile_filter(sampled, 100 * level, size=17))
+    paper = np.asarray(usual.resize(image.size, Image.Resampling.BILINEAR), np.float32)
+    # A quantile blurs a sheet's edge, which the opening keeps.
     opened = ndimage.grey_opening(pixels, (_window(pixels, 1 / 3),) * 2)
     return np.subtract(pixels, np.maximum(paper, opened), dtype=np.float32)
 

@@ -17,7 +17,8 @@ _SPECK = 0.3  # of a dot's area
 _DOT = 3  # in pens: a shorter mark is a dot
 _BLOT = 0.35  # a mark that fills so much of a square of its length has no strokes
 _SMALL_BLOT = 1 / 10  # of the picture's shorter side: a larger one was photographed on purpose
-_FIBRE = 1 / 60  # of the picture's mean side: a shorter mark is a symbol only among others
+# A shorter mark is a symbol only among others: in pixels, and as shares of the picture's mean side.
+_FIBRE, _FIBRE_SHARES = 16, np.array([1 / 60, 1 / 20])
 _APART = 3  # in lengths of a mark
 _DOTTED = 20  # so many dots around the writing are the paper's
 _ROOM = 4  # in squares of a symbol's height: what a token may take, with the gaps around it
@@ -89,7 +90,7 @@ def find_writing(image: Image.Image) -> Writing | None:
 def _is_dust(boxes: Boxes, pixels: int) -> bool:
     """Whether all the marks are tiny, and most of them far from any other."""
     lengths = np.diff(boxes, axis=1).max(axis=(1, 2))
-    if lengths.max() > _FIBRE * pixels**0.5:
+    if lengths.max() > np.clip(_FIBRE, *_FIBRE_SHARES * pixels**0.5):
         return False
     centres = boxes.mean(axis=1)
     distances, _ = spatial.KDTree(centres).query(centres, k=[2])  # infinite for a lone mark
