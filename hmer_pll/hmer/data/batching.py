@@ -67,13 +67,16 @@ def within_area(batch: Sequence[Item], most: int, multiple: int = 1) -> list[lis
     size: `data.max_pixels` has refused, by name, those that are too much.
     """
     parts: list[list[Item]] = []
-    height = width = 0
+    height = width = filled = 0
     for item in batch:
         own = [math.ceil(side / multiple) * multiple for side in item.size]
         height, width = max(height, own[0]), max(width, own[1])
-        if not parts or (len(parts[-1]) + 1) * height * width > most:
+        filled += math.prod(own)
+        area = (len(parts[-1]) + 1) * height * width if parts else math.inf
+        # One that is mostly padding is not worth more than half of the memory.
+        if area > most or area > max(most / 2, 2 * filled):
             parts.append([])
-            height, width = own
+            height, width, filled = *own, math.prod(own)
         parts[-1].append(item)
     return parts
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from hmer_pll.hmer.data.augmentation import Augmentation, Warp
-from hmer_pll.hmer.data.batching import Item, fit_together
+from hmer_pll.hmer.data.batching import Item, fit_together, within_area
 from hmer_pll.hmer.data.crohme import Crohme
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.split import split_by_transcription
@@ -89,6 +89,15 @@ def test_one_long_formula_does_not_make_its_whole_batch_long(augmentation):
         assert max(batch.images.numel() for batch in batches) <= 2_000_000
         assert len({name for batch in batches for name in batch.names}) == count
         assert len(batches) <= count / 8 + 1
+
+
+@pytest.mark.parametrize(
+    ("widths", "parts"),
+    [([10] * 10, [10]), ([30] * 4, [3, 1]), ([1, 1, 30], [2, 1]), ([1, 1, 15], [3]), ([500], [1])],
+)
+def test_a_batch_is_divided_where_it_is_too_large_or_large_and_mostly_padding(widths, parts):
+    batch = [Item((0,), (Warp((1, width), (1, width)),)) for width in widths]
+    assert list(map(len, within_area(batch, 100))) == parts
 
 
 def test_validation_shares_no_transcription_whatever_the_order():
