@@ -1,5 +1,6 @@
 """From a label file's rows to names with tokens, and from those names to images."""
 
+import re
 import sys
 from collections import Counter
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from hmer_pll.hmer.data.oneof import OneOf, Tokens, one_of
 from hmer_pll.hmer.data.written_sets import SET, SetError, WrittenSet
 
 FORMATS = ("auto", "tokens", "latex")
+_SIZED_BRACKET = re.compile(r"\\(left|right)(\\[{}|]|[.()\[\]|])")
 _SIGNS_OF_TOKENS = {"{", "}", "^", "_"}
 
 
@@ -150,6 +152,8 @@ class LabelReader:
             return "either"  # it is a fault as the one and as the other
         pieces = set(self._pieces(SET.sub("?", text))[: self.limits.max_tokens])
         joined = [p for p in pieces - self.known if len(p) > 1 and not LEXEME.fullmatch(p)]
+        if joined and all(map(_SIZED_BRACKET.fullmatch, joined)):
+            return "sized"
         if not all(piece.isalnum() for piece in joined):
             return "typed"
         if pieces & _SIGNS_OF_TOKENS:
@@ -162,6 +166,8 @@ def _shared(token: str) -> str:
 
 
 def _is_typed(looks: Counter[str]) -> bool:
+    if looks["sized"]:  # tokens, but for a bracket with its size, which only typed LaTeX has
+        return True
     if looks["typed"]:
         return looks["typed"] >= looks["tokens"] or looks["tokens"] < 0.5 * looks.total()
     # `sin` or `12` may be one token, where other rows show that tokens have spaces between them.

@@ -159,3 +159,12 @@ def test_mutated_files_give_rows_or_an_input_error():
             labels, _ = read(text)
             read_some += bool("".join([*labels, *labels.values()]).encode())
     assert read_some > 700
+
+
+def test_a_file_of_tokens_whose_brackets_have_sizes():
+    system = r"\begin{matrix} x \\ y \end{matrix}"
+    lines = ["a\tx ^ { 2 }", "b\t\\frac { 1 } { 2 }", f"c\t\\left\\{{ {system} \\right."]
+    Path("labels.txt").write_text("\n".join(lines))
+    faults = []
+    read = [" ".join(label.tokens) for label in LabelReader(faults).read(Path("labels.txt"))]
+    assert (read, faults) == (["x ^ { 2 }", r"\frac { 1 } { 2 }", rf"\{{ {system}"], [])
