@@ -9,13 +9,16 @@ from collections.abc import Iterable
 from hmer_pll.hmer.data.latex import argument_count
 
 _SCRIPTS = ("^", "_")
+_ROW = r"\\"
 _SIGNS = {"+", "-", r"\pm", r"\mp"}
 _SPACED = _SIGNS | {"=", "<", ">"}
 _SPACED |= {
     f"\\{name}"
     for name in ("leq", "geq", "neq", "approx", "equiv", "in", "times", "div", "cdot", "rightarrow")
 }
-_BEFORE_A_SIGN = _SPACED | {"", "(", "[", r"\{", ","}
+_SPACED |= {_ROW, "&"}
+_BEFORE_A_SIGN = _SPACED | {"", "(", "[", r"\{", ",", r"\begin{matrix}"}
+_BRACKETS = {"(": ")", "[": "]", "|": "|", r"\{": r"\}"}
 _ENDS_IN_COMMAND = re.compile(r"\\[a-zA-Z]+$")
 _ENDS_IN_BARE_SCRIPT = re.compile(r"[_^]\w$")
 
@@ -26,7 +29,22 @@ def as_typed(tokens: Iterable[str]) -> str:
         if token != "}" or depth:  # or it closes nothing
             kept.append(token)
             depth += (token == "{") - (token == "}")
-    return _sequence(kept[::-1])
+    return _sequence(_with_tall_brackets(kept)[::-1])
+
+
+def _with_tall_brackets(tokens: list[str]) -> list[str]:
+    """Those around a matrix grow with it, and so does the lone brace of a system."""
+    tokens, begun = [*tokens, ""], []
+    for at, token in enumerate(tokens):
+        if token == r"\begin{matrix}":
+            begun.append(at)
+        elif token == r"\end{matrix}" and begun and (start := begun.pop()):
+            opening, closing = tokens[start - 1], tokens[at + 1]
+            if _BRACKETS.get(opening) == closing:
+                tokens[start - 1], tokens[at + 1] = rf"\left{opening}", rf"\right{closing}"
+            elif opening == r"\{":
+                tokens[start - 1], tokens[at] = r"\left\{", rf"{token}\right."
+    return tokens[:-1]
 
 
 def _sequence(ahead: list[str], closing: str = "}", tight: bool = False) -> str:
@@ -42,7 +60,9 @@ def _sequence(ahead: list[str], closing: str = "}", tight: bool = False) -> str:
         else:
             scripts = ""
             is_sign = token in _SIGNS and previous in _BEFORE_A_SIGN
-            if not tight and token in _SPACED and not is_sign:
+            if token == "[" and previous == _ROW:  # or it would begin the row's optional argument
+                unit = "{}["
+            elif not tight and token in _SPACED and not is_sign:
                 unit = f" {unit} "
             elif not tight and token == ",":
                 unit = ", "
@@ -61,6 +81,8 @@ def _unit(ahead: list[str], tight: bool) -> str:
         text += f"[{{{index}}}]" if "]" in index else f"[{index}]"
     for _ in range(argument_count(token)):
         argument = _argument(ahead, tight or token in _SCRIPTS)
+        if token == r"\textcircled" and not argument.isalnum():  # its argument is text
+            argument = f"${argument}$"
         bare = token in _SCRIPTS and len(argument) == 1 and argument.isalnum()
         text += argument if bare else f"{{{argument}}}"
     return text

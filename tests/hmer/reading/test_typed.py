@@ -18,6 +18,9 @@ from hmer_pll.hmer.reading.typed import as_typed
         r"x^2 3 + a_{12}",
         r"e^{\pi}",
         r"\{a, -b\}",
+        r"\left\{\begin{matrix}x = 1 \\ -y\end{matrix}\right.",
+        r"\left(\begin{matrix}1 & 0 \\ {}[a] & 1\end{matrix}\right)^T",
+        r"\textcircled{1}\textcircled{$\alpha$}",
     ],
 )
 def test_what_a_person_typed_comes_back(latex):
