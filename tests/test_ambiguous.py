@@ -27,6 +27,7 @@ from tests.helpers import (
     weights,
 )
 from tests.layouts import rows, save_images
+from tests.readers import ending
 
 ACCURACY = "train/disambiguation_accuracy"
 OWN = [
@@ -80,7 +81,8 @@ def test_its_checkpoint_serves_as_any_other(run, data_dir):
     assert run(evaluate, f"checkpoint={best}", "run_dir=e").status == 0
     assert results("e")["metrics"].items() < results("r")["metrics"].items()
     assert not [note for note in results("r")["notes"] if note.startswith("test")]
-    assert 0 <= hmer_pll.load(best)(drawn(1)[0].pixels).confidence <= 1
+    reader = hmer_pll.load(ending(Path(best), Path("ends.ckpt")))
+    assert len(reader(drawn(1)[0].pixels).tokens) == 1
     assert run(train, *TINY, f"init_from={best}", "run_dir=on").status == 0
 
 

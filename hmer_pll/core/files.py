@@ -82,8 +82,8 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
             for name, content in files.items():
                 write_bytes(temporary / name, content)
             if fixed:
-                for name in files:
-                    (temporary / name).replace(folder / name)
+                for entry in list(temporary.iterdir()):
+                    entry.replace(folder / entry.name)
             else:
                 if folder.is_dir():
                     shutil.copymode(folder, temporary)

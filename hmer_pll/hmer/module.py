@@ -10,46 +10,27 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torchmetrics import MeanMetric
 
 from hmer_pll.core.errors import require
-from hmer_pll.core.method import Method
 from hmer_pll.core.parts import register
 from hmer_pll.core.soft_targets import Momentum, SoftTargets
-from hmer_pll.hmer.data.batch import FormulaBatch, as_picture, padded_ids
+from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.candidate_sets import BatchSets
 from hmer_pll.hmer.data.formula import FormulaSpec
-from hmer_pll.hmer.data.oneof import nearest
-from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.decoding import MAX_TOKENS, Reading, encode_each, greedy_decode
 from hmer_pll.hmer.losses import count_targets, counting_loss, poisson_counting_loss, token_loss
-from hmer_pll.hmer.metrics import CountingMetrics, ReadingMetrics
+from hmer_pll.hmer.method import FormulaMethod
 from hmer_pll.hmer.models.network import Encoded, FormulaNetwork, both_ways, mirrored
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.can_predictor import CanPredictor
 from hmer_pll.hmer.reading.reader import Reader
 from hmer_pll.hmer.reading.restoring import FORMULA_MODULE
 
 
-class _SetMetrics(torch.nn.Module):
-    def __init__(self, counts: bool) -> None:
-        super().__init__()
-        self.counts = counts
-        self.reading = ReadingMetrics()
-        self.counting = CountingMetrics()
-        self.reached_limit = MeanMetric()
-
-    def compute(self) -> dict[str, Tensor]:
-        scores = self.reading.compute() | {"length_limit_rate": self.reached_limit.compute()}
-        return scores | (self.counting.compute() if self.counts else {})
-
-
 @register(FORMULA_MODULE)
-class FormulaModule(Method):
+class FormulaModule(FormulaMethod):
     """The settings are described in conf/model/can.yaml. The defaults are the paper's."""
 
-    headline_metric = selection_metric = "exprate"
     network: FormulaNetwork
-    counted: Tensor
     counted_ids: Tensor
 
     def __init__(
@@ -69,21 +50,17 @@ class FormulaModule(Method):
         target_momentum: Sequence[float] = (0.0, 0.6),
         guess: bool = False,
     ) -> None:
-        super().__init__()
+        super().__init__(spec, max_tokens)
         require(counting_weight >= 0, "model.counting_weight", counting_weight, "0 or more")
         require(0 <= token_noise <= 1, "model.token_noise", token_noise, "between 0 and 1")
         require(0 <= frozen_norm < 1, "model.frozen_norm", frozen_norm, "0 or more, and below 1")
-        require(max_tokens > 0, "model.max_tokens", max_tokens, "above 0")
         sound = len(zooms) > 0 and all(0.25 <= zoom <= 4 for zoom in zooms)
         require(sound, "model.zooms", zooms, "a list of factors between 0.25 and 4")
-        self.spec = spec
-        self.vocabulary = Vocabulary(spec["vocabulary"])
         self.counting_weight = counting_weight
         self.counting_loss = poisson_counting_loss if poisson_counts else counting_loss
         self.padded_loss = padded_loss
         self.token_noise = token_noise
         self.frozen_norm = frozen_norm
-        self.max_tokens = max_tokens
         self.zooms = zooms
         self.target_momentum = Momentum("model.target_momentum", target_momentum)
         self.guess = guess
@@ -93,9 +70,11 @@ class FormulaModule(Method):
         self.network = network(
             len(self.vocabulary), position=position, feed_counts=feed_counts, **dropped
         )
-        counted = torch.tensor(self.vocabulary.counted())
-        self.register_buffer("counted", counted, persistent=False)
-        self.register_buffer("counted_ids", counted.nonzero()[:, 0], persistent=False)
+        self.register_buffer("counted_ids", self.counted.nonzero()[:, 0], persistent=False)
+
+    @property
+    def counts_symbols(self) -> bool:
+        return self.network.counting is not None
 
     def start(self, filled: Tensor) -> None:
         """Before the first step, from the slots that hold a candidate: (positions, slots)."""
@@ -176,34 +155,5 @@ class FormulaModule(Method):
     def reader(self) -> Reader:
         return Reader(self.network, self.spec, self.max_tokens, self.zooms)
 
-    def predictor(self, calibration: Mapping[str, Any] | None = None) -> FormulaPredictor:
-        return FormulaPredictor(self.reader(), calibration)
-
-    def examples(self, batch: FormulaBatch) -> list[dict[str, Any]]:
-        rows = []
-        columns = batch.names, batch.unpadded(), batch.labels, self.read(batch)
-        for name, image, label, reading in zip(*columns, strict=True):
-            tokens = tuple(self.vocabulary.decode(reading.ids))
-            rows.append(
-                {"name": name, "image": as_picture(image), "label": " ".join(label)}
-                | {"reading": " ".join(tokens), "exact": tokens == nearest(label, tokens)}
-            )
-        return rows
-
-    def validation_step(self, batch: FormulaBatch, batch_idx: int, dataloader_idx: int = 0) -> None:
-        has_counts = self.network.counting is not None
-        metrics = self.metrics_of(batch.set_name, lambda: _SetMetrics(has_counts))
-        readings = self.read(batch)
-        tokens = [self.vocabulary.decode(reading.ids) for reading in readings]
-        labels = list(map(nearest, batch.labels, tokens))
-        metrics.reading.update(tokens, labels)
-        limits = [float(reading.reached_limit) for reading in readings]
-        metrics.reached_limit.update(torch.tensor(limits, device=self.device))
-        if counts := [reading.counts for reading in readings if reading.counts is not None]:
-            ids = padded_ids(labels, self.vocabulary)[0].to(self.device)
-            metrics.counting.update(torch.stack(counts), count_targets(ids, self.counted))
-        self.predictions[batch.set_name].update(
-            zip(batch.names, map(" ".join, tokens), strict=True)
-        )
-
-    test_step = validation_step
+    def predictor(self, calibration: Mapping[str, Any] | None = None) -> CanPredictor:
+        return CanPredictor(self.reader(), calibration)

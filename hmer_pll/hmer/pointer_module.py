@@ -1,27 +1,50 @@
-"""The bundled reader as a LightningModule. See docs/reader.md."""
+"""The bundled reader's method: tokens, where to point, and what each cell holds.
 
-from collections.abc import Callable
+Synthetic formulas come with their symbols' places. For any others the model reads the known
+transcription, and where it points becomes the target. See docs/reader.md.
+"""
 
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
 import torch
-from torch import Tensor
+import torch.nn.functional as F
+from torch import Tensor, nn
 
-from hmer_pll.core.errors import require
-from hmer_pll.core.method import Method
+from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.parts import register
+from hmer_pll.core.precision import full_precision, widen
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.formula import FormulaSpec
-from hmer_pll.hmer.data.latex import argument_count
 from hmer_pll.hmer.data.synthesis.stream import PlacedBatch
-from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.latex.syntax import Syntax
-from hmer_pll.hmer.models.pointer.losses import Transcripts, pointer_losses, scope_table, writing_loss
-from hmer_pll.hmer.models.pointer.network import PointerNetwork
+from hmer_pll.hmer.data.vocabulary import SOS
+from hmer_pll.hmer.decoding import MAX_TOKENS, Reading
+from hmer_pll.hmer.latex.syntax import Scope
+from hmer_pll.hmer.method import FormulaMethod
+from hmer_pll.hmer.models.pointer.engine import TorchEngine
+from hmer_pll.hmer.models.pointer.losses import (
+    Transcripts,
+    pointer_losses,
+    scope_table,
+    writing_loss,
+)
+from hmer_pll.hmer.models.pointer.network import Cells, PointerNetwork
+from hmer_pll.hmer.reading.pointer.engine import DIGIT_HEIGHT, STRIDE
+from hmer_pll.hmer.reading.pointer.predictor import POINTER_MODULE, PointerPredictor, reader_of
+from hmer_pll.hmer.reading.pointer.reader import PointerReader, counting_maps
+from hmer_pll.hmer.reading.pointer.search import search
+
+_WRITING_WEIGHT = 4.0  # its squared errors are small beside a cross-entropy
 
 
-@register("pointer_module")
-class PointerModule(Method):
-    headline_metric = selection_metric = "exprate"
+@register(POINTER_MODULE)
+class PointerModule(FormulaMethod):
+    """The settings are described in conf/model/pointer.yaml."""
+
     network: PointerNetwork
+    plain: Tensor
+    plain_ids: Tensor
 
     def __init__(
         self,
@@ -31,28 +54,104 @@ class PointerModule(Method):
         counting_weight: float = 0.25,
         token_noise: float = 0.06,
         place_noise: float = 0.2,
-        max_tokens: int = 256,
+        max_tokens: int = MAX_TOKENS,
     ) -> None:
-        super().__init__()
-        self.spec, self.vocabulary = spec, Vocabulary(spec["vocabulary"])
-        self.syntax = Syntax(spec["vocabulary"], {t: argument_count(t) for t in spec["vocabulary"]})
-        self.weights = {"token_loss": 1, "pointing_loss": pointing_weight, "counting_loss": counting_weight, "writing_loss": 1}
+        super().__init__(spec, max_tokens)
+        require(pointing_weight >= 0, "model.pointing_weight", pointing_weight, "0 or more")
+        require(counting_weight >= 0, "model.counting_weight", counting_weight, "0 or more")
+        require(0 <= token_noise <= 1, "model.token_noise", token_noise, "between 0 and 1")
+        require(place_noise >= 0, "model.place_noise", place_noise, "0 or more")
+        if "candidate_sets" in spec:
+            raise InputError(
+                r"model=pointer learns from exact transcriptions, and these have a \oneof. Resolve "
+                "them with model=can first: see docs/ambiguous.md."
+            )
+        self.weights = {"token_loss": 1, "pointing_loss": pointing_weight}
+        self.weights |= {"counting_loss": counting_weight, "writing_loss": _WRITING_WEIGHT}
         self.token_noise, self.place_noise = token_noise, place_noise
         self.network = network(len(self.vocabulary))
+        self.syntax = self.reader().syntax
+        # The symbols that take no argument: one can stand for another.
+        after = [self.syntax.after(Scope(), token, 1) for token in self.vocabulary.tokens]
+        plain = torch.tensor([bool(scope.last and not scope.due) for scope in after]) & self.counted
+        self.register_buffer("plain", plain, persistent=False)
+        self.register_buffer("plain_ids", plain.nonzero()[:, 0], persistent=False)
+
+    @property
+    def counts_symbols(self) -> bool:
+        return True
+
+    @torch.no_grad()
+    def admit(self, tokens: Sequence[str]) -> None:
+        """Start new tokens as the unknown symbol, which is what the network has taken them for."""
+        ids = [self.vocabulary.id_of(token) for token in tokens]
+        for head in (self.network.symbols, self.network.decoder.output[-1]):
+            assert isinstance(head, nn.Linear)
+            head.weight[ids], head.bias[ids] = head.weight[SOS].clone(), head.bias[SOS].clone()
 
     def losses(self, batch: FormulaBatch) -> dict[str, Tensor]:
-        assert isinstance(batch, PlacedBatch)
-        cells, stride = self.network(batch.images), 8
-        size = batch.mask[:, :, 0].sum(1), batch.mask[:, 0].sum(1)
+        cells = self.network(batch.images)
         rows, columns = cells.features.shape[1:3]
-        inside = (torch.arange(rows)[:, None] * 8 < size[0][:, None, None] + 8) & (torch.arange(columns) * 8 < size[1][:, None, None] + 8)
-        places = torch.minimum((batch.places / stride).clamp(min=0), torch.tensor([columns - 1, rows - 1]))
+        # A symbol at an image's edge lies between its last cell and the next.
+        inside = F.pad(batch.mask[:, ::STRIDE, ::STRIDE].float(), [1, 0, 1, 0])
+        inside = F.max_pool2d(inside, 2, 1) > 0
+        if isinstance(batch, PlacedBatch):
+            last = batch.places.new_tensor([columns - 1, rows - 1])
+            places = (batch.places / STRIDE).clamp(min=0).minimum(last)
+            sizes = (batch.digit_heights / DIGIT_HEIGHT).log()
+            writing = writing_loss(cells, places, sizes, batch.tilts)
+        else:
+            places = self._found_places(batch, cells, inside)
+            writing = 0 * cells.writing.sum()  # on several processes, every weight needs a gradient
+
         steps = batch.tokens.shape[1]
-        scopes = scope_table([self.syntax.scopes(label) for label in batch.labels], steps)
-        truth = Transcripts(batch.tokens, torch.arange(steps) < batch.lengths[:, None], scopes, places)
-        plain = ~places[..., 0].isnan() & (torch.tensor([argument_count(t) == 0 for t in self.vocabulary.tokens])[batch.tokens])
-        swapped = plain & ((torch.rand(plain.shape) < self.token_noise) | (batch.tokens == 1))
-        fed = torch.where(swapped, torch.randint_like(batch.tokens, 2, 94), batch.tokens)
-        parts = pointer_losses(self.network, cells, inside, truth, fed, self.place_noise)
-        parts["writing_loss"] = writing_loss(cells, places, (batch.digit_heights / 16).log(), batch.tilts)
-        return {"loss": sum(self.weights[k] * v for k, v in parts.items()), **parts}
+        scopes = [self.syntax.scopes(self.vocabulary.steps(label)) for label in batch.labels]
+        real = torch.arange(steps, device=self.device) < batch.lengths[:, None]
+        truth = Transcripts(batch.tokens, real, scope_table(scopes, steps).to(self.device), places)
+        fed = self._with_noise(batch.tokens)
+        terms = pointer_losses(self.network, cells, inside, truth, fed, self.place_noise)
+        terms["writing_loss"] = writing
+        weighted = [self.weights[name] * term for name, term in terms.items()]
+        return {"loss": torch.stack(weighted).sum(), **terms}
+
+    def _found_places(self, batch: FormulaBatch, cells: Cells, inside: Tensor) -> Tensor:
+        engine, encoded = TorchEngine(self.network), []
+        sizes = zip(inside[:, :, 0].sum(1).tolist(), inside[:, 0].sum(1).tolist(), strict=True)
+        given = [self.vocabulary.encode(label)[:-1] for label in batch.labels]
+        with full_precision(self.device):
+            for n, (rows, columns) in enumerate(sizes):
+                own = (widen(part[n, :rows, :columns]) for part in cells)
+                encoded.append(engine.of_cells(Cells(*own)))
+            followed = self.reader().follow(encoded, given)
+        places = np.full((*batch.tokens.shape, 2), np.nan, np.float32)
+        for row, reading in zip(places, followed, strict=True):
+            row[: len(reading.ids)] = reading.places
+        return torch.from_numpy(places).to(self.device)
+
+    def _with_noise(self, tokens: Tensor) -> Tensor:
+        """Swap some fed symbols at random. A decoder that cannot rely on them looks at the ink.
+
+        An unknown symbol is always swapped, since reading must write a known one in its place.
+        """
+        chosen = self.plain[tokens] & (
+            torch.rand(tokens.shape, device=self.device) < self.token_noise
+        )
+        others = self.plain_ids[torch.randint_like(tokens, len(self.plain_ids))]
+        return torch.where(chosen | (tokens == SOS), others, tokens)
+
+    def read(self, batch: FormulaBatch) -> list[Reading]:
+        engine = TorchEngine(self.network)
+        with self.scoring_precision():
+            views = [[engine.encode(image[0].cpu().numpy())] for image in batch.unpadded()]
+            searched = search(engine, views, self.syntax, 1, self.max_tokens)
+        counts = np.stack([counting_maps(view).sum(axis=(1, 2)) for (view,) in views])
+        return [
+            Reading(found[0].ids if found else [], not found, own * self.counted)
+            for found, own in zip(searched, torch.from_numpy(counts).to(self.device), strict=True)
+        ]
+
+    def reader(self) -> PointerReader:
+        return reader_of(self.network, self.spec, self.max_tokens)
+
+    def predictor(self, calibration: Mapping[str, Any] | None = None) -> PointerPredictor:
+        return PointerPredictor(self.reader(), calibration)

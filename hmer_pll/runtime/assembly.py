@@ -84,7 +84,17 @@ def _inherit(assembly: Assembly, notices: list[str]) -> None:
 
 
 def _method_factory(config: Config) -> partial[Method]:
-    return partial(bind(config["model"], "model"), network=bind(config["network"], "network"))
+    method, network = bind(config["model"], "model"), bind(config["network"], "network")
+    usual = inspect.signature(method).parameters.get("network")
+    kinds = network.func, usual.default if usual else None
+    ours = [kind for kind in kinds if getattr(kind, "__module__", "").startswith("hmer_pll.")]
+    if len(ours) == 2 and ours[0] is not ours[1]:
+        names = config["names"]
+        raise InputError(
+            f"model={names['model']} does not go with network={names['network']}. "
+            "docs/commands.md lists each model's networks."
+        )
+    return partial(method, network=network)
 
 
 def _assemble(config: Config, spec: dict[str, Any] | None, own_symbols: bool = False) -> Assembly:

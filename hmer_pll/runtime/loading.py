@@ -10,7 +10,8 @@ from hmer_pll.core.checkpoint import load_checkpoint, restore_method
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.parts import Trust
 from hmer_pll.core.predictor import Predictor
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.can_predictor import CanPredictor
+from hmer_pll.hmer.reading.pointer.predictor import restore_pointer
 from hmer_pll.hmer.reading.restoring import restore_reader
 from hmer_pll.weights import BUNDLED
 
@@ -34,7 +35,9 @@ def load_predictor(
         raise InputError(f"The device {device} cannot be used: {cause}. Name cpu.") from error
     path = checkpoint_path(checkpoint)
     stored = load_checkpoint(path)
+    if predictor := restore_pointer(stored, path, trust, device):
+        return predictor
     if reader := restore_reader(stored, path, trust):
         reader.network.to(device)
-        return FormulaPredictor(reader, stored.get("calibration"))
+        return CanPredictor(reader, stored.get("calibration"))
     return restore_method(stored, path, trust).to(device).predictor(stored.get("calibration"))

@@ -1,7 +1,7 @@
 """From sets of formulas to loaders. A dataset subclasses `FormulaData` and writes `read`."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from operator import itemgetter
@@ -34,6 +34,7 @@ from hmer_pll.hmer.data.resolving import (
 )
 from hmer_pll.hmer.data.split import digests_of, split_by_transcription
 from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary
+from hmer_pll.hmer.method import FormulaMethod
 from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.hmer.reading.confidence import calibrate_on
 from hmer_pll.hmer.reading.look import measure_look
@@ -181,7 +182,8 @@ class FormulaData(ExperimentData):
 
     def findings(self, method: Method) -> dict[str, Rows | str]:
         """The transcriptions with their sets resolved, and each set, the least certain first."""
-        assert isinstance(method, FormulaModule)
+        if not isinstance(method, FormulaModule):  # no other learns from candidate sets
+            return {}
         resolved = {name: self._resolved(name, method) for name in self._learnt_from}
         rows = [
             row
@@ -211,7 +213,7 @@ class FormulaData(ExperimentData):
 
     def calibrate(self, method: Method, most: int) -> dict[str, Any]:
         """The weights of the confidence."""
-        assert isinstance(method, FormulaModule)
+        assert isinstance(method, FormulaMethod)
         held_out = self._sample("val", most)
         return {"confidence": calibrate_on(held_out, method.reader())} if held_out else {}
 
@@ -231,14 +233,14 @@ class FormulaData(ExperimentData):
 
     def previews(self) -> Iterator[Preview]:
         # Each batch's first, then each one's second, since a batch's images are of one size.
-        columns = zip_longest(*self.training_loader(0).sampler)
+        columns = zip_longest(*self.training_plan(np.random.default_rng([self.seed, 0])))
         plan = [[item] for column in columns for item in column if item]
-        for batch in self._loader("train", plan):
+        for batch in self.loader(self.batches_of("train"), plan):
             yield Preview(as_picture(batch.unpadded()[0]), batch.names[0], batch.transcriptions[0])
 
-    def training_loader(self, epoch: int) -> DataLoader[FormulaBatch]:
-        rng = np.random.default_rng([self.seed, epoch])
-        plan = plan_training(
+    def training_plan(self, rng: np.random.Generator) -> list[list[Item]]:
+        """One pass through the training set."""
+        return plan_training(
             self.sets["train"],
             self.batch_size,
             self.scale,
@@ -247,13 +249,14 @@ class FormulaData(ExperimentData):
             self.pad_multiple,
             self.max_batch_pixels,
         )
-        return self._loader("train", [own_rows(batch) for batch in plan])
+
+    def batches_of(self, name: str) -> FormulaBatches:
+        return FormulaBatches(name, self.sets[name], self._spec, self.pad_multiple)
+
+    def training_loader(self, epoch: int) -> DataLoader[FormulaBatch]:
+        plan = self.training_plan(np.random.default_rng([self.seed, epoch]))
+        return self.loader(self.batches_of("train"), [own_rows(batch) for batch in plan])
 
     def evaluation_loader(self, name: str) -> DataLoader[FormulaBatch]:
         plan = plan_evaluation(self.sets[name], self.batch_size, self.scale, self.max_batch_pixels)
-        return self._loader(name, plan)
-
-    def _loader(self, name: str, plan: Sequence[Sequence[Item]]) -> DataLoader[FormulaBatch]:
-        return self.loader(
-            FormulaBatches(name, self.sets[name], self._spec, self.pad_multiple), plan
-        )
+        return self.loader(self.batches_of(name), plan)

@@ -11,7 +11,7 @@ from hmer_pll.core.fitting import minimise
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.oneof import nearest
 from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.reading.reader import Reader, Verdict
+from hmer_pll.hmer.reading.verdict import Reads, Verdict
 
 # With these, the confidence is the network's own probability. Few examples stay near them.
 UNCALIBRATED = {"bias": 0.0, "odds": 1.0, "miscount": 0.0, "lead": 0.0}
@@ -50,7 +50,7 @@ def fit_weights(
     return dict(zip(names, minimise(loss, start).tolist(), strict=True))
 
 
-def calibrate_on(formulas: Sequence[Formula], reader: Reader) -> dict[str, dict[str, float]]:
+def calibrate_on(formulas: Sequence[Formula], reader: Reads) -> dict[str, dict[str, float]]:
     """The weights for each search, from formulas that the network was not trained on."""
     formulas = sorted(formulas, key=lambda formula: math.prod(formula.image.shape))
     searches: dict[str, list[Verdict]] = {"beam": [], "greedy": []}
@@ -62,7 +62,7 @@ def calibrate_on(formulas: Sequence[Formula], reader: Reader) -> dict[str, dict[
     def fit(verdicts: list[Verdict], names: Sequence[str]) -> dict[str, float]:
         # A reading that was cut short is a fault, and gets no confidence.
         pairs = [pair for pair in zip(verdicts, formulas, strict=True) if pair[0].ids]
-        decode = Vocabulary(reader.spec["vocabulary"]).decode
+        decode = Vocabulary(reader.vocabulary).decode
         read = [(tuple(decode(verdict.ids)), formula.tokens) for verdict, formula in pairs]
         right = [tokens == nearest(label, tokens) for tokens, label in read]
         return fit_weights([verdict for verdict, _ in pairs], right, names)

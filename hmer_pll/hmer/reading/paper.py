@@ -13,8 +13,8 @@ from PIL import Image, ImageOps
 from scipy import ndimage
 
 from hmer_pll.hmer.data.ink_side import has_dark_ink
-from hmer_pll.hmer.data.picture import Pixels
 
+Pixels = NDArray[np.uint8]
 Shades = NDArray[np.float32]  # (height, width): 0 on paper, 1 on ink
 
 _MOST_PIXELS = 4_000_000  # a larger photo is reduced first

@@ -7,7 +7,6 @@ image at each zoom, in each direction, and against the counting heads.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -22,18 +21,11 @@ from hmer_pll.hmer.decoding import encode_each, greedy_decode
 from hmer_pll.hmer.models.network import FormulaNetwork
 from hmer_pll.hmer.reading.evidence import weigh
 from hmer_pll.hmer.reading.search import beam_search
+from hmer_pll.hmer.reading.verdict import DEFAULT_BEAM, Verdict
 
-DEFAULT_BEAM = 5
 _MISCOUNT_WEIGHT = 0.6
 _OUTCLASSED = 8.0  # a reading that has fallen so many nats behind is weighed no further
 _MOST_PADDED = 2_000_000  # pixels in a batch, when its images are padded to one size
-
-
-class Verdict(NamedTuple):
-    ids: list[int]  # none where the reading was cut short
-    probability: float  # the network's own, as the mean over the zooms
-    miscount: float
-    lead: float  # over all its rivals together, in nats
 
 
 @dataclass(frozen=True)
@@ -42,6 +34,10 @@ class Reader:
     spec: FormulaSpec
     max_tokens: int
     zooms: Sequence[float] = (1.0,)  # the sizes at which an image is looked at
+
+    @property
+    def vocabulary(self) -> Sequence[str]:
+        return self.spec["vocabulary"]
 
     @property
     def device(self) -> torch.device:

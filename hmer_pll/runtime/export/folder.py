@@ -15,11 +15,13 @@ from hmer_pll.core.files import is_free, write_folder
 from hmer_pll.core.method import Method
 from hmer_pll.core.parts import Trust
 from hmer_pll.hmer.module import FormulaModule
+from hmer_pll.hmer.pointer_module import PointerModule
 from hmer_pll.pll.module import PartialLabelMethod
-from hmer_pll.runtime.export.graphs import Graphs, classifier_graphs, formula_graphs
+from hmer_pll.runtime.export.graphs import Graphs, classifier_graphs, formula_graphs, pointer_graphs
 from hmer_pll.weights import BUNDLED
 
 FORMAT_VERSION = 1
+_PACKAGE = "formula_reader"
 _OWN_IMPORT = re.compile(r"^from (hmer_pll\S+) import .*\n", re.MULTILINE)
 
 
@@ -36,7 +38,8 @@ def export(checkpoint: Path, out: Path, trust: Trust = None) -> None:
 
     own = Path(__file__).with_name(script)
     files = {f"{name}.onnx": graph for name, graph in graphs.items()}
-    files |= {script: _standalone(own), "README.md": own.with_suffix(".md").read_bytes()}
+    files["README.md"] = own.with_suffix(".md").read_bytes()
+    files |= _with_package(own) if isinstance(method, PointerModule) else {script: _standalone(own)}
     notices = notices_of(stored)
     if checkpoint == BUNDLED:  # its notice is a file, which gives its terms in full
         notices = [BUNDLED.with_name("NOTICE.md").read_text("utf-8")]
@@ -55,9 +58,27 @@ def _standalone(script: Path) -> bytes:
     return text.encode()
 
 
+def _with_package(script: Path) -> dict[str, bytes]:
+    """As `read.py`, beside a package with the modules of ours that it needs, and they in turn."""
+    files, waiting = {f"{_PACKAGE}/__init__.py": b""}, {"read.py": script.read_text("utf-8")}
+    while waiting:
+        name, text = waiting.popitem()
+        for module in set(_OWN_IMPORT.findall(text)):
+            copy = "_".join(module.split(".")[-2:])
+            text = text.replace(f"from {module} import", f"from {_PACKAGE}.{copy} import")
+            if (path := f"{_PACKAGE}/{copy}.py") not in files:
+                waiting[path] = inspect.getsource(import_module(module))
+        files[name] = text.encode()
+    return files
+
+
 def _convert(
     method: Method, calibration: dict[str, Any] | None
 ) -> tuple[str, Graphs, dict[str, Any]]:
+    facts: dict[str, Any]
+    if isinstance(method, PointerModule):
+        facts = {"max_tokens": method.max_tokens, "arguments": method.syntax.arguments}
+        return "read_pointer.py", pointer_graphs(method.network), facts | dict(method.spec)
     if isinstance(method, FormulaModule):
         look = method.predictor(calibration).look
         facts = {"height": None, "max_tokens": method.max_tokens, "look": look, **method.spec}

@@ -1,7 +1,8 @@
 """Tracing networks into ONNX graphs that take images of any size.
 
-A formula reader is two graphs. `encoder` gives the decoder's first state, as `state0`, `state1` and
-so on, and `decoder` takes one step. It returns `next_stateN` for each part that changes.
+A formula reader is two graphs. CAN's `encoder` gives the decoder's first state, as `state0`,
+`state1` and so on, and `decoder` takes one step. It returns `next_stateN` for each part that
+changes. The pointer network's two are the calls of an `Engine`.
 """
 
 import dataclasses
@@ -16,6 +17,9 @@ from torch.export import Dim
 
 from hmer_pll.hmer.data.vocabulary import SOS
 from hmer_pll.hmer.models.network import FormulaNetwork
+from hmer_pll.hmer.models.pointer.engine import Encode, Step
+from hmer_pll.hmer.models.pointer.network import PointerNetwork
+from hmer_pll.hmer.reading.pointer.engine import Encoded
 from hmer_pll.pll.module import PartialLabelMethod
 
 Graphs = dict[str, bytes]
@@ -90,6 +94,30 @@ def formula_graphs(network: FormulaNetwork) -> Graphs:
     return {
         "encoder": _trace(encoder, [image], [{2: Dim.DYNAMIC, 3: Dim.DYNAMIC}], ["image"], names),
         "decoder": _trace(step, [token, state], [{}, varying], ["token", *names], outputs),
+    }
+
+
+@torch.no_grad()
+def pointer_graphs(network: PointerNetwork) -> Graphs:
+    views, readings, rows, columns, any_size = 3, 4, 5, 7, Dim.DYNAMIC
+    cells, ids = rows * columns + 1, torch.zeros(views, readings, dtype=torch.long)
+    past = network.decoder.no_past(views * readings)
+    inputs = {
+        "memory": (torch.zeros(3, views, cells, len(network.decoder.nothing)), (1, 2)),
+        "blocked": (torch.zeros(views, cells), (0, 1)),
+        "tokens": (ids, (0, 1)),
+        "contexts": (ids.clone(), (0, 1)),
+        "anchors": (torch.zeros(views, readings, 2, 2), (0, 1)),
+        "visited": (torch.zeros(views, readings, rows, columns), (0, 1, 2, 3)),
+        "past": (past.new_zeros(*past.shape[:4], 6, past.shape[5]), (2, 4)),
+    }
+    examples = [example for example, _ in inputs.values()]
+    varying = [dict.fromkeys(axes, any_size) for _, axes in inputs.values()]
+    image, sides = torch.zeros(75, 155), {0: any_size, 1: any_size}
+    outputs = ["logits", "pointers", "next_past"]
+    return {
+        "encoder": _trace(Encode(network), [image], [sides], ["image"], Encoded._fields),
+        "decoder": _trace(Step(network), examples, varying, list(inputs), outputs),
     }
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hmer_pll.hmer.reading.confidence import UNCALIBRATED, confidences, fit_weights
-from hmer_pll.hmer.reading.reader import Verdict
+from hmer_pll.hmer.reading.verdict import Verdict
 
 
 def verdicts(chances):

@@ -10,7 +10,7 @@ from hmer_pll import predict
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.images import ImageFile, InMemory
 from hmer_pll.hmer.reading import reader
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.can_predictor import CanPredictor
 from tests.helpers import EXAMPLE, drawn
 from tests.readers import STORED_CAN, set_on
 
@@ -55,7 +55,7 @@ def test_a_picture_of_zeros_and_ones_is_as_one_in_black_and_white(kind):
 
 def test_a_common_height_does_not_enlarge_a_strip_before_it_is_refused(monkeypatch):
     stored = hmer_pll.load(STORED_CAN).reader
-    predictor = FormulaPredictor(replace(stored, spec=stored.spec | {"height": 1024}))
+    predictor = CanPredictor(replace(stored, spec=stored.spec | {"height": 1024}))
     predictor.as_is = True
     resize = Image.Image.resize
 

@@ -41,5 +41,8 @@ def texture(size: tuple[int, int], rng: np.random.Generator) -> Pixels:
     """What is left of a picture of anything else."""
     grain = np.exp(rng.uniform(0.3, 3))
     shades = cloud(size, grain, rng) + 0.5 * cloud(size, max(grain / 3, 1), rng)
+    if rng.random() < 0.3:  # the grain of wood
+        across = cloud((size[0] // 30 + 2, size[1]), rng.uniform(1, 4), rng)
+        shades = np.asarray(Image.fromarray(across).resize(size, Image.Resampling.BILINEAR))
     shades = 1 - 2 * np.abs(shades) if rng.random() < 0.3 else shades / 1.5
     return (255 * (shades - rng.uniform(0, 0.5))).clip(0, 255).astype(np.uint8)

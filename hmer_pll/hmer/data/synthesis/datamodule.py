@@ -11,6 +11,7 @@ from torch.utils.data import DataLoader
 from hmer_pll.core.distributed import rank, world_size
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.images import Mode, Size
+from hmer_pll.core.notices import NON_COMMERCIAL, SYMBOLS_CREDIT
 from hmer_pll.core.parts import register
 from hmer_pll.core.survey import Preview
 from hmer_pll.hmer.data.batch import FormulaBatch
@@ -28,7 +29,7 @@ from hmer_pll.hmer.data.synthesis.stream import SyntheticBatches, plan_stream
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 
 _STANDARD_DIGIT = 36  # pixels high, in CROHME's bitmaps
-_SHOWN = 400  # of the real expressions stand for the training set, where a finite one is needed
+_SHOWN = 100  # of the real expressions stand for the training set, where a finite one is needed
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,12 @@ class Synthesis(Crohme):
         self.drafter = Drafter(
             expressions,
             careful=Glyphs([(crohme, 5), (unipen, 3), (detexify, 3), (own, 1)]),
-            quick=Glyphs([(crohme, 3), (unipen, 3), (detexify, 2), (own, 3)]),
+            quick=Glyphs([(crohme, 3), (unipen, 3), (detexify, 2), (own, 4)]),
             digit_height=_STANDARD_DIGIT * self.scale,
         )
         shown = expressions[:: -(-len(expressions) // _SHOWN)]
         sets = {"train": list(map(as_formula, shown)), "val": list(map(as_formula, held_out))}
+        self.notices = [NON_COMMERCIAL, SYMBOLS_CREDIT]
         self.notes.append(
             f"Each epoch has {self.epoch_batches} new batches of synthetic formulas. val is CROHME "
             "2013."
@@ -89,8 +91,9 @@ class Synthesis(Crohme):
     def _source(self, *names: str) -> Path:
         if not (path := Path(self.data_dir, *names)).exists():
             raise InputError(
-                f"Synthesis needs {path.absolute()}. docs/reader.md says where each source comes "
-                "from. If you have them already, data_dir= names the folder that holds them."
+                f"Synthesis needs {path.absolute()}. In a clone, python -m "
+                f"benchmarks.reading.sources {self.data_dir} downloads the strokes. If you have "
+                "them already, data_dir= names the folder that holds them."
             )
         return path
 

@@ -22,11 +22,11 @@ from hmer_pll.hmer.data.synthesis.layout import lay_out
 
 # Each kind of sample, its share, and the chance that it is photographed and not scanned.
 _KINDS = {
-    "as written": (0.16, 0.3),
-    "written in place": (0.12, 0.35),
-    "written anew": (0.07, 0.35),
-    "university": (0.14, 0.45),
-    "school": (0.42, 0.9),
+    "as written": (0.17, 0.2),
+    "written in place": (0.1, 0.3),
+    "written anew": (0.06, 0.35),
+    "university": (0.13, 0.45),
+    "school": (0.45, 0.92),
     "printed": (0.075, 0.25),
     "no formula": (0.015, 0.8),
 }
@@ -153,7 +153,7 @@ class Drafter:
         least, most = (0.3, 1.2) if roomy else (-0.05 if photo else 0.1, 0.45)
         before, after = unit * np.reshape([random.uniform(least, most) for _ in "ltrb"], (2, 2))
         width, height = np.ceil(np.maximum(last - first + before + after, 8)).astype(int).tolist()
-        left, top, right, bottom = *before.tolist(), *(before + last - first).tolist()
+        left, top, right, bottom = np.append(before, before + last - first).tolist()
         return Draft(
             tokens,
             marks,

@@ -20,12 +20,15 @@ def draw(draft: Draft) -> Pixels:
     """Light ink on black."""
     random, rng = Random(draft.seed), np.random.default_rng(draft.seed)
     canvas = Canvas(draft.size)
-    pen = draft.unit * (random.triangular(0.05, 0.2, 0.095) if draft.photo else random.uniform(0.055, 0.13))
+    pen = draft.unit * (
+        random.triangular(0.05, 0.2, 0.095) if draft.photo else random.uniform(0.055, 0.13)
+    )
     writing = _writing(draft, random, rng)
     if draft.photo or random.random() < 0.12:
         Paper(canvas, draft.box, draft.unit, draft.tilt, random).clutter(writing, pen, draft.roomy)
     if writing:
-        canvas.draw(writing, pen if draft.mess else 0.055 * draft.unit)
+        shade = random.uniform(0.55, 1) if draft.photo and random.random() < 0.15 else 1
+        canvas.draw(writing, pen if draft.mess else 0.055 * draft.unit, shade)
     for mark in draft.marks:
         if isinstance(mark.shape, Type):
             extent = np.array([mark.width, mark.height])

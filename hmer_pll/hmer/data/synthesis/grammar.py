@@ -1,4 +1,4 @@
-"""Transcriptions, drawn from the weighted rules of `formulas.txt`, whose head gives the notation."""
+"""Transcriptions, drawn from the weighted rules of `formulas.txt`, which gives their notation."""
 
 import re
 from collections.abc import Sequence

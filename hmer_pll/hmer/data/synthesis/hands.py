@@ -13,6 +13,7 @@ from hmer_pll.hmer.data.synthesis.glyphs import Glyph, Glyphs
 
 _AXIS = -0.45  # the height of a minus sign and of a fraction's bar
 _WIDEST = 1.45  # a letter's width over its height
+_SMALL_AT_TIMES = (r"\angle", r"\Delta")
 _ON_THE_LINE = (".", r"\ldots")
 
 
@@ -40,6 +41,7 @@ class Hand:
     narrow: float = 1.0  # the factor on widths
     x_height: float = symbols.X_HEIGHT
     operators: float = 1.0  # the factor on their size
+    signs: float = 1.0  # the same for those of an angle and a triangle
     script: float = 0.7  # the size of a script
     fraction: float = 1.0  # the size of a numerator
     clearance: float = 0.3  # above and below a fraction's bar
@@ -60,9 +62,10 @@ class Hand:
             narrow=between(0.7, 1.15) if cramped else between(0.85, 1.25),
             x_height=between(0.62, 0.95) if cramped else between(0.55, 0.85),
             operators=between(0.7, 1.25) if cramped else between(0.85, 1.4),
+            signs=between(0.65 if cramped else 0.9, 1.15),
             script=between(0.42, 0.72) if cramped else between(0.45, 0.78),
             fraction=between(0.65, 1.0) if cramped else between(0.8, 1.0),
-            clearance=between(0.07, 0.33) if cramped else between(0.15, 0.5),
+            clearance=between(0.02, 0.33) if cramped else between(0.15, 0.5),
         )
 
     @classmethod
@@ -104,10 +107,16 @@ class Hand:
             length *= own * self.operators * math.exp(self.about(0, 0.12))
             width, height = length * min(glyph.aspect, 1), length / max(glyph.aspect, 1)
             height = min(height, 0.14 * size) if token == "-" else height
+            if token == "=" and self.random.random() < 0.04:  # as in a chemical equation
+                width *= self.random.uniform(1.5, 3.5)
             middle = -0.06 if token in _ON_THE_LINE else self.axis
-            return Mark(index, glyph, 0, size * self.about(middle, 0.06) - height / 2, width, height)
+            return Mark(
+                index, glyph, 0, size * self.about(middle, 0.06) - height / 2, width, height
+            )
         top, bottom = symbols.band(token)
         top = -self.x_height if top == -symbols.X_HEIGHT else top
+        if token in _SMALL_AT_TIMES:
+            top *= self.signs
         height = own * (bottom - top)
         aspect = glyph.aspect if token in symbols.FUNCTIONS else min(glyph.aspect, _WIDEST)
         width = height * aspect * self.narrow * math.exp(self.about(0, 0.08))

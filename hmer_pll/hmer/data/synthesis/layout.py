@@ -96,7 +96,9 @@ class _Setter:
 
     def blot(self, size: float) -> Block:
         """Something that was struck out."""
-        return _block(Mark(-1, self.hand.glyph("blot"), 0, -size, size * (0.6 + self.chance()), size))
+        return _block(
+            Mark(-1, self.hand.glyph("blot"), 0, -size, size * (0.6 + self.chance()), size)
+        )
 
     def grow(self, brackets: list[Mark], content: list[Mark], size: float) -> None:
         if content:

@@ -117,7 +117,7 @@ class Paper:
     def clutter(self, writing: Strokes | None, pen: float, roomy: bool) -> None:
         """What a photo may show. A picture that is `roomy` has wide margins."""
         for draw, chance in (
-            (self.underline, 0.16),
+            (self.underline, 0.2),
             (self.ruling, 0.16 if roomy else 0.1),
             (self.grid, 0.16 if roomy else 0.03),
             (self.frame, 0.25 if roomy else 0.0),
@@ -141,4 +141,6 @@ def scribble(canvas: Canvas, unit: float, pen: float, rng: np.random.Generator) 
         heading = turns.cumsum() + rng.uniform(0, 6.3)
         path = unit * rng.uniform(0.1, 0.4) * np.stack([np.cos(heading), np.sin(heading)], 1)
         start = rng.random(2) * (canvas.width, canvas.height)
-        canvas.draw(polyline(start + path.cumsum(axis=0)), pen * rng.uniform(0.6, 2), rng.uniform(0.4, 1))
+        canvas.draw(
+            polyline(start + path.cumsum(axis=0)), pen * rng.uniform(0.6, 2), rng.uniform(0.4, 1)
+        )

@@ -24,7 +24,7 @@ class Strokes(NamedTuple):
     pressure: Shades  # (points), on the way to each point: 0 in the air, and about 1 on the paper
 
     def moved(self, by: Sequence[float], mirror: bool = False) -> "Strokes":
-        points = self.points * np.float32([-1 if mirror else 1, 1]) + np.float32(by)
+        points = (self.points * (-1 if mirror else 1, 1) + by).astype(np.float32)
         return Strokes(points, self.pressure)
 
 
@@ -71,7 +71,9 @@ def write(
         haste = 0.5 * inner * (rng.random((count, 1, 1)) < hurry)
         for _ in range(8):
             points[:, 1:-1] += haste * ((points[:, 2:] + points[:, :-2]) / 2 - points[:, 1:-1])
-        stays_down = (rng.random((count, POINTS)) < 0.3 * hurry) & (supple[..., 0] > 0.6 * reach[..., 0])
+        stays_down = (rng.random((count, POINTS)) < 0.3 * hurry) & (
+            supple[..., 0] > 0.6 * reach[..., 0]
+        )
         pressure = np.where(begins & stays_down, rng.uniform(0.3, 0.9, (count, 1)), pressure)
         pressure[:, :-1] *= np.where(begins[:, 1:], 1 - 0.4 * hurry, 1)  # it lifts off early
     pressure[:, 0] = 0

@@ -2,8 +2,8 @@
 
 It has no absolute positions, so a long formula costs it little. Each step has two anchors: the last
 symbol of the open group, and the symbol that the group hangs on. It is fed the features there, its
-attention is biased by each cell's offset from both, and it sees which cells it has visited. One head
-of the middle layer is trained to point at the next symbol.
+attention is biased by each cell's offset from both, and it sees which cells it has visited. One
+head of the middle layer is trained to point at the next symbol.
 """
 
 from typing import NamedTuple
@@ -64,7 +64,9 @@ class _Layer(nn.Module):
         self.query = nn.Linear(width, width)
         self.preference = nn.Linear(width, heads * (2 * _FEATURES + 1))
         self.seen = nn.Linear(width + heads * 2 * _FEATURES, width)
-        self.think = nn.Sequential(nn.Linear(width, 3 * width), nn.ReLU(), nn.Linear(3 * width, width))
+        self.think = nn.Sequential(
+            nn.Linear(width, 3 * width), nn.ReLU(), nn.Linear(3 * width, width)
+        )
 
     def attend_to_past(self, state: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
         query, *own = _by_head(self.recall(self.norms[0](state)), 3 * self.heads).chunk(3, dim=1)
@@ -148,7 +150,8 @@ class PointerDecoder(nn.Module):
         """The tokens' logits, the pointer's over the cells, and the `past` for the next steps.
 
         Args:
-            past: (layers, 2, batch, heads, earlier steps, width / heads)
+            past: (layers, 2, batch, heads, earlier steps, width / heads). With a row for each
+                of the `steps`, those are the next steps of separate readings of one image.
         """
         rows, columns = steps.visited.shape[2:]
         dtype = memory.keys.dtype
@@ -158,12 +161,15 @@ class PointerDecoder(nn.Module):
         sizes = enumerate((columns, rows))
         offsets = [self._offsets(steps.anchors[..., axis], n).to(dtype) for axis, n in sizes]
         visited = steps.visited.to(dtype)
-        past = self.no_past(len(state)) if past is None else past
+        past = self.no_past(state.shape[0]) if past is None else past
         pointers, pasts = [], []
         for layer, earlier in zip(self.layers, past.unbind(), strict=True):
             assert isinstance(layer, _Layer)
-            state, earlier = layer.attend_to_past(state, earlier)
-            state, pointer = layer.attend_to_image(state, memory, offsets, visited)
+            apart = state.reshape(earlier.shape[1], -1, state.shape[2])
+            apart, earlier = layer.attend_to_past(apart, earlier)
+            state, pointer = layer.attend_to_image(
+                apart.reshape(state.shape), memory, offsets, visited
+            )
             pointers.append(pointer)
             pasts.append(earlier)
         return widen(self.output(state)), pointers[len(pointers) // 2], torch.stack(pasts)

@@ -11,7 +11,9 @@ from torch import Tensor, nn
 from hmer_pll.core.parts import register
 
 
-def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, gain: float = 2) -> nn.Conv2d:
+def _conv(
+    inputs: int, outputs: int, kernel: int = 3, stride: int = 1, gain: float = 2
+) -> nn.Conv2d:
     conv = nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2)
     nn.init.normal_(conv.weight, std=(gain / (inputs * kernel**2)) ** 0.5)
     assert conv.bias is not None

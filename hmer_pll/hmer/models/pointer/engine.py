@@ -39,13 +39,10 @@ class Step(nn.Module):
         visited: Tensor,
         past: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        steps = Steps(*(part[:, None] for part in (tokens, contexts, anchors, visited)))
-        cells, keys, values = memory.unbind()
-        by_head = self.decoder.by_head
-        logits, pointer, past = self.decoder(
-            Memory(cells, by_head(keys), by_head(values), blocked), steps, past
-        )
-        return logits[:, 0], pointer[:, 0], past
+        cells, *others = memory.unbind()
+        keys, values = (self.decoder.by_head(part).contiguous() for part in others)
+        steps = Steps(tokens, contexts, anchors, visited)
+        return self.decoder(Memory(cells, keys, values, blocked), steps, past)
 
 
 class TorchEngine:
@@ -75,9 +72,9 @@ class TorchEngine:
         visited: Floats,
         past: Floats | None,
     ) -> tuple[Floats, Floats, Floats]:
-        inputs = map(self._tensor, (memory, blocked, tokens, contexts, anchors, visited))
-        before = self.network.decoder.no_past(len(tokens)) if past is None else self._tensor(past)
-        logits, pointer, after = map(_array, self._step(*inputs, before))
+        arrays: list[Floats | Ids] = [memory, blocked, tokens, contexts, anchors, visited]
+        before = self.network.decoder.no_past(tokens.size) if past is None else self._tensor(past)
+        logits, pointer, after = map(_array, self._step(*map(self._tensor, arrays), before))
         return logits, pointer, after
 
 

@@ -40,9 +40,9 @@ class Engine(Protocol):
         """The logits of the next token and of its cell, and the `past` for the next step.
 
         Args:
-            memory: (3, batch, cells + 1, width), and `blocked` is (batch, cells + 1).
-            tokens: (batch), as `contexts` is.
-            anchors: (batch, 2, 2)
-            visited: (batch, rows, columns)
-            past: Has the batch on its third axis.
+            memory: (3, views, cells + 1, width), and `blocked` is (views, cells + 1).
+            tokens: (views, readings), as `contexts` is.
+            anchors: (views, readings, 2, 2)
+            visited: (views, readings, rows, columns)
+            past: Its third axis has views * readings entries.
         """

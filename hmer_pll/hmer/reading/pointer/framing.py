@@ -13,15 +13,16 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from hmer_pll.hmer.reading.paper import pen_width
 from hmer_pll.hmer.reading.pointer.engine import DIGIT_HEIGHT, STRIDE, TILT_UNIT, Engine
 from hmer_pll.hmer.reading.pointer.preprocessing import Box, Frame, cut
 
 _MOST_PIXELS = 500_000  # in one look
 _SMALLEST = 5.0  # pixels: a lower digit cannot be read, so nothing is enlarged further
 _MARGIN = 0.3  # around the ink, in digit heights, as are the next two
-_REACH = (1.6, 2.6)  # from the symbols' centres: the cut, and how far the ink must go on for it
+_REACH = (1.3, 2.0)  # from the symbols' centres: the cut, and how far the ink must go on for it
 _APART = (2.5, 4.0)  # symbols that are further apart, down and across, are separate groups
-_SURE = 0.6  # the mean probability of the likeliest symbol, at which no other size is tried
+_SURE = 0.3  # with this share of its symbols plain to read, no other size is tried
 _SETTLED = 0.25  # a size that changes by less, as a logarithm, is not looked at again
 _UPRIGHT = math.radians(3)  # less tilt is left as it is
 
@@ -41,7 +42,7 @@ def find_formula(ink: Image.Image, engine: Engine) -> Sighting:
     sightings = []
     for height in _guesses(marks, box):
         sightings.append(seen := _look(ink, box, box, height, engine))
-        if seen.clear > max(_SURE * seen.symbols, 1.5) and abs(seen.change) < 0.6:
+        if seen.clear > max(_SURE * seen.symbols, 1) and abs(seen.change) < 0.6:
             break
     best = max(sightings, key=lambda seen: seen.clear * math.exp(-0.3 * seen.change**2))
     for _ in range(2):
@@ -61,6 +62,8 @@ def _guesses(marks: np.ndarray, box: Box) -> Iterator[float]:
     tall = heights[(heights >= widths / 3) & (heights >= _SMALLEST)]
     tall = tall[tall >= np.quantile(tall, 0.9) / 4] if len(tall) else [max(height, width / 1.2)]
     usual = 1.15 * math.exp(np.log(tall).mean())
+    if marks.any():  # no digit is as low as three strokes are wide
+        least = max(least, min(3 * pen_width(marks), usual))
     tried: list[float] = []
     for guess in (usual, *(usual * 2.4**power for power in (-1, 1, -2, 2, -3, 3, -4))):
         guess = min(max(guess, least), most)
@@ -85,7 +88,7 @@ def _look(ink: Image.Image, inked: Box, box: Box, height: float, engine: Engine)
     area = (box[2] - box[0] + height) * (box[3] - box[1] + height)
     height = max(height, DIGIT_HEIGHT * math.sqrt(area / _MOST_PIXELS))
     frame = Frame(_with_margin(box, height), height)
-    encoded = engine.encode(cut(ink, frame, DIGIT_HEIGHT) / np.float32(255))
+    encoded = engine.encode(np.divide(cut(ink, frame, DIGIT_HEIGHT), 255, dtype=np.float32))
     any_symbol = -np.expm1(encoded.symbols[..., 0])
     likeliest = np.exp(encoded.symbols[..., 2:].max(axis=2))
     clear = likeliest**2 / (any_symbol + 0.02)
@@ -95,8 +98,11 @@ def _look(ink: Image.Image, inked: Box, box: Box, height: float, engine: Engine)
     groups, count = ndimage.label(ndimage.maximum_filter(centres, apart))
     if not count:
         return Sighting(frame, 0.0, 0.0, 0.0)
-    clearness = np.bincount(groups.ravel(), clear.ravel())[1:]
-    kept = np.append(False, clearness >= min(clearness.max(), max(0.4, 0.08 * clearness.max())))[groups]
+    # The grain of a desk or a smudge holds few symbols, or many that are hard to make out.
+    plain, seen = (np.bincount(groups.ravel(), of.ravel())[1:] for of in (clear, any_symbol))
+    main = (plain**2 / seen).argmax()
+    sound = (plain > max(0.4, 0.08 * plain[main])) & (plain / seen > 0.6 * plain[main] / seen[main])
+    kept = np.isin(groups, [main + 1, *(np.flatnonzero(sound) + 1)])
     weights = any_symbol * kept
     change, tilt = (weights[..., None] * encoded.writing).sum(axis=(0, 1)) / weights.sum()
     found = max(height * math.exp(change), _SMALLEST)

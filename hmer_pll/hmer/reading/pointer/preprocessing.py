@@ -20,7 +20,7 @@ Box = tuple[float, float, float, float]  # left, top, right, bottom
 _MOST_PIXELS = 4_000_000  # a larger photo is reduced first
 _PAPER_PIXELS = 250_000  # the paper is estimated at this size
 _NARROWEST_WINDOW = 15
-_DIMMEST_PAPER = 0.35  # of the brightest: anything darker is a desk, whose grain is no ink
+_DIMMEST_PAPER = 0.5  # of the brightest: anything darker is a desk, whose grain is no ink
 
 
 class Frame(NamedTuple):

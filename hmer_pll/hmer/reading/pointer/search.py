@@ -4,12 +4,11 @@ The views are the same formula at other sizes. They write one reading together, 
 the symbols in its own cells. Only valid LaTeX is followed.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.special import softmax
 
 from hmer_pll.hmer.latex.syntax import Scope, Syntax
 from hmer_pll.hmer.reading.pointer.engine import START, Encoded, Engine, Floats, Ids
@@ -17,7 +16,7 @@ from hmer_pll.hmer.reading.pointer.engine import START, Encoded, Engine, Floats,
 _EOS, _SOS = 0, 1
 # A beginning that is this much less likely than another, in nats, is not followed. A sure model
 # therefore searches about as fast as it decodes greedily.
-_HOPELESS = 3.0
+HOPELESS = 3.0
 _SYMBOL_SAY = 0.5  # the weight of a cell's own opinion, beside the pointer's, on a symbol's place
 _AROUND = np.array([(column, row) for row in (-1, 0, 1) for column in (-1, 0, 1)])
 
@@ -28,11 +27,13 @@ class Reading(NamedTuple):
     places: Floats  # (tokens, 2): the first view's column and row, or NaN for no ink
     pointers: list[Floats]  # for each token, the first view's logits over the padded cells
 
+    @property
+    def total(self) -> float:
+        return sum(self.log_probabilities)
 
-@dataclass
-class _Beginning:
-    image: int
-    scope: Scope = field(default_factory=Scope)
+
+class _Beginning(NamedTuple):
+    scope: Scope = Scope()
     ids: tuple[int, ...] = ()
     scores: tuple[float, ...] = ()
     total: float = 0.0
@@ -43,7 +44,9 @@ class _Views:
     """All the views of all the images, padded to one grid."""
 
     def __init__(self, views: Sequence[Encoded]) -> None:
-        self.rows, self.columns = np.max([view.symbols.shape[:2] for view in views], axis=0).tolist()
+        self.rows, self.columns = np.max(
+            [view.symbols.shape[:2] for view in views], axis=0
+        ).tolist()
         self.symbols = [view.symbols for view in views]
         shape = len(views), self.rows, self.columns
         cells = np.zeros((3, *shape, views[0].cells.shape[-1]), np.float32)
@@ -53,7 +56,9 @@ class _Views:
             cells[:, n, :rows, :columns] = view.cells.transpose(2, 0, 1, 3)
             blocked[n, :rows, :columns] = 0
         nothing = np.stack([view.nothing for view in views], axis=1)[:, :, None]
-        self.memory = np.concatenate([cells.reshape(3, len(views), -1, cells.shape[-1]), nothing], 2)
+        self.memory = np.concatenate(
+            [cells.reshape(3, len(views), -1, cells.shape[-1]), nothing], 2
+        )
         self.blocked = np.pad(blocked.reshape(len(views), -1), ((0, 0), (0, 1)))
 
     def locate(self, views: Ids, tokens: Ids, pointers: Floats) -> Floats:
@@ -91,77 +96,82 @@ def search(
         given: A transcription for each image, to follow in place of a search.
     """
     count, views = len(images[0]), _Views([view for image in images for view in image])
-    live = [_Beginning(image) for image in range(len(images))]
-    ended: list[list[tuple[float, Reading]]] = [[] for _ in images]
-
-    def rows_of(entries: Sequence[int]) -> Ids:
-        return (count * np.array(entries)[:, None] + np.arange(count)).ravel()
-
-    # These have a row for each view of each beginning.
-    owners = rows_of(range(len(images)))
-    memory, blocked, past = views.memory, views.blocked, None
-    places = np.full((len(owners), 1, 2), START, np.float32)
-    visited = np.zeros((len(owners), views.rows, views.columns), np.float32)
+    beams = {image: [_Beginning()] for image in range(len(images))}
+    ended: list[list[Reading]] = [[] for _ in images]
+    # The arrays have a row for each view of each beam, and in it a slot for each beginning. A
+    # narrower beam fills its slots with repeats.
+    owners, memory, blocked, past = np.arange(len(views.blocked)), views.memory, views.blocked, None
+    places = np.full((len(owners), 1, 1, 2), START, np.float32)
+    visited = np.zeros((len(owners), 1, views.rows, views.columns), np.float32)
+    fed = _fed(beams, count)
     for step in range(1, max_tokens + 2):
-        fed = [((_SOS, *b.ids)[-1], b.scope.context, b.scope.last, b.scope.owner) for b in live]
-        table = np.repeat(np.array(fed, np.int64), count, axis=0)
-        anchors = places[np.arange(len(table))[:, None], table[:, 2:]]
+        anchors = np.take_along_axis(places, fed[:, :, 2:, None], axis=2)
         logits, pointers, past = engine.step(
-            memory, blocked, table[:, 0], table[:, 1], anchors, np.minimum(2 * visited, 1), past
+            memory, blocked, fed[..., 0], fed[..., 1], anchors, np.minimum(2 * visited, 1), past
         )
-        votes = log_softmax(logits, axis=1).reshape(len(live), count, -1)
-        scores = logsumexp(votes, axis=1) - np.log(count)
+        votes = softmax(logits, axis=2).reshape(len(beams), count, *logits.shape[1:])
+        scores = np.log(votes.mean(axis=1) + 1e-30)
 
-        following, parents = [], []
-        for parent, token in _chosen(live, scores, syntax, width, ended, given):
-            old, score = live[parent], float(scores[parent, token])
-            if token == _EOS:
-                found = np.where(places[count * parent, 1:] > START, places[count * parent, 1:], np.nan)
-                grids = [p[:-1].reshape(views.rows, views.columns) for p in old.pointers]
-                reading = Reading(list(old.ids), [*old.scores, score], found, grids)
-                ended[old.image].append((old.total + score, reading))
-                continue
-            scope = syntax.after(old.scope, syntax.tokens[token], step)
-            ids, each, seen = (*old.ids, token), (*old.scores, score), pointers[count * parent]
-            following.append(
-                _Beginning(old.image, scope, ids, each, old.total + score, (*old.pointers, seen))
-            )
-            parents.append(parent)
+        following: dict[int, list[_Beginning]] = {}
+        parents: dict[int, list[int]] = {}  # by the beam's place in the arrays
+        for n, (image, beam) in enumerate(beams.items()):
+            if given is None:
+                chosen = _chosen(beam, scores[n], syntax, width, ended[image])
+            else:
+                chosen = [(0, (*given[image], _EOS)[step - 1])]
+            for slot, token in chosen:
+                old, score = beam[slot], float(scores[n, slot, token])
+                if token == _EOS:
+                    found = places[count * n, slot, 1:]
+                    found = np.where(found > START, found, np.nan)
+                    reading = Reading([*old.ids], [*old.scores, score], found, [*old.pointers])
+                    ended[image].append(reading)
+                    continue
+                pointer = pointers[count * n, slot, :-1].reshape(views.rows, views.columns).copy()
+                scope = syntax.after(old.scope, syntax.tokens[token], step)
+                longer = (*old.ids, token), (*old.scores, score), old.total + score
+                new = _Beginning(scope, *longer, (*old.pointers, pointer))
+                following.setdefault(image, []).append(new)
+                parents.setdefault(n, []).append(slot)
         if not following:
             break
-        if parents != list(range(len(live))):
-            rows = rows_of(parents)
-            places, visited, pointers = places[rows], visited[rows], pointers[rows]
-            past = past[:, :, rows]
-            if not np.array_equal(owners, owners := owners[rows]):
-                memory, blocked = views.memory[:, owners], views.blocked[owners]
-        live = following
-        found = views.locate(owners, np.repeat([b.ids[-1] for b in live], count), pointers)
-        found[np.repeat([b.scope.last != step for b in live], count)] = START
-        places = np.concatenate([places, found[:, None]], axis=1)
-        visited = visited + views.spots(found)
-    return [[r for _, r in sorted(found, key=lambda pair: -pair[0])[:width]] for found in ended]
+
+        rows = (count * np.array([*parents])[:, None] + np.arange(count)).ravel()
+        slots = np.repeat(_filled([*parents.values()]), count, axis=0)
+        if len(following) < len(beams):
+            owners, memory, blocked = owners[rows], memory[:, rows], blocked[rows]
+        past = past[:, :, (rows[:, None] * fed.shape[1] + slots).ravel()]
+        places, visited, pointers = (x[rows[:, None], slots] for x in (places, visited, pointers))
+        beams, fed = following, _fed(following, count)
+        found = np.full((*slots.shape, 2), START, np.float32)
+        if (inked := fed[..., 2] == step).any():
+            found[inked] = views.locate(owners[inked.nonzero()[0]], fed[inked, 0], pointers[inked])
+            visited[inked] += views.spots(found[inked])
+        places = np.concatenate([places, found[:, :, None]], axis=2)
+    return [sorted(found, key=lambda reading: -reading.total)[:width] for found in ended]
+
+
+def _filled(rows: Sequence[Sequence[object]]) -> Ids:
+    width = max(map(len, rows))
+    return np.array([[*row, *row[:1] * (width - len(row))] for row in map(list, rows)], np.int64)
+
+
+def _fed(beams: Mapping[int, Sequence[_Beginning]], views: int) -> Ids:
+    """(rows, slots, 4): the last token, the context, and the steps of the two anchors."""
+    rows = [
+        [((_SOS, *b.ids)[-1], b.scope.context, b.scope.last, b.scope.owner) for b in beam]
+        for beam in beams.values()
+    ]
+    return np.repeat(_filled(rows), views, axis=0)
 
 
 def _chosen(
-    live: Sequence[_Beginning],
-    scores: Floats,
-    syntax: Syntax,
-    width: int,
-    ended: Sequence[Sequence[tuple[float, Reading]]],
-    given: Sequence[Sequence[int]] | None,
+    beam: Sequence[_Beginning], scores: Floats, syntax: Syntax, width: int, ended: Sequence[Reading]
 ) -> list[tuple[int, int]]:
     """Which beginnings go on, and with which token."""
-    if given is not None:
-        return [(n, (*given[b.image], _EOS)[len(b.ids)]) for n, b in enumerate(live)]
-    allowed = np.stack([syntax.allowed(b.scope) for b in live])
-    totals = np.where(allowed, scores + np.array([b.total for b in live])[:, None], -np.inf)
-    owners, chosen = np.array([b.image for b in live]), []
-    for image in dict.fromkeys(owners.tolist()):
-        rows = np.flatnonzero(owners == image)
-        own = totals[rows].ravel()
-        floor = max([own.max(), *(total for total, _ in ended[image])]) - _HOPELESS
-        hopeful = np.flatnonzero(own > floor)
-        for place in hopeful[np.argsort(-own[hopeful], kind="stable")[:width]].tolist():
-            chosen.append((int(rows[place // totals.shape[1]]), place % totals.shape[1]))
-    return chosen
+    allowed = np.stack([syntax.allowed(beginning.scope) for beginning in beam])
+    totals = scores[: len(beam)] + np.array([beginning.total for beginning in beam])[:, None]
+    totals = np.where(allowed, totals, -np.inf).ravel()
+    hopeful = np.flatnonzero(totals > max([totals.max(), *(r.total for r in ended)]) - HOPELESS)
+    best = hopeful[np.argsort(-totals[hopeful], kind="stable")[:width]]
+    return [divmod(place, scores.shape[1]) for place in best.tolist()]

@@ -1,0 +1,10 @@
+# Your own formulas, framed as the bundled reader frames them.
+defaults: [formula_files, _self_]
+
+_target_: hmer_pll.hmer.data.finetuning.ReaderFiles
+label_format: latex  # the reader's own form, whether they are typed or in tokens
+batch_size: 16
+scale: 0.667  # a framed image is kept half as large again as the network takes it
+pad_multiple: 8
+least_batches: 30  # an epoch goes through a small set several times
+replay: 0.25  # synthetic batches for each of your own

@@ -1,0 +1,73 @@
+"""A user's formulas, as the bundled reader is taught them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+import numpy as np
+from torch.utils.data import DataLoader, Dataset
+
+from hmer_pll.core.distributed import own_rows, rank, world_size
+from hmer_pll.core.errors import require
+from hmer_pll.core.parts import register
+from hmer_pll.hmer.data.batch import FormulaBatch
+from hmer_pll.hmer.data.datamodule import Sets
+from hmer_pll.hmer.data.files import FormulaFiles
+from hmer_pll.hmer.data.synthesis.drafts import Draft, Drafter
+from hmer_pll.hmer.data.synthesis.glyphs import Glyphs, skeletons
+from hmer_pll.hmer.data.synthesis.stream import SyntheticBatches, plan_stream
+from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.reading.pointer.engine import DIGIT_HEIGHT
+from hmer_pll.hmer.reading.pointer.predictor import bundled_predictor
+
+
+class _Mixed(Dataset[FormulaBatch]):
+    def __init__(self, own: Dataset[FormulaBatch], synthetic: SyntheticBatches) -> None:
+        self.own, self.synthetic = own, synthetic
+
+    def __getitem__(self, planned: Sequence[Any]) -> FormulaBatch:
+        return (self.synthetic if isinstance(planned[0], Draft) else self.own)[planned]
+
+
+@register("reader_files")
+@dataclass(kw_only=True, eq=False)
+class ReaderFiles(FormulaFiles):
+    """The settings are described in conf/data/reader_files.yaml.
+
+    The bundled reader frames each image once, as `predict` would. Synthetic batches are mixed in,
+    so that the model keeps the tokens which these formulas lack, and still measures the size of
+    writing. They are written with our own skeletons and with fonts, which need no download.
+    """
+
+    least_batches: int = 30
+    replay: float = 0.25
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.least_batches > 0, "data.least_batches", self.least_batches, "above 0")
+        require(self.replay >= 0, "data.replay", self.replay, "0 or more")
+        require(self.height is None, "data.height", self.height, "null: the reader finds the size")
+
+    def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
+        self.prepare_with(bundled_predictor(self.scale))
+        return super().read(vocabulary, training)
+
+    def training_loader(self, epoch: int) -> DataLoader[FormulaBatch]:
+        plan: list[Any] = []
+        for turn in range(self.least_batches):
+            if len(plan) < self.least_batches:
+                plan += map(
+                    own_rows, self.training_plan(np.random.default_rng([self.seed, epoch, turn]))
+                )
+        if count := math.ceil(self.replay * len(plan)):
+            glyphs = Glyphs([(skeletons(), 1)])
+            drafter, rows = (
+                Drafter([], glyphs, glyphs, DIGIT_HEIGHT),
+                self.batch_size / world_size(),
+            )
+            plan += plan_stream(drafter, count, rows, Random(f"{self.seed} {epoch} {rank()}"))
+        Random(f"{self.seed} {epoch}").shuffle(plan)
+        synthetic = SyntheticBatches(Vocabulary(self.spec["vocabulary"]), self.spec["ink"])
+        return self.loader(_Mixed(self.batches_of("train"), synthetic), plan)

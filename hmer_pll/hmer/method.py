@@ -1,0 +1,84 @@
+"""What every way of training a formula reader has in common: how it is scored."""
+
+from abc import abstractmethod
+from typing import Any
+
+import torch
+from torch import Tensor
+from torchmetrics import MeanMetric
+
+from hmer_pll.core.errors import require
+from hmer_pll.core.method import Method
+from hmer_pll.hmer.data.batch import FormulaBatch, as_picture, padded_ids
+from hmer_pll.hmer.data.formula import FormulaSpec
+from hmer_pll.hmer.data.oneof import nearest
+from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.decoding import Reading
+from hmer_pll.hmer.losses import count_targets
+from hmer_pll.hmer.metrics import CountingMetrics, ReadingMetrics
+from hmer_pll.hmer.reading.verdict import Reads
+
+
+class _SetMetrics(torch.nn.Module):
+    def __init__(self, counts: bool) -> None:
+        super().__init__()
+        self.counts = counts
+        self.reading = ReadingMetrics()
+        self.counting = CountingMetrics()
+        self.reached_limit = MeanMetric()
+
+    def compute(self) -> dict[str, Tensor]:
+        scores = self.reading.compute() | {"length_limit_rate": self.reached_limit.compute()}
+        return scores | (self.counting.compute() if self.counts else {})
+
+
+class FormulaMethod(Method):
+    headline_metric = selection_metric = "exprate"
+    counted: Tensor  # (vocabulary), true for the tokens that leave ink
+
+    def __init__(self, spec: FormulaSpec, max_tokens: int) -> None:
+        super().__init__()
+        require(max_tokens > 0, "model.max_tokens", max_tokens, "above 0")
+        self.spec, self.max_tokens = spec, max_tokens
+        self.vocabulary = Vocabulary(spec["vocabulary"])
+        self.register_buffer("counted", torch.tensor(self.vocabulary.counted()), persistent=False)
+
+    @property
+    @abstractmethod
+    def counts_symbols(self) -> bool: ...
+
+    @abstractmethod
+    def read(self, batch: FormulaBatch) -> list[Reading]:
+        """Greedily, and each image as it is."""
+
+    @abstractmethod
+    def reader(self) -> Reads:
+        """That of its predictor."""
+
+    def examples(self, batch: FormulaBatch) -> list[dict[str, Any]]:
+        rows = []
+        columns = batch.names, batch.unpadded(), batch.labels, self.read(batch)
+        for name, image, label, reading in zip(*columns, strict=True):
+            tokens = tuple(self.vocabulary.decode(reading.ids))
+            rows.append(
+                {"name": name, "image": as_picture(image), "label": " ".join(label)}
+                | {"reading": " ".join(tokens), "exact": tokens == nearest(label, tokens)}
+            )
+        return rows
+
+    def validation_step(self, batch: FormulaBatch, batch_idx: int, dataloader_idx: int = 0) -> None:
+        metrics = self.metrics_of(batch.set_name, lambda: _SetMetrics(self.counts_symbols))
+        readings = self.read(batch)
+        tokens = [self.vocabulary.decode(reading.ids) for reading in readings]
+        labels = list(map(nearest, batch.labels, tokens))
+        metrics.reading.update(tokens, labels)
+        limits = [float(reading.reached_limit) for reading in readings]
+        metrics.reached_limit.update(torch.tensor(limits, device=self.device))
+        if counts := [reading.counts for reading in readings if reading.counts is not None]:
+            ids = padded_ids(labels, self.vocabulary)[0].to(self.device)
+            metrics.counting.update(torch.stack(counts), count_targets(ids, self.counted))
+        self.predictions[batch.set_name].update(
+            zip(batch.names, map(" ".join, tokens), strict=True)
+        )
+
+    test_step = validation_step

@@ -1,0 +1,109 @@
+import json
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+
+from hmer_pll.core.errors import InputError
+from hmer_pll.hmer.data.latex import argument_count, tokenise
+from hmer_pll.hmer.data.synthesis import symbols
+from hmer_pll.hmer.data.synthesis.datamodule import Synthesis
+from hmer_pll.hmer.data.synthesis.drafts import Drafter
+from hmer_pll.hmer.data.synthesis.drawing import draw, places
+from hmer_pll.hmer.data.synthesis.expressions import read_expressions
+from hmer_pll.hmer.data.synthesis.glyphs import Glyphs, read_collection, skeletons
+from hmer_pll.hmer.data.synthesis.grammar import invent, rules
+from hmer_pll.hmer.data.synthesis.hands import Hand
+from hmer_pll.hmer.data.synthesis.layout import lay_out
+from hmer_pll.hmer.latex.syntax import Syntax
+from tests import strokes
+
+SYNTAX = Syntax(symbols.TOKENS, {token: argument_count(token) for token in symbols.TOKENS})
+
+
+@pytest.fixture(scope="module")
+def glyphs():
+    return Glyphs([(skeletons(), 1)])
+
+
+def test_the_rules_write_every_token_and_no_other():
+    pieces = {piece for options, _ in rules().values() for option in options for piece in option}
+    named = {piece[1:] for piece in pieces if piece[0] in "@$"}
+    assert named | {"school", "university"} == rules().keys()
+    assert {piece for piece in pieces if piece[0] not in "@$"} == set(symbols.TOKENS[2:])
+    assert len(set(symbols.TOKENS)) == len(symbols.TOKENS) > 200
+
+
+@pytest.mark.parametrize("rule", ["school", "university"])
+def test_transcriptions_are_valid_and_in_normal_form(rule):
+    random = Random(0)
+    for _ in range(1500):
+        tokens = invent(rule, 60, random)
+        assert list(tokenise(" ".join(tokens))) == tokens
+        for scope, token in zip(SYNTAX.scopes(tokens), [*tokens, "eos"], strict=True):
+            assert SYNTAX.allowed(scope)[symbols.TOKENS.index(token)], tokens
+
+
+@pytest.mark.parametrize("printed", [False, True])
+def test_each_part_stands_where_its_latex_says(glyphs, printed):
+    tokens = tokenise(r"\frac12 x_3^4 \begin{matrix} 5 & 6 \\ 7 \end{matrix}")
+    for seed in range(20):
+        random = Random(seed)
+        hand = Hand.printer(glyphs, random) if printed else Hand.writer(glyphs, random, False)
+        marks = [mark for mark in lay_out(tokens, hand) if mark.index >= 0]
+        x = {tokens[mark.index]: mark.x + mark.width / 2 for mark in marks}
+        y = {tokens[mark.index]: mark.y + mark.height / 2 for mark in marks}
+        assert y["1"] < y[r"\frac"] < y["2"] and y["4"] < y["x"] < y["3"] and y["5"] < y["7"]
+        assert x[r"\frac"] < x["x"] < x["3"] < x["5"] < x["6"]
+
+
+def test_every_symbol_has_a_place_and_there_is_ink_at_it(glyphs):
+    drafter, random, near_ink = Drafter([], glyphs, glyphs, 16), Random(0), []
+    for draft in (drafter.draft(random) for _ in range(150)):
+        pixels, found = draw(draft), places(draft)
+        assert pixels.shape == draft.size and np.array_equal(pixels, draw(draft))
+        if draft.marks:
+            inked = [scope.last == n for n, scope in enumerate(SYNTAX.scopes(draft.tokens))]
+            assert (~np.isnan(found[:, 0])).tolist() == inked[1:]
+            for x, y in found[inked[1:]].round().astype(int) if not draft.photo else ():
+                near_ink.append(pixels[max(y - 6, 0) : y + 7, max(x - 6, 0) : x + 7].any())
+    assert len(near_ink) > 300 and np.mean(near_ink) > 0.98
+
+
+def test_crohmes_mathml_gives_each_token_its_strokes():
+    Path("a.inkml").write_text(strokes.inkml())
+    Path("damaged.inkml").write_text(strokes.inkml()[:400])
+    (read,) = read_expressions(sorted(Path().glob("*.inkml")))
+    assert " ".join(read.tokens) == strokes.TOKENS
+    corners = {t: g.corner.tolist() for t, g in zip(read.tokens, read.glyphs, strict=True) if g}
+    assert (corners[r"\frac"], corners["3"], corners[r"\cdot"]) == ([0, 55], [8, 66], [70, 92])
+
+
+def test_a_collection_merges_synonyms_and_marks_strangers(tmp_path):
+    path = strokes.write_strokes(tmp_path) / "symbols" / "detexify.jsonl"
+    assert read_collection(path).keys() == {r"\bot", symbols.UNKNOWN}
+    path.write_text(json.dumps({"token": "a", "strokes": [[1, 2, 3]]}))
+    with pytest.raises(InputError, match="line 1, is not an object with a token and its strokes"):
+        read_collection(path)
+
+
+def test_an_epoch_follows_from_the_seed_and_no_two_are_alike(data_dir):
+    data = Synthesis(data_dir=strokes.write_strokes(data_dir), epoch_batches=3, scale=0.445)
+    data.load()
+
+    def images(seed, epoch):
+        data.seed = seed
+        batches = list(data.training_loader(epoch))
+        assert len(batches) == 3
+        return torch.cat([batch.images.flatten() for batch in batches])
+
+    assert torch.equal(images(0, 1), images(0, 1))
+    assert not torch.equal(images(0, 1), images(0, 2))
+    assert not torch.equal(images(0, 1), images(1, 1))
+
+
+def test_missing_strokes_are_named(data_dir):
+    with pytest.raises(InputError, match=r"crohme-inkml.*benchmarks\.reading\.sources"):
+        Synthesis(data_dir=data_dir).load()
