@@ -1,12 +1,13 @@
-"""python -m benchmarks.reading --data-dir data [--set val] [--checkpoint FILE] [ROW ...]
+"""python -m benchmarks.reading --data-dir data [--checkpoint FILE] SET[:FORM] ...
 
-Scores `predict` on CROHME, one row for each way in which the formulas might come.
+Scores `predict`, with its defaults. A form changes each bitmap of a set, as in 2013:ruled.
 """
 
 import argparse
-from collections.abc import Iterable, Sequence
+import io
+import time
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -15,74 +16,73 @@ from torchmetrics.functional.classification import binary_auroc, binary_calibrat
 
 import hmer_pll
 from benchmarks.reading.forms import FORMS
+from benchmarks.reading.sets import SETS, Sample
 from hmer_pll.core.errors import FileError
-from hmer_pll.core.predictor import Given
-from hmer_pll.hmer.data.crohme import Crohme
-from hmer_pll.hmer.data.formula import Formula
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
-from hmer_pll.runtime.export.folder import export
-from hmer_pll.runtime.export.read import Reader
-from hmer_pll.runtime.loading import checkpoint_path
 from hmer_pll.runtime.tuning import tune_process
 
-ROWS = ("greedy", *FORMS, "inkml", "onnx")
+_TURN = 32  # formulas, after which the other reader has its turn
 
 
-def scores(predictor: FormulaPredictor, images: Iterable[Given], truth: Sequence[Formula]) -> str:
+def samples_of(row: str, data_dir: Path, every: int) -> list[Sample]:
+    name, _, form = row.partition(":")
+    samples = list(SETS[name](data_dir))[::every]
+    for index, (image, tokens) in enumerate(samples if form else ()):
+        content = FORMS[form](np.asarray(image), np.random.default_rng(index))
+        samples[index] = Image.open(io.BytesIO(content)), tokens
+    return samples
+
+
+def scores(checkpoint: Path | None, samples: Sequence[Sample]) -> str:
     """An image that is refused counts as misread, with a confidence of 0."""
+    results = list(hmer_pll.load(checkpoint).each(image.copy() for image, _ in samples))
     read = [
-        (0.0, False) if isinstance(r, FileError) else (r.confidence, tuple(r.tokens) == f.tokens)
-        for r, f in zip(predictor.each(images), truth, strict=True)
+        (0.0, False) if isinstance(r, FileError) else (r.confidence, tuple(r.tokens) == tokens)
+        for r, (_, tokens) in zip(results, samples, strict=True)
     ]
     confidence, right = torch.tensor(read).T.contiguous()
-    figures = {
-        "ExpRate": right.mean(),
-        "mean confidence": confidence.mean(),
-        "ECE": binary_calibration_error(confidence, right.long(), n_bins=10),
-        "AUROC": binary_auroc(confidence, right.long()),
-    }
-    return ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
+    figures = {"mean confidence": confidence.mean(), "above 0.9": (confidence > 0.9).float().mean()}
+    if right.any():
+        figures = {"ExpRate": right.mean()} | figures
+        figures["ECE"] = binary_calibration_error(confidence, right.long(), n_bins=10)
+        figures["AUROC"] = binary_auroc(confidence, right.long())
+    refused = sum(isinstance(result, FileError) for result in results)
+    text = ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
+    return f"{len(samples)} pictures, {refused} refused, {text}"
 
 
-def measure(row: str, options: argparse.Namespace, formulas: list[Formula], scratch: Path) -> str:
-    predictor = hmer_pll.load(options.checkpoint)
-    assert isinstance(predictor, FormulaPredictor)
-    if row == "inkml":
-        folder = options.data_dir / "inkml" / "2014"
-        return scores(predictor, (folder / f"{f.name}.inkml" for f in formulas), formulas)
-    if row in FORMS:
-        paths = [scratch / str(index) for index in range(len(formulas))]
-        for index, (path, formula) in enumerate(zip(paths, formulas, strict=True)):
-            path.write_bytes(FORMS[row](formula.pixels, np.random.default_rng(index)))
-        return scores(predictor, paths, formulas)
-    predictor.beam, predictor.as_is = 1, True
-    bitmaps = [formula.pixels for formula in formulas]
-    if row == "greedy":
-        return scores(predictor, bitmaps, formulas)
-    export(checkpoint_path(options.checkpoint), scratch)
-    onnx = map(Reader(scratch), map(Image.fromarray, bitmaps))
-    same = sum(text == str(ours) for text, ours in zip(onnx, predictor(bitmaps), strict=True))
-    return f"PyTorch's tokens for {same} of {len(formulas)}"
+def speeds(checkpoints: Sequence[Path | None], samples: Sequence[Sample]) -> str:
+    """The two take turns, so that a change in the machine's speed reaches both."""
+    predictors, seconds = list(map(hmer_pll.load, checkpoints)), np.zeros(2)
+    for start in range(0, len(samples), _TURN):
+        for n, predictor in enumerate(predictors):
+            began = time.perf_counter()
+            list(predictor.each(image for image, _ in samples[start : start + _TURN]))
+            seconds[n] += time.perf_counter() - began
+    ours, other = 1000 * seconds / len(samples)
+    return f"{ours:.0f} ms a formula against {other:.0f} ms: {other / ours:.2f} times as fast"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", default=ROWS, metavar="ROW", help=", ".join(ROWS))
+    epilog = f"sets: {', '.join(SETS)}. forms: {', '.join(FORMS)}."
+    parser = argparse.ArgumentParser(description=__doc__, epilog=epilog)
+    parser.add_argument("rows", nargs="+", metavar="SET[:FORM]")
     parser.add_argument("--data-dir", type=Path, required=True)
-    parser.add_argument("--set", choices=("val", "test_2014"), default="test_2014")
     parser.add_argument("--checkpoint", type=Path)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take each Nth picture")
+    parser.add_argument("--time-against", type=Path, metavar="FILE", help="another checkpoint")
     options = parser.parse_args()
-    if unknown := set(options.rows) - set(ROWS):
-        parser.error(f"there is no row {min(unknown)}")
+    for name, _, form in (row.partition(":") for row in options.rows):
+        if name not in SETS or form not in ("", *FORMS):
+            parser.error(f"there is no such set or form. {epilog}")
 
     tune_process()
-    data = Crohme(data_dir=options.data_dir)
-    data.load()
     for row in options.rows:
-        if row != "inkml" or options.set != "val":  # there are pen strokes for the test set only
-            with TemporaryDirectory() as scratch:
-                found = measure(row, options, data.sets[options.set], Path(scratch))
-            print(f"{row}: {found}", flush=True)
+        samples = samples_of(row, options.data_dir, options.every)
+        if options.time_against:
+            found = speeds([options.checkpoint, options.time_against], samples)
+        else:
+            found = scores(options.checkpoint, samples)
+        print(f"{row}: {found}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,13 @@
-"""The forms in which a standard bitmap might reach `predict`. Each is the bytes of a file."""
+"""The forms in which a standard bitmap might reach `predict`. Each is the bytes of a file.
+
+They share no code with the synthesis that the bundled reader is trained on.
+"""
 
 import io
 from collections.abc import Callable
 
 import numpy as np
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 
 from hmer_pll.hmer.data.picture import Pixels
 
@@ -75,10 +78,59 @@ def thin_pen_photo(pixels: Pixels, rng: np.random.Generator) -> bytes:
     return _photographed(_on_a_page(thin, rng), rng)
 
 
+def framed(pixels: Pixels, rng: np.random.Generator) -> bytes:
+    inside = ImageOps.expand(Image.fromarray(pixels), int(rng.integers(2, 25)))
+    frame = ImageOps.expand(inside, int(rng.integers(2, 5)), 255)
+    return _saved(ImageOps.invert(ImageOps.expand(frame, int(rng.integers(0, 30)))))
+
+
+def _lined(pixels: Pixels, rng: np.random.Generator, spacing: int, both_ways: bool) -> bytes:
+    """The lines run through the writing, at a third to a half of its strength."""
+    page = _on_a_page(Image.fromarray(pixels), rng)
+    lines, shade = Image.new("L", page.size), int(rng.integers(85, 128))
+    pen = ImageDraw.Draw(lines)
+    for y in range(rng.integers(spacing), page.height, spacing):
+        pen.line((0, y, page.width, y), shade, 2)
+    for x in range(rng.integers(spacing), page.width * both_ways, spacing):
+        pen.line((x, 0, x, page.height), shade, 2)
+    return _photographed(ImageChops.lighter(page, lines), rng)
+
+
+def ruled(pixels: Pixels, rng: np.random.Generator) -> bytes:
+    return _lined(pixels, rng, int(rng.integers(55, 90)), both_ways=False)
+
+
+def grid(pixels: Pixels, rng: np.random.Generator) -> bytes:
+    return _lined(pixels, rng, int(rng.integers(30, 55)), both_ways=True)
+
+
+def tilted(pixels: Pixels, rng: np.random.Generator) -> bytes:
+    """By 7 degrees, either way."""
+    angle = 7 * rng.choice([-1, 1])
+    turned = Image.fromarray(pixels).rotate(angle, Image.Resampling.BICUBIC, expand=True)
+    return _saved(ImageOps.invert(turned))
+
+
+def on_a_desk(pixels: Pixels, rng: np.random.Generator) -> bytes:
+    """Somewhere on a sheet, which lies a little askew on dark wood."""
+    sheet = Image.new("L", (max(2 * pixels.shape[1], 1000), max(4 * pixels.shape[0], 750)))
+    room = np.subtract(sheet.size, pixels.shape[::-1])
+    left, top = (rng.uniform(0.1, 0.9, 2) * room).astype(int).tolist()
+    sheet.paste(Image.fromarray(pixels), (left, top))
+    lit = Image.open(io.BytesIO(_photographed(sheet, rng))).convert("RGBA")
+    lit = lit.rotate(rng.uniform(-3, 3), Image.Resampling.BICUBIC, expand=True)
+    size = round(1.3 * lit.width), round(1.3 * lit.height)
+    grain = Image.fromarray(rng.normal(80, 12, (size[1] // 4, 8)).astype(np.uint8))
+    desk = ImageOps.colorize(grain.resize(size, Image.Resampling.BICUBIC), "black", "#ffc890")
+    left, top = (rng.uniform(0.05, 0.25, 2) * lit.size).astype(int).tolist()
+    desk.paste(lit, (left, top), lit)
+    return _saved(desk, "JPEG", quality=80)
+
+
 FORMS: dict[str, Form] = {
     form.__name__: form
     for form in (
         *(bitmap, dark_on_white, transparent, large_with_margins, tinted_jpeg),
-        *(half_size, thick_pen, thin_pen_photo),
+        *(half_size, thick_pen, thin_pen_photo, framed, ruled, grid, tilted, on_a_desk),
     )
 }
