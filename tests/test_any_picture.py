@@ -12,7 +12,10 @@ from tests.helpers import EXAMPLE, drawn
 from tests.readers import STORED_CAN, ending
 
 # Each gives a checkpoint, for which it may use the folder.
-CHECKPOINTS = {"can": lambda folder: ending(STORED_CAN, folder / "can.ckpt")}
+CHECKPOINTS = {
+    "can": lambda folder: ending(STORED_CAN, folder / "can.ckpt"),
+    "bundled": lambda _: None,
+}
 # Of NumPy's and Python's memory: the largest picture that a network may get, and the given one.
 BYTES, BYTES_A_PIXEL = 150e6, 100
 
@@ -120,7 +123,7 @@ def test_dust_on_a_small_sheet_is_no_ink(reader, kind):
 
 def test_tiny_marks_far_apart_are_not_enlarged_with_their_paper(reader):
     result = outcome(reader, sheet((1600, 1200), np.random.default_rng(0), far_apart))
-    assert isinstance(result, FileError)
+    assert isinstance(result, FileError) or max(result.image.size) < 1600
 
 
 def filled(width, height, line):

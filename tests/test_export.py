@@ -49,19 +49,20 @@ def test_the_bundled_reader_without_pytorch(run):
     assert json.loads(Path("out/model.json").read_bytes())["format_version"] == 1
     assert Path("out/NOTICE.md").read_text("utf-8") == NOTICE.read_text("utf-8")
     assert str(ROOT).encode() not in Path("out/encoder.onnx").read_bytes()
-    predictor = hmer_pll.load()
-    assert_same_logits(runpy.run_path("out/read.py")["Reader"](), predictor.reader.network, SIZES)
-
-    images = [predictor(EXAMPLE).image, *(Image.fromarray(255 - f.pixels) for f in drawn(6))]
-    for index, image in enumerate(images):
-        image.save(f"{index}.png")
-    script = "import runpy, sys; sys.modules.update(torch=None, hmer_pll=None); "
-    script += "runpy.run_path('out/read.py', run_name='__main__')"
+    shades = np.asarray(Image.open(EXAMPLE).convert("L"))
+    images = [shades, 257 * shades.astype(np.uint16), *(255 - f.pixels for f in drawn(4))]
+    images += [np.dstack([0 * f.pixels, f.pixels]) for f in drawn(2)]
     files = [f"{index}.png" for index in range(len(images))]
-    done = subprocess.run([sys.executable, "-c", script, *files], capture_output=True, text=True)
-    predictor.beam, predictor.as_is = 1, True
-    expected = [f"{index}\t{found}" for index, found in enumerate(predictor(images))]
+    for file, pixels in zip([*files, "blank.png"], [*images, 0 * shades], strict=True):
+        Image.fromarray(pixels).save(file)
+    script = "import runpy, sys; sys.modules['hmer_pll'] = None; sys.path.insert(0, 'out')\n"
+    script += "try: runpy.run_path('out/read.py', run_name='__main__')\n"
+    script += "finally: assert 'torch' not in sys.modules"
+    command = [sys.executable, "-c", script, *files, "blank.png"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    expected = [f"{index}\t{found}" for index, found in enumerate(hmer_pll.load()(files))]
     assert done.stdout.splitlines() == expected, done.stderr
+    assert (done.returncode, done.stderr) == (1, "Skipped: blank.png has no ink.\n")
 
 
 def test_the_papers_encoder_and_decoder_at_any_size(run, data_dir):

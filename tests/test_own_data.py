@@ -8,7 +8,6 @@ import pytest
 import torch
 from torchvision import models
 
-import hmer_pll
 from hmer_pll import evaluate, report, train
 from hmer_pll.core.checkpoint import load_checkpoint
 from hmer_pll.runtime.assembly import assemble
@@ -66,17 +65,6 @@ def test_init_from_keeps_every_token_and_what_it_has_learnt(finished):
             new = new.index_select(axis, torch.tensor([after.index(t) for t in shared]))
             trained = trained.index_select(axis, torch.tensor([before.index(t) for t in shared]))
         assert torch.equal(new, trained), name
-
-
-def test_the_bundled_reader_is_a_start_for_other_tokens():
-    layouts.tamer(Path("set"), drawn(40), drawn(2, 1))
-    own = ["data=formula_files", "data.root=set", "init_from=bundled", "logger=none"]
-    start, bundled = assembled("experiment=can_bundled", *own).method, hmer_pll.load().reader
-    new, old = start.spec["vocabulary"], bundled.spec["vocabulary"]
-    assert new == old
-    rows = [way * len(old) + old.index(token) for way in (0, 1) for token in new]
-    trained = bundled.network.decoder.embedding.weight[rows]
-    assert torch.equal(start.network.decoder.embedding.weight, trained)
 
 
 def test_init_from_matches_classes_by_name_where_their_number_is_the_same(run, class_folders):

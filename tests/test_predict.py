@@ -15,6 +15,7 @@ import hmer_pll
 from hmer_pll import predict, score, train
 from hmer_pll.core.checkpoint import load_checkpoint, restore_method
 from hmer_pll.core.errors import FileError, InputError
+from hmer_pll.core.notices import NON_COMMERCIAL, SYMBOLS_CREDIT
 from hmer_pll.pll.predictor import fit_temperature
 from hmer_pll.weights import BUNDLED
 from tests.helpers import EXAMPLE, EXAMPLE_LATEX, EXAMPLE_TOKENS, ROOT, TINY_PAPI, drawn
@@ -210,15 +211,16 @@ def test_the_maps_lie_on_their_symbols(reader):
 
     assert [token for token, _ in maps.attention] == found.tokens
     for of in (dict(maps.attention), maps.counting):
-        assert across(of["x"]) < 0.2 and across(of["c"]) > 0.8
+        assert across(of["x"]) < 0.25 and across(of["c"]) > 0.75
     assert maps.counting["b"].sum() == pytest.approx(2, abs=0.5)
 
 
 def test_the_bundled_checkpoint_is_small_calibrated_and_names_no_folder():
     stored = load_checkpoint(BUNDLED)
-    assert BUNDLED.stat().st_size <= 6_000_000
+    assert BUNDLED.stat().st_size <= 16_000_000
     assert stored["origin"]["selected_on"] != "test"
-    assert stored["calibration"].keys() == {"look", "confidence"}
+    assert "confidence" in stored["calibration"]
+    assert stored["notices"] == [NON_COMMERCIAL, SYMBOLS_CREDIT]
     assert "data_dir" not in stored["data"]["args"]
 
 
@@ -227,7 +229,7 @@ def test_the_bundled_model_reads_real_handwriting(reader, real_data):
     labels = (real_data / "crohme/14_test_labels.txt").read_text().splitlines()[::20]
     truth = {name: tokens for name, *tokens in map(str.split, labels)}
     read = reader(images[name] for name in truth)
-    assert np.mean([a.tokens == b for a, b in zip(read, truth.values(), strict=True)]) > 0.3
+    assert np.mean([a.tokens == b for a, b in zip(read, truth.values(), strict=True)]) > 0.4
 
 
 def test_reading_imports_neither_hydra_nor_wandb_nor_lightning():

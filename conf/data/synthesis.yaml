@@ -4,4 +4,4 @@ defaults: [crohme, _self_]
 _target_: hmer_pll.hmer.data.synthesis.datamodule.Synthesis
 epoch_batches: 150  # each epoch has so many new ones
 batch_size: 48  # on average: a batch of large formulas has fewer, so that all cost the same
-scale: 0.445  # from CROHME's bitmaps: a digit is then 16 pixels high
+scale: 0.583  # from CROHME's bitmaps: a digit is then 21 pixels high

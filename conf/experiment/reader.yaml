@@ -13,5 +13,5 @@ optimizer:
   momentum: 0.92
   weight_decay: 0.1
 trainer:
-  max_epochs: 80
+  max_epochs: 32
   gradient_clip_val: 2.0

@@ -1,4 +1,4 @@
-# The bundled model's network. For a CPU, and for images scaled to about 0.4.
+# A small CAN that writes in both directions. For a CPU, and for images scaled to about 0.4.
 _target_: hmer_pll.hmer.models.network.FormulaNetwork
 encoder:
   _target_: hmer_pll.hmer.models.residual.ResidualEncoder

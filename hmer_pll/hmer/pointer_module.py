@@ -30,7 +30,7 @@ from hmer_pll.hmer.models.pointer.losses import (
     writing_loss,
 )
 from hmer_pll.hmer.models.pointer.network import Cells, PointerNetwork
-from hmer_pll.hmer.reading.pointer.engine import DIGIT_HEIGHT, STRIDE
+from hmer_pll.hmer.reading.pointer.engine import SIZE_UNIT, STRIDE
 from hmer_pll.hmer.reading.pointer.predictor import POINTER_MODULE, PointerPredictor, reader_of
 from hmer_pll.hmer.reading.pointer.reader import PointerReader, counting_maps
 from hmer_pll.hmer.reading.pointer.search import search
@@ -98,7 +98,7 @@ class PointerModule(FormulaMethod):
         if isinstance(batch, PlacedBatch):
             last = batch.places.new_tensor([columns - 1, rows - 1])
             places = (batch.places / STRIDE).clamp(min=0).minimum(last)
-            sizes = (batch.digit_heights / DIGIT_HEIGHT).log()
+            sizes = (batch.digit_heights / SIZE_UNIT).log()
             writing = writing_loss(cells, places, sizes, batch.tilts)
         else:
             places = self._found_places(batch, cells, inside)

@@ -80,6 +80,8 @@ def as_typed(argument: str) -> str:
 
 def with_absolute_paths(config: Config) -> Config:
     config = copy.deepcopy(config)
+    if config.get("init_from") == "bundled":  # as an experiment names it
+        config["init_from"] = str(BUNDLED)
     for key in INPUT_PATHS:
         group, _, name = key.rpartition(".")
         node = config.get(group) if group else config

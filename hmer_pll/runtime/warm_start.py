@@ -8,8 +8,11 @@ import torch
 
 from hmer_pll.core.checkpoint import Checkpoint, load_weights
 from hmer_pll.core.data import ExperimentData
+from hmer_pll.core.errors import InputError
 from hmer_pll.core.method import Method
 from hmer_pll.core.transfer import rearranged, symbol_axes
+from hmer_pll.hmer.pointer_module import PointerModule
+from hmer_pll.weights import BUNDLED
 
 _SYMBOLS_NAMED = 20
 
@@ -28,6 +31,11 @@ def start_from(
     data: ExperimentData,
 ) -> None:
     """The network alone: what a method believed of another run's samples does not carry over."""
+    if source == BUNDLED and not isinstance(method, PointerModule):
+        raise InputError(
+            "The bundled reader has a network of its own. To teach it your formulas, use "
+            "experiment=reader_finetune data.images=PATH data.labels=FILE."
+        )
     stored = start["state_dict"]
     weights = {n.removeprefix("network."): stored[n] for n in stored if n.startswith("network.")}
     old, new = start["spec"][data.symbols], data.spec[data.symbols]
@@ -43,6 +51,8 @@ def start_from(
             + (f" Dropped: {_named(dropped)}." if dropped else "")
         )
     load_weights(method.network, weights, source)
+    if isinstance(method, PointerModule):
+        method.admit([token for token in new if token not in old])
 
 
 def _named(symbols: Sequence[str]) -> str:

@@ -2,4 +2,4 @@
 
 from pathlib import Path
 
-BUNDLED = Path(__file__).with_name("can_bundled.ckpt")
+BUNDLED = Path(__file__).with_name("reader.ckpt")

@@ -19,7 +19,7 @@ def compose(*arguments):
     return configs[0]
 
 
-@pytest.mark.parametrize("experiment", choices("experiment"))
+@pytest.mark.parametrize("experiment", [e for e in choices("experiment") if "reader" not in e])
 def test_a_model_builds_on_its_own_half_and_is_refused_on_the_other(
     data_dir, cifar_dir, experiment
 ):
@@ -35,7 +35,7 @@ def test_a_model_builds_on_its_own_half_and_is_refused_on_the_other(
             method = assemble(config).method
             assert config["model"]["_target_"].endswith(type(method).__name__)
         else:
-            with pytest.raises(InputError, match=f"model={model} is for"):
+            with pytest.raises(InputError, match=f"model={model} (is for|does not go with)"):
                 assemble(config)
 
 

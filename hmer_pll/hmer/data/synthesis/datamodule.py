@@ -1,16 +1,20 @@
 """Synthesis as a dataset, on which any formula model can train."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count, islice
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from PIL import Image
 from torch.utils.data import DataLoader
 
 from hmer_pll.core.distributed import rank, world_size
-from hmer_pll.core.errors import InputError, require
+from hmer_pll.core.errors import FileError, InputError, require
 from hmer_pll.core.images import Mode, Size
+from hmer_pll.core.method import Method
 from hmer_pll.core.notices import NON_COMMERCIAL, SYMBOLS_CREDIT
 from hmer_pll.core.parts import register
 from hmer_pll.core.survey import Preview
@@ -19,7 +23,7 @@ from hmer_pll.hmer.data.crohme import Crohme
 from hmer_pll.hmer.data.datamodule import Sets
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.inkml import Stroke, draw_strokes, place_strokes
-from hmer_pll.hmer.data.picture import Picture
+from hmer_pll.hmer.data.picture import Bitmap, Picture
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.drafts import Drafter
 from hmer_pll.hmer.data.synthesis.drawing import draw
@@ -27,6 +31,8 @@ from hmer_pll.hmer.data.synthesis.expressions import Expression, collection_of, 
 from hmer_pll.hmer.data.synthesis.glyphs import Glyphs, read_collection, skeletons
 from hmer_pll.hmer.data.synthesis.stream import SyntheticBatches, plan_stream
 from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.method import FormulaMethod
+from hmer_pll.hmer.reading.confidence import calibrate_on
 
 _STANDARD_DIGIT = 36  # pixels high, in CROHME's bitmaps
 _SHOWN = 100  # of the real expressions stand for the training set, where a finite one is needed
@@ -109,6 +115,20 @@ class Synthesis(Crohme):
         plan = plan_stream(self.drafter, self.epoch_batches, self.batch_size / world_size(), random)
         batches = SyntheticBatches(Vocabulary(self.spec["vocabulary"]), self.spec["ink"])
         return self.loader(batches, plan)
+
+    def calibrate(self, method: Method, most: int) -> dict[str, Any]:
+        """On the validation set and as many new synthetic photos, prepared as `predict` does."""
+        assert isinstance(method, FormulaMethod)
+        held_out, random = self._sample("val", most // 2), Random(f"{self.seed} calibration")
+        drafts = (self.drafter.draft(random) for _ in count())
+        photos = islice((draft for draft in drafts if draft.photo and draft.marks), len(held_out))
+        held_out += [Formula(draft.name, tuple(draft.tokens), draw(draft)) for draft in photos]
+        predictor, prepared = method.predictor(self.preprocessing()), []
+        for formula in held_out:
+            with suppress(FileError):
+                pixels = predictor.prepare(Bitmap(formula.pixels), formula.name)
+                prepared.append(replace(formula, image=pixels))
+        return {"confidence": calibrate_on(prepared, method.reader())} if prepared else {}
 
     def previews(self) -> Iterator[Preview]:
         random = Random(self.seed)

@@ -26,8 +26,8 @@ _KINDS = {
     "written in place": (0.1, 0.3),
     "written anew": (0.06, 0.35),
     "university": (0.13, 0.45),
-    "school": (0.45, 0.92),
-    "printed": (0.075, 0.25),
+    "school": (0.42, 0.92),
+    "printed": (0.105, 0.25),
     "no formula": (0.015, 0.8),
 }
 _NEED_EXPRESSIONS = ("as written", "written in place", "written anew")
@@ -69,7 +69,7 @@ def typical_height(tokens: Sequence[str], marks: Sequence[Mark]) -> float:
 @dataclass(frozen=True)
 class Drafter:
     """Args:
-    digit_height: In pixels, on average.
+    digit_height: In pixels: the size at which formulas will be read. Most are drawn near it.
     """
 
     expressions: Sequence[Expression]
@@ -116,6 +116,8 @@ class Drafter:
         random = hand.random
         real = random.choice(self.expressions)
         tokens = renamed(real.tokens, random.uniform(0.2, 1) * rewritten, random, in_place=True)
+        pairs = zip(tokens, real.tokens, strict=True)
+        tokens = [new if new in hand.glyphs else old for new, old in pairs]
         marks = [
             Mark(index, glyph, *glyph.corner.tolist(), *glyph.extent.tolist())
             for index, glyph in enumerate(real.glyphs)
@@ -134,9 +136,9 @@ class Drafter:
     def _framed(self, tokens: list[str], marks: list[Mark], hand: Hand, photo: bool) -> Draft:
         random = hand.random
         # A few are far too large or small, so that a model learns to tell by how much.
-        spread = 0.24 if random.random() < 0.88 else 0.75
-        unit = self.digit_height * math.exp(random.uniform(-spread, 0.8 * spread))
-        unit *= 1.15 if hand.gap < 0.3 else 1  # close writing needs more cells, and can afford them
+        least, most = (-0.32, 0.11) if random.random() < 0.9 else (-1.02, 0.43)
+        unit = self.digit_height * math.exp(random.uniform(least, most))
+        unit *= 1.1 if hand.gap < 0.3 else 1  # close writing needs more cells, and can afford them
         tilt = random.gauss(0, 0.022) * (photo or not hand.prints)
         if random.random() < 0.06:
             tilt = random.uniform(-0.17, 0.17)

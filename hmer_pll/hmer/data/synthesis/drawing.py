@@ -1,9 +1,11 @@
 """From a draft to its picture, and to the place of each of its symbols."""
 
+import math
 from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from hmer_pll.hmer.data.picture import Pixels
 from hmer_pll.hmer.data.synthesis.camera import photograph, texture
@@ -40,6 +42,9 @@ def draw(draft: Draft) -> Pixels:
             return texture(draft.size[::-1], rng)
         scribble(canvas, draft.unit, pen, rng)
     picture = canvas.picture()
+    if not draft.mess and random.random() < 0.5:  # a screenshot has few pixels
+        fewer = [math.ceil(side * random.uniform(0.6, 0.9)) for side in picture.size]
+        picture = picture.resize(fewer, Image.Resampling.BOX).resize(picture.size)
     return photograph(picture, pen, rng) if draft.photo else np.asarray(picture)
 
 

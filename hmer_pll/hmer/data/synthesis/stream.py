@@ -17,7 +17,7 @@ from hmer_pll.hmer.data.synthesis.drawing import draw, places
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 
 _MEAN_AREA = 10_000  # of a padded picture, in pixels
-_LARGEST_AREA = 56_000
+_LARGEST_AREA = 72_000
 _MULTIPLE = 8  # of a batch's height and width
 _BANDS = (32, 40, 48, 56, 64, 80, 96, 120)  # of heights, within which pictures share a batch
 

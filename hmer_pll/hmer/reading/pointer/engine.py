@@ -9,7 +9,8 @@ Floats = NDArray[np.float32]
 Ids = NDArray[np.int64]
 
 STRIDE = 8  # the cell (r, c) is centred on the pixel (8r, 8c)
-DIGIT_HEIGHT = 16.0  # in pixels: the size of writing that the network is made for
+DIGIT_HEIGHT = 21.0  # in pixels: the size at which a formula is read
+SIZE_UNIT = 16.0  # a digit's height, in pixels, of which the network gives a size as a multiple
 START = -2.0  # the column and the row of step 0, outside the image
 TILT_UNIT = 0.2  # radians, in which the network gives a tilt
 
@@ -18,7 +19,7 @@ class Encoded(NamedTuple):
     """One image. Each but the last is (rows, columns, ...)."""
 
     symbols: Floats  # log-probabilities of the symbol that is centred here; id 0 stands for none
-    writing: Floats  # the log of the digits' height over `DIGIT_HEIGHT`, and the tilt
+    writing: Floats  # the log of the digits' height over `SIZE_UNIT`, and the tilt
     cells: Floats  # (3, width): the features for the decoder, their keys and their values
     nothing: Floats  # (3, width): the same for the cell which means that nothing is left
 

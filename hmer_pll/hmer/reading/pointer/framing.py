@@ -14,7 +14,7 @@ from PIL import Image
 from scipy import ndimage
 
 from hmer_pll.hmer.reading.paper import pen_width
-from hmer_pll.hmer.reading.pointer.engine import DIGIT_HEIGHT, STRIDE, TILT_UNIT, Engine
+from hmer_pll.hmer.reading.pointer.engine import SIZE_UNIT, STRIDE, TILT_UNIT, Engine, Floats
 from hmer_pll.hmer.reading.pointer.preprocessing import Box, Frame, cut
 
 _MOST_PIXELS = 500_000  # in one look
@@ -54,7 +54,7 @@ def find_formula(ink: Image.Image, engine: Engine) -> Sighting:
 def _guesses(marks: np.ndarray, box: Box) -> Iterator[float]:
     """Digit heights, the likeliest first, none of them near an earlier one."""
     width, height = box[2] - box[0], box[3] - box[1]
-    least = max(DIGIT_HEIGHT * math.sqrt(width * height / _MOST_PIXELS), _SMALLEST)
+    least = max(SIZE_UNIT * math.sqrt(width * height / _MOST_PIXELS), _SMALLEST)
     most = max(height, min(width, 8 * height), least)
     slices = ndimage.find_objects(ndimage.label(marks, np.ones((3, 3)))[0], max_label=5000)
     sizes = np.array([(r.stop - r.start, c.stop - c.start) for r, c in filter(None, slices)])
@@ -83,33 +83,45 @@ def _with_margin(box: Box, height: float) -> Box:
     return box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin
 
 
+def _written(groups: np.ndarray, symbols: Floats, clear: Floats, strength: Floats) -> list[int]:
+    """The plainest group of cells, and those like it.
+
+    The grain of a desk or a smudge is fainter, or holds symbols that are hard to make out.
+    """
+    seen, plain, inked = (
+        np.bincount(groups.ravel(), of.ravel())[1:] for of in (symbols, clear, symbols * strength)
+    )
+    quality = plain / seen * inked / seen
+    main = (plain * quality).argmax()
+    alike = (plain > max(0.4, 0.08 * plain[main])) & (quality > 0.6 * quality[main])
+    return [int(main) + 1, *(np.flatnonzero(alike) + 1).tolist()]
+
+
 def _look(ink: Image.Image, inked: Box, box: Box, height: float, engine: Engine) -> Sighting:
     """At `box`, as if its digits were so high. All the picture's ink is within `inked`."""
     area = (box[2] - box[0] + height) * (box[3] - box[1] + height)
-    height = max(height, DIGIT_HEIGHT * math.sqrt(area / _MOST_PIXELS))
+    height = max(height, SIZE_UNIT * math.sqrt(area / _MOST_PIXELS))
     frame = Frame(_with_margin(box, height), height)
-    encoded = engine.encode(np.divide(cut(ink, frame, DIGIT_HEIGHT), 255, dtype=np.float32))
+    view = np.divide(cut(ink, frame, SIZE_UNIT), 255, dtype=np.float32)
+    encoded = engine.encode(view)
     any_symbol = -np.expm1(encoded.symbols[..., 0])
     likeliest = np.exp(encoded.symbols[..., 2:].max(axis=2))
     clear = likeliest**2 / (any_symbol + 0.02)
 
-    apart = [round(distance * DIGIT_HEIGHT / STRIDE) for distance in _APART]
+    apart = [round(distance * SIZE_UNIT / STRIDE) for distance in _APART]
     centres = ndimage.uniform_filter(any_symbol, 2) > 0.06
     groups, count = ndimage.label(ndimage.maximum_filter(centres, apart))
     if not count:
         return Sighting(frame, 0.0, 0.0, 0.0)
-    # The grain of a desk or a smudge holds few symbols, or many that are hard to make out.
-    plain, seen = (np.bincount(groups.ravel(), of.ravel())[1:] for of in (clear, any_symbol))
-    main = (plain**2 / seen).argmax()
-    sound = (plain > max(0.4, 0.08 * plain[main])) & (plain / seen > 0.6 * plain[main] / seen[main])
-    kept = np.isin(groups, [main + 1, *(np.flatnonzero(sound) + 1)])
+    strength = ndimage.maximum_filter(view, STRIDE)[::STRIDE, ::STRIDE]
+    kept = np.isin(groups, _written(groups, any_symbol, clear, strength))
     weights = any_symbol * kept
     change, tilt = (weights[..., None] * encoded.writing).sum(axis=(0, 1)) / weights.sum()
     found = max(height * math.exp(change), _SMALLEST)
 
     rows, columns = np.nonzero(centres & kept)
     cells = np.array([columns.min() - 0.5, rows.min() - 0.5, columns.max(), rows.max()])
-    edges = cells * STRIDE * height / DIGIT_HEIGHT + np.tile(frame.box[:2], 2)
+    edges = cells * STRIDE * height / SIZE_UNIT + np.tile(frame.box[:2], 2)
     outwards = np.array([-1, -1, 1, 1]) * found
     goes_on = (inked - edges) / outwards > _REACH[1]
     around = np.where(goes_on, edges + _REACH[0] * outwards, inked).tolist()

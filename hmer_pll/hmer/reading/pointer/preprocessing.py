@@ -44,7 +44,9 @@ def lift(image: Image.Image) -> Image.Image:
     closed = closed[window:-window, window:-window]
     paper = np.asarray(Image.fromarray(closed).resize(image.size, Image.Resampling.BILINEAR))
     ink = (paper - np.asarray(image)) / np.maximum(paper, _DIMMEST_PAPER * paper.max() + 1)
-    ink -= max(np.median(ink[::2, ::2]), 0)  # a closing follows the noise's crests
+    # A closing follows the noise's crests. The median is ink only where a lone bar fills its crop.
+    low, median = np.quantile(ink[::2, ::2], [0.1, 0.5])
+    ink -= max(median if median < ink.max() / 2 else low, 0)
     return Image.fromarray((ink * (255 / max(ink.max(), 1e-3))).clip(0, 255).astype(np.uint8))
 
 

@@ -18,9 +18,9 @@ from hmer_pll.hmer.reading.verdict import DEFAULT_BEAM, NO_INK, TOO_MUCH, ImageE
 from hmer_pll.hmer.reading.writing import find_writing
 
 # Test-time augmentation: the factors on the width and on the height.
-_VIEWS = ((1.1, 1.1), (0.9, 0.9), (1.35, 1.2))
+_VIEWS = ((1.0, 1.0), (1.2, 1.13))
 _LEAST_LIMIT = 256  # tokens: a picture that so many could fill is never too much
-_MOST_PIXELS = 300_000  # at the network's size: more than that many tokens take
+_MOST_PIXELS = 500_000  # at the network's size: more than that many tokens take
 _PADDING = 1.6  # a batch that its padding would make so much larger is divided
 
 

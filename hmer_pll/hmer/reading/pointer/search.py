@@ -16,7 +16,7 @@ from hmer_pll.hmer.reading.pointer.engine import START, Encoded, Engine, Floats,
 _EOS, _SOS = 0, 1
 # A beginning that is this much less likely than another, in nats, is not followed. A sure model
 # therefore searches about as fast as it decodes greedily.
-HOPELESS = 3.0
+HOPELESS = 2.5
 _SYMBOL_SAY = 0.5  # the weight of a cell's own opinion, beside the pointer's, on a symbol's place
 _AROUND = np.array([(column, row) for row in (-1, 0, 1) for column in (-1, 0, 1)])
 

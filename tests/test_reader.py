@@ -1,0 +1,171 @@
+"""`experiment=reader` and `reader_finetune`, and what the bundled reader makes of real pictures."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw, ImageOps
+
+import hmer_pll
+from benchmarks.reading import forms, sources
+from benchmarks.reading.sets import SETS
+from hmer_pll import check, evaluate, train
+from hmer_pll.core.files import write_text
+from hmer_pll.core.notices import NON_COMMERCIAL, SYMBOLS_CREDIT
+from hmer_pll.hmer.data.synthesis.datamodule import Synthesis
+from hmer_pll.hmer.data.synthesis.glyphs import read_collection
+from hmer_pll.hmer.data.synthesis.symbols import TOKENS
+from hmer_pll.runtime.command import Terminated
+from tests.helpers import (
+    EXAMPLE,
+    EXAMPLE_LATEX,
+    SHRUNK,
+    assert_same_run,
+    drawn,
+    history,
+    results,
+)
+from tests.strokes import TINY_READER, write_strokes
+
+
+@pytest.fixture(scope="module")
+def reader():
+    return hmer_pll.load()
+
+
+def test_a_stopped_run_ends_as_one_left_alone(run, data_dir, monkeypatch):
+    write_strokes(data_dir)
+    assert run(train, *TINY_READER, "run_dir=alone").status == 0
+    assert results("alone")["notices"] == [
+        NON_COMMERCIAL,
+        SYMBOLS_CREDIT,
+    ]
+    loader = Synthesis.training_loader
+
+    def stopping(self, epoch):
+        if epoch:
+            raise Terminated
+        return loader(self, epoch)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Synthesis, "training_loader", stopping)
+        assert run(train, *TINY_READER, "run_dir=r").status == 143
+    assert len(history("r")) == 1
+    assert run(train, "resume=r", "data.num_workers=1").status == 0
+    assert_same_run("r", "alone")
+
+
+def test_two_processes_train_it_and_score_as_one(run, data_dir):
+    write_strokes(data_dir)
+    outcome = run(train, *TINY_READER, "trainer=ddp_cpu", "trainer.max_epochs=1", "run_dir=r")
+    assert outcome.status == 0, outcome.err
+    assert (
+        run(evaluate, "checkpoint=r/checkpoints/best.ckpt", "trainer=cpu", "run_dir=e").status == 0
+    )
+    assert results("e")["metrics"].items() < results("r")["metrics"].items()
+
+
+def test_can_trains_on_synthesis_too(run, data_dir):
+    write_strokes(data_dir)
+    settings = "experiment=can_crohme_small", *SHRUNK, "data=synthesis", "data.epoch_batches=4"
+    assert run(train, *settings, "run_dir=r").status == 0
+    assert hmer_pll.load("r").reader.vocabulary == TOKENS
+    assert [row["val/count"] for row in history("r")] == [2, 2]
+    assert all(row["train_images"] >= 4 and row["train/counting_loss"] > 0 for row in history("r"))
+
+
+def own_formulas(rows=8):
+    """Drawn formulas, each with a symbol after it that the reader does not know."""
+    Path("scans").mkdir()
+    labels = ""
+    for formula in drawn(rows):
+        image = ImageOps.expand(Image.fromarray(formula.pixels), (0, 0, 50, 0))
+        x, y = image.width - 40, image.height // 2
+        corners = [(x, y - 16), (x + 30, y + 16), (x + 30, y - 16), (x, y + 16)]
+        ImageDraw.Draw(image).polygon(corners, outline=255, width=3)
+        ImageOps.invert(image).save(f"scans/{formula.name}.png")
+        labels += f"{formula.name}\t{' '.join(formula.tokens)} \\bowtie\n"
+    Path("labels.txt").write_text(labels)
+    own = "data.images=scans", "data.labels=labels.txt", "logger=none"
+    return "experiment=reader_finetune", *own
+
+
+def test_finetuning_learns_a_new_token_and_keeps_the_old_ones(run):
+    quick = "data.batch_size=4", "data.least_batches=24", "trainer.max_epochs=2", "trainer=cpu"
+    outcome = run(train, *own_formulas(), *quick, "run_dir=r")
+    assert outcome.status == 0, outcome.err
+    tuned = hmer_pll.load("r")
+    assert tuned.reader.vocabulary == [*hmer_pll.load().reader.vocabulary, r"\bowtie"]
+    assert sum(found.tokens[-1] == r"\bowtie" for found in tuned(Path("scans").iterdir())) >= 6
+    assert tuned(EXAMPLE).latex == EXAMPLE_LATEX
+    assert results("r")["notices"] == [NON_COMMERCIAL, SYMBOLS_CREDIT]
+
+
+def test_check_shows_what_finetuning_is_given(run):
+    assert run(check, *own_formulas()[:-1], "run_dir=c").status == 0
+    assert Path("c/contact_sheet.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        (["experiment=can_demo", "init_from=bundled"], "experiment=reader_finetune"),
+        (["experiment=can_demo", "model=pointer"], "model=pointer does not go with network="),
+        (["experiment=can_demo_ambiguous", "model=pointer", "network=pointer"], "exact"),
+    ],
+)
+def test_refusals(run, data_dir, settings, words):
+    run(train, *settings, "logger=none", "data.val_fraction=0.3").assert_refused(words)
+
+
+@pytest.mark.parametrize("form", ["framed", "ruled", "grid", "tilted", "on_a_desk"])
+def test_the_paper_does_not_change_a_reading(reader, form):
+    plain = np.asarray(reader(EXAMPLE).image.point(lambda shade: shade * (shade > 80)))
+    picture = forms.FORMS[form](np.pad(plain, 8), np.random.default_rng(0))
+    assert reader(Image.open(io.BytesIO(picture))).latex == EXAMPLE_LATEX
+
+
+@pytest.mark.parametrize("zoom", [0.4, 3])
+def test_writing_of_any_size_reaches_the_network_at_one(reader, zoom):
+    photo = Image.open(EXAMPLE)
+    other = photo.resize([round(zoom * side) for side in photo.size], Image.Resampling.LANCZOS)
+
+    def span(image):
+        """From the x to the c, in the prepared image's pixels."""
+        counting = (maps := reader.maps(reader(image))).counting
+        return maps.cell * (counting["c"].sum(0).argmax() - counting["x"].sum(0).argmax())
+
+    assert span(other) == pytest.approx(span(photo), rel=0.15)
+
+
+def test_it_reads_real_photos(reader, real_data):
+    photos, labels = zip(*list(SETS["photos/val"](real_data))[::10], strict=True)
+    read = [tuple(getattr(found, "tokens", ())) for found in reader.each(photos)]
+    assert np.mean([a == b for a, b in zip(read, labels, strict=True)]) > 0.15
+
+
+def test_what_is_no_formula_gets_little_confidence(reader, real_data):
+    photos = [image for image, _ in SETS["no_formula"](real_data)][::30]
+    confidences = [getattr(found, "confidence", 0) for found in reader.each(photos)]
+    assert np.mean(confidences) < 0.2 and max(confidences) < 0.9
+
+
+def test_unipens_components_become_strokes_with_y_down():
+    pen = ".PEN_DOWN\n0 0\n0 10\n.PEN_UP\n3 3\n.PEN_DOWN\n0 0 7\n5 0 8\n.PEN_DOWN\n1 1\n2 2\n"
+    write_text(Path("unipen/include/a/pen.dat"), pen)
+    segments = '.SEGMENT CHARACTER 0-2 ? "L"\n.SEGMENT CHARACTER 3 ? "@"\n'
+    write_text(Path("unipen/data/1b/a/one.dat"), f".INCLUDE a/pen.dat\n{segments}")
+    sources.unipen(Path("unipen"), Path("out.jsonl"))
+    ((token, (glyph,)),) = read_collection(Path("out.jsonl")).items()
+    assert token == "L"
+    assert [s.tolist() for s in glyph.strokes] == [[[0, 127], [0, 0]], [[0, 127], [64, 127]]]
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_finetuning_on_cuda(run):
+    quick = "data.least_batches=4", "trainer.max_epochs=1", "trainer=gpu"
+    assert run(train, *own_formulas(), *quick, "run_dir=r").status == 0
+    assert hmer_pll.load("r", device="cuda")(EXAMPLE).latex == EXAMPLE_LATEX
