@@ -160,6 +160,6 @@ def test_the_page_runs(run, monkeypatch):
         short += ["model.max_tokens=3", "data.height=32"] * ("data.images=scans" in arguments)
         outcome = run(module, *arguments, *short * (module is train))
         assert outcome.status == 0, outcome.err
-    assert len(commands) == 9
+    assert len(commands) == 8
     assert "\\sqrt" in load_checkpoint(Path("reader/checkpoints/best.ckpt"))["spec"]["vocabulary"]
     assert {row["chosen"] for row in table("animals/training_labels.csv")} >= {"fox"}

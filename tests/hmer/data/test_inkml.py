@@ -32,8 +32,7 @@ def write(text, name="a.inkml"):
 def test_both_dialects_and_any_units_give_one_sample():
     write(CROHME, "train/a.inkml")
     write("\ufeff" + MATHWRITING, "test/b.INKML")
-    data = load(root=".")
-    [first], [second] = data.sets["train"], data.sets["test"]
+    [first], [second] = (load(images=folder).sets["train"] for folder in ("train", "test"))
     assert first.tokens == second.tokens == ("x", "<", "1", "^", "{", "2", "}")
     assert np.array_equal(first.pixels, second.pixels)
     assert first.pixels.shape == (54, 110)
