@@ -51,11 +51,16 @@ def export(checkpoint: Path, out: Path, trust: Trust = None) -> None:
 
 
 def _standalone(script: Path) -> bytes:
-    """With a copy of each module of ours that it imports, in the import's place."""
-    text = _OWN_IMPORT.sub(
-        lambda found: f"{inspect.getsource(import_module(found[1]))}\n\n", script.read_text("utf-8")
-    )
-    return text.encode()
+    """With a copy of each module of ours that it needs, where that is first imported."""
+    copied: set[str] = set()
+
+    def source(found: re.Match[str]) -> str:
+        if found[1] in copied:
+            return ""
+        copied.add(found[1])
+        return _OWN_IMPORT.sub(source, inspect.getsource(import_module(found[1]))) + "\n\n"
+
+    return _OWN_IMPORT.sub(source, script.read_text("utf-8")).encode()
 
 
 def _with_package(script: Path) -> dict[str, bytes]:

@@ -14,15 +14,13 @@ from PIL import Image, ImageOps
 
 from hmer_pll.core.shades import as_seen
 from hmer_pll.hmer.data.ink_side import has_dark_ink
+from hmer_pll.hmer.reading.verdict import NO_INK, TOO_MUCH, ImageError
+from hmer_pll.runtime.export.printing import print_readings
 
 EOS, SOS = 0, 1
 STRUCTURE = {"{", "}", "^", "_"}  # the tokens that leave no ink
 MAX_PIXELS = 2_000_000
 FAINTEST = 16  # of 255: a picture whose shades differ by less shows only the paper's grain
-
-
-class ImageError(ValueError):
-    """The image has no reading. The message goes on from its name."""
 
 
 class Reader:
@@ -37,10 +35,10 @@ class Reader:
         shades = np.flatnonzero(image.histogram())
         is_grain = len(shades) > 2 and np.ptp(shades) < FAINTEST <= shades[-1]
         if len(shades) == 1 or is_grain:
-            raise ImageError("has no ink")
+            raise ImageError(NO_INK)
         zoom = (self.model["height"] or image.height) / image.height
         if image.width * image.height * (zoom * self.model["scale"]) ** 2 > MAX_PIXELS:
-            raise ImageError("has too much for one formula; crop it to one")
+            raise ImageError(TOO_MUCH)
         image = _scaled(ImageOps.invert(image) if has_dark_ink(np.asarray(image)) else image, zoom)
         pixels = np.asarray(image)
         paper = np.quantile(pixels, 0.5, method="lower").astype(float)
@@ -77,12 +75,4 @@ def _scaled(image: Image.Image, scale: float) -> Image.Image:
 
 
 if __name__ == "__main__":
-    reader, status = Reader(), 0
-    for path in sys.argv[1:]:
-        try:
-            print(Path(path).stem, reader(Image.open(path)), sep="\t")
-        except (ImageError, OSError, Image.DecompressionBombError) as error:
-            problem = error if isinstance(error, ImageError) else f"cannot be read: {error}"
-            print(f"Skipped: {path} {problem}.", file=sys.stderr)
-            status = 1
-    sys.exit(status)
+    sys.exit(print_readings(Reader(), sys.argv[1:]))

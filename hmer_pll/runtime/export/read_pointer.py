@@ -16,6 +16,7 @@ from hmer_pll.hmer.latex.syntax import Syntax
 from hmer_pll.hmer.reading.pointer.engine import Encoded, Floats, Ids
 from hmer_pll.hmer.reading.pointer.reader import PointerReader
 from hmer_pll.hmer.reading.verdict import ImageError, cut_short
+from hmer_pll.runtime.export.printing import print_readings
 
 
 class OnnxEngine:
@@ -59,12 +60,4 @@ class Reader:
 
 
 if __name__ == "__main__":
-    reader, status = Reader(), 0
-    for path in sys.argv[1:]:
-        try:
-            print(Path(path).stem, reader(Image.open(path)), sep="\t")
-        except (ImageError, OSError, Image.DecompressionBombError) as error:
-            problem = error if isinstance(error, ImageError) else f"cannot be read: {error}"
-            print(f"Skipped: {path} {problem}.", file=sys.stderr)
-            status = 1
-    sys.exit(status)
+    sys.exit(print_readings(Reader(), sys.argv[1:]))
