@@ -22,16 +22,16 @@ from hmer_pll.hmer.data.synthesis.layout import lay_out
 
 # Each kind of sample, its share, and the chance that it is photographed and not scanned.
 _KINDS = {
-    "as written": (0.17, 0.2),
-    "written in place": (0.1, 0.3),
-    "written anew": (0.06, 0.35),
+    "as written": (0.14, 0.4),
+    "written in place": (0.11, 0.4),
+    "written anew": (0.08, 0.4),
     "university": (0.13, 0.45),
     "school": (0.42, 0.92),
     "printed": (0.105, 0.25),
     "no formula": (0.015, 0.8),
 }
 _NEED_EXPRESSIONS = ("as written", "written in place", "written anew")
-_STRANGER_RATE = 0.035
+_STRANGER_RATE = 0.06
 _SIZED = frozenset([*symbols.DIGITS, *symbols.LATIN, *symbols.GREEK, *symbols.FUNCTIONS])
 
 
@@ -102,7 +102,7 @@ class Drafter:
             real = ["written anew"] * bool(self.expressions)
             kind = random.choice(["school", "university", "university", *real])
         elif symbols.UNKNOWN in self.careful and random.random() < _STRANGER_RATE:
-            tokens = invent(random.choice(["statement", "statement", "symbol"]), 14, random)
+            tokens = invent(random.choice(["statement", "symbol"]), 14, random)
             if places := [n for n, t in enumerate(tokens) if t in _SIZED or t in symbols.RELATIONS]:
                 tokens[random.choice(places)] = symbols.UNKNOWN
             return tokens
@@ -151,8 +151,11 @@ class Drafter:
         boxes = np.array([(m.x, m.y, m.width, m.height) for m in marks])
         middles, halves = (boxes[:, :2] + boxes[:, 2:] / 2) @ linear, boxes[:, 2:] @ abs(linear) / 2
         first, last = (middles - halves).min(axis=0), (middles + halves).max(axis=0)
-        roomy = random.random() < 0.2
-        least, most = (0.3, 1.2) if roomy else (-0.05 if photo else 0.1, 0.45)
+        # A school exercise is cropped closely more often than a formula on a sheet of its own.
+        roomy = random.random() < (0.45 if photo and hand.gap >= 0.3 else 0.17)
+        least, most = (-0.05 if photo else 0.1), 0.45
+        if roomy:
+            least, most = 0.3, random.choice([1.2, 1.2, 2.0])
         before, after = unit * np.reshape([random.uniform(least, most) for _ in "ltrb"], (2, 2))
         width, height = np.ceil(np.maximum(last - first + before + after, 8)).astype(int).tolist()
         left, top, right, bottom = np.append(before, before + last - first).tolist()

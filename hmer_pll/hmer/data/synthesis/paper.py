@@ -118,9 +118,9 @@ class Paper:
         """What a photo may show. A picture that is `roomy` has wide margins."""
         for draw, chance in (
             (self.underline, 0.2),
-            (self.ruling, 0.16 if roomy else 0.1),
-            (self.grid, 0.16 if roomy else 0.03),
-            (self.frame, 0.25 if roomy else 0.0),
+            (self.ruling, 0.26 if roomy else 0.1),
+            (self.grid, 0.3 if roomy else 0.04),
+            (self.frame, 0.18 if roomy else 0.0),
             (self.tick, 0.04),
             (self.dirt, 0.2),
         ):
