@@ -12,10 +12,10 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 
-from hmer_pll.runtime import command
-from hmer_pll.runtime.assembly import Assembly, assemble
-from hmer_pll.runtime.config import Config, run_with_hydra
-from hmer_pll.runtime.tuning import tune_process
+from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.cli.config import Config, run_with_hydra
+from hmer_pll.runtime.cli.process_settings import tune_process
+from hmer_pll.runtime.training.assembly import Assembly, assemble
 
 
 def _epoch(run: Assembly) -> Iterator[float]:

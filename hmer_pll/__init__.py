@@ -19,6 +19,8 @@ def load(
         checkpoint: A file, or a run's folder. By default, the bundled formula reader.
         trust: The packages whose classes the checkpoint may need.
     """
-    from hmer_pll.runtime.loading import load_predictor  # spares `--help` the import of PyTorch
+    from hmer_pll.runtime.inference.loading import (
+        load_predictor,  # spares `--help` the import of PyTorch
+    )
 
     return load_predictor(checkpoint, trust, device)

@@ -5,13 +5,15 @@ import sys
 from collections.abc import Sequence
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.runtime import command
-from hmer_pll.runtime.config import Config, list_experiments, run_with_hydra
+from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.cli.config import Config, list_experiments, run_with_hydra
 
 
 def _check(config: Config) -> None:
-    from hmer_pll.runtime.check.checking import check  # spares `--help` the import of PyTorch
-    from hmer_pll.runtime.check.summary import summary
+    from hmer_pll.runtime.report.check.checking import (
+        check,  # spares `--help` the import of PyTorch
+    )
+    from hmer_pll.runtime.report.check.summary import summary
 
     found, refusal = check(config)
     if config["json"]:

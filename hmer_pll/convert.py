@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.runtime import command
+from hmer_pll.runtime.cli import command
 
 _EXAMPLE = "--official CAN.pth --vocabulary data/crohme/words_dict.txt --out can.ckpt"
 _FILES = {

@@ -3,13 +3,15 @@
 import sys
 from collections.abc import Sequence
 
-from hmer_pll.runtime import command
-from hmer_pll.runtime.config import Config, run_with_hydra
-from hmer_pll.runtime.table import print_results
+from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.cli.config import Config, run_with_hydra
+from hmer_pll.runtime.cli.printing import print_results
 
 
 def _evaluate(config: Config) -> None:
-    from hmer_pll.runtime.evaluation import evaluate  # spares `--help` the import of PyTorch
+    from hmer_pll.runtime.training.evaluation import (
+        evaluate,  # spares `--help` the import of PyTorch
+    )
 
     print_results(evaluate(config))
 

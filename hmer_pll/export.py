@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from hmer_pll.runtime import command
+from hmer_pll.runtime.cli import command
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -17,8 +17,10 @@ def main(arguments: Sequence[str]) -> None:
 
     with command.needing_extra("export"):
         import_module("onnxscript")
-    from hmer_pll.runtime.export.folder import export  # spares `--help` the import of PyTorch
-    from hmer_pll.runtime.loading import checkpoint_path
+    from hmer_pll.runtime.inference.export.folder import (
+        export,  # spares `--help` the import of PyTorch
+    )
+    from hmer_pll.runtime.inference.loading import checkpoint_path
 
     export(checkpoint_path(options.checkpoint), options.out, options.trust)
     print(f"Wrote {options.out}. Its README.md says how to use it.")

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from hmer_pll.core.errors import FileError, InputError, RunError
-from hmer_pll.runtime import command
+from hmer_pll.runtime.cli import command
 
 log = logging.getLogger("hmer_pll")
 
@@ -34,10 +34,12 @@ def main(arguments: Sequence[str]) -> None:
     add("--max-file-pixels", type=command.positive, metavar="N", help="(default: 64000000)")
     options = parser.parse_intermixed_args(arguments)
 
-    from hmer_pll.runtime.inputs import find_inputs  # spares `--help` the import of PyTorch
-    from hmer_pll.runtime.loading import load_predictor
-    from hmer_pll.runtime.pictures import save_figures
-    from hmer_pll.runtime.tuning import tune_process
+    from hmer_pll.runtime.cli.process_settings import tune_process
+    from hmer_pll.runtime.inference.inputs import (
+        find_inputs,  # spares `--help` the import of PyTorch
+    )
+    from hmer_pll.runtime.inference.loading import load_predictor
+    from hmer_pll.runtime.report.pictures import save_figures
 
     tune_process()
     predictor = load_predictor(options.checkpoint, options.trust, options.device)

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.files import write_text
-from hmer_pll.runtime import command
-from hmer_pll.runtime.table import results_table
+from hmer_pll.core.io.files import write_text
+from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.cli.printing import results_table
 
 _EXAMPLE = "--labels data/crohme/14_test_labels.txt --predictions run/predictions/test_2014.tsv"
 
@@ -40,7 +40,7 @@ def main(arguments: Sequence[str]) -> None:
         raise InputError(f"--html would write to {options.html}. Name a file that ends in .html.")
 
     from hmer_pll.hmer.scoring import pair_files, score_pairs  # `--help` needs no PyTorch
-    from hmer_pll.runtime.misreadings import misreadings_page
+    from hmer_pll.runtime.report.misreadings import misreadings_page
 
     pairs = pair_files(options.labels, options.predictions, options.encoding, options.label_format)
     scores = score_pairs(pairs)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from tempfile import TemporaryDirectory
 
 from hmer_pll.core.errors import require
-from hmer_pll.runtime import command
+from hmer_pll.runtime.cli import command
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -28,10 +28,10 @@ def main(arguments: Sequence[str]) -> None:
     with TemporaryDirectory(prefix="hmer_pll-", ignore_cleanup_errors=True) as uploads:
         os.environ.update(GRADIO_TEMP_DIR=uploads, GRADIO_ANALYTICS_ENABLED="False")
         with command.needing_extra("serve"):
-            from hmer_pll.runtime.serving.page import build_page
-        from hmer_pll.runtime.loading import load_predictor
-        from hmer_pll.runtime.serving.access import token_for
-        from hmer_pll.runtime.serving.server import serving
+            from hmer_pll.runtime.inference.serving.page import build_page
+        from hmer_pll.runtime.inference.loading import load_predictor
+        from hmer_pll.runtime.inference.serving.access import token_for
+        from hmer_pll.runtime.inference.serving.server import serving
 
         page = build_page(load_predictor(options.checkpoint, options.trust, options.device))
         with serving(page, options.host, options.port, token_for(options.host)) as url:

@@ -4,21 +4,21 @@ import sys
 from collections.abc import Sequence
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.runtime import command
-from hmer_pll.runtime.config import Config, list_experiments, run_with_hydra
-from hmer_pll.runtime.table import print_results
+from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.cli.config import Config, list_experiments, run_with_hydra
+from hmer_pll.runtime.cli.printing import print_results
 
 # The jobs import PyTorch themselves, so that `--help` and a misspelt key answer at once.
 
 
 def _train(config: Config) -> None:
-    from hmer_pll.runtime.training import train
+    from hmer_pll.runtime.training.run import train
 
     print_results(train(config))
 
 
 def _resume(changes: Config) -> None:
-    from hmer_pll.runtime.training import resume
+    from hmer_pll.runtime.training.run import resume
 
     print_results(resume(changes))
 

@@ -11,7 +11,8 @@ import psutil
 import pytest
 
 from hmer_pll import train
-from hmer_pll.runtime import command, processes
+from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.training.launch import processes
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals and a fork server")
 

@@ -10,10 +10,12 @@ import pytest
 import torch
 from PIL import Image
 
+from hmer_pll.hmer.data.formats.layouts.can import write_layout
 from hmer_pll.hmer.data.formula import Formula
-from hmer_pll.hmer.data.layouts.can import write_layout
 from hmer_pll.pll.data.drawn import draw_letters
-from hmer_pll.runtime import command, processes, run_folder
+from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.training import run_folder
+from hmer_pll.runtime.training.launch import processes
 from tests.helpers import TINY, Outcome, drawn, write_cifar
 
 
@@ -43,7 +45,7 @@ def one_thread():
 
 @pytest.fixture(scope="session", autouse=True)
 def quick_processes():
-    processes._SLOW_IMPORTS += ["hmer_pll.runtime.training", "hmer_pll.train"]
+    processes._SLOW_IMPORTS += ["hmer_pll.runtime.training.run", "hmer_pll.train"]
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from hmer_pll.core.checkpoint import load_checkpoint
-from hmer_pll.core.files import write_bytes
+from hmer_pll.core.io.files import write_bytes
 from hmer_pll.hmer.data.drawn import draw_formula
 from hmer_pll.hmer.models.counting import MultiScaleCounting
 from hmer_pll.hmer.models.decoder import CoverageDecoder

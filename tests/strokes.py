@@ -3,7 +3,7 @@
 import json
 from functools import partial
 
-from hmer_pll.core.files import write_text
+from hmer_pll.core.io.files import write_text
 from hmer_pll.hmer.models.pointer.decoder import PointerDecoder
 from hmer_pll.hmer.models.pointer.encoder import ContextEncoder
 from hmer_pll.hmer.models.pointer.network import PointerNetwork

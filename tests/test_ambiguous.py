@@ -11,7 +11,7 @@ import hmer_pll
 from hmer_pll import check, evaluate, report, score, train
 from hmer_pll.hmer.data import datamodule
 from hmer_pll.hmer.data.look_alikes import LookAlikes
-from hmer_pll.hmer.data.oneof import candidates_of, one_of
+from hmer_pll.hmer.latex.oneof import candidates_of, one_of
 from hmer_pll.runtime.report import figure
 from tests import pages
 from tests.helpers import (

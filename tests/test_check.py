@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from hmer_pll import check
-from hmer_pll.runtime.check import checking
+from hmer_pll.runtime.report.check import checking
 from tests import layouts
 from tests.helpers import drawn
 

@@ -19,8 +19,8 @@ from torch.utils.data.dataloader import _MultiProcessingDataLoaderIter
 from hmer_pll import train
 from hmer_pll.core.errors import RunError
 from hmer_pll.core.muon import Muon
-from hmer_pll.runtime import command
-from hmer_pll.runtime.memory import naming_memory_settings
+from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.training.callbacks.memory import naming_memory_settings
 from tests.apart import family, has_ended, posix, start_train, status_of, wait_for_words, wait_until
 from tests.helpers import TINY, TINY_PAPI, assert_same_run, history, weights
 from tests.spies import SPIED

@@ -8,8 +8,8 @@ import torch
 import hmer_pll
 from hmer_pll import convert, evaluate, score, train
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
-from hmer_pll.core.images import ImageFile
-from hmer_pll.hmer.data.layouts.can import write_layout
+from hmer_pll.core.io.images import ImageFile
+from hmer_pll.hmer.data.formats.layouts.can import write_layout
 from hmer_pll.hmer.models.decoder import CoverageDecoder
 from hmer_pll.hmer.module import FormulaModule
 from tests import layouts

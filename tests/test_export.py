@@ -16,7 +16,7 @@ from hmer_pll import export, train
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
 from hmer_pll.core.errors import FileError
 from hmer_pll.hmer.decoding import encode_each
-from hmer_pll.runtime.export import folder
+from hmer_pll.runtime.inference.export import folder
 from hmer_pll.weights import BUNDLED
 from tests.apart import posix
 from tests.helpers import EXAMPLE, ROOT, drawn

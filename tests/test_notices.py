@@ -9,7 +9,7 @@ from PIL import Image
 import hmer_pll
 from hmer_pll import evaluate, predict, train
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
-from hmer_pll.core.images import InMemory
+from hmer_pll.core.io.images import InMemory
 from tests import layouts
 from tests.helpers import OWN_FORMULAS, SHRUNK, STORED, TINY, drawn, results
 

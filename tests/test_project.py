@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from hmer_pll import check, convert, evaluate, export, predict, report, score, serve, train
-from hmer_pll.runtime.config import run_with_hydra
+from hmer_pll.runtime.cli.config import run_with_hydra
 from tests import pages
 from tests.helpers import ROOT
 

@@ -12,12 +12,12 @@ import hmer_pll
 from benchmarks.reading import forms, sources
 from benchmarks.reading.sets import SETS
 from hmer_pll import check, evaluate, train
-from hmer_pll.core.files import write_text
+from hmer_pll.core.io.files import write_text
 from hmer_pll.core.notices import NON_COMMERCIAL, SYMBOLS_CREDIT
 from hmer_pll.hmer.data.synthesis.datamodule import Synthesis
 from hmer_pll.hmer.data.synthesis.glyphs import read_collection
 from hmer_pll.hmer.data.synthesis.symbols import TOKENS
-from hmer_pll.runtime.command import Terminated
+from hmer_pll.runtime.cli.command import Terminated
 from tests.helpers import (
     EXAMPLE,
     EXAMPLE_LATEX,

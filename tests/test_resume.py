@@ -8,7 +8,7 @@ from lightning.pytorch.callbacks import Timer
 from hmer_pll import train
 from hmer_pll.core.checkpoint import load_checkpoint
 from hmer_pll.hmer.data.datamodule import FormulaData
-from hmer_pll.runtime.command import Terminated
+from hmer_pll.runtime.cli.command import Terminated
 from hmer_pll.runtime.report.runs import find_runs
 from tests.helpers import TINY, TINY_PAPI, assert_same_run, history, results
 from tests.spies import SPIED, steps_of
@@ -202,10 +202,10 @@ def test_what_a_resume_cannot_change(run, finished, setting, words):
     assert Path("r/config.yaml").read_bytes() == (finished / "config.yaml").read_bytes()
 
 
-@pytest.mark.parametrize("target", ["subprocess.run", "hmer_pll.runtime.shell.subprocess.run"])
+@pytest.mark.parametrize("target", ["subprocess.run", "hmer_pll.runtime.cli.shell.subprocess.run"])
 def test_a_stored_config_cannot_name_foreign_code(run, finished, target):
     config = Path(shutil.copytree(finished, "r"), "config.yaml")
-    text = config.read_text("utf-8").replace("hmer_pll.runtime.tracking.Tracker", target)
+    text = config.read_text("utf-8").replace("hmer_pll.runtime.training.tracking.Tracker", target)
     config.write_text(text, "utf-8")
     run(train, "resume=r").assert_refused(target, "trust=")
 

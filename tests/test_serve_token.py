@@ -6,7 +6,7 @@ import pytest
 import requests
 
 from hmer_pll import serve
-from hmer_pll.runtime import command
+from hmer_pll.runtime.cli import command
 from tests.readers import STORED_CAN
 
 
@@ -56,7 +56,7 @@ def test_off_loopback_every_request_needs_the_printed_token(while_serving):
 
 
 def test_only_loopback_goes_without_a_token():
-    from hmer_pll.runtime.serving.access import token_for
+    from hmer_pll.runtime.inference.serving.access import token_for
 
     assert {token_for(host) for host in ("127.0.0.1", "localhost", "::1", "[::1]")} == {None}
     tokens = {token_for(host) for host in ("0.0.0.0", "[::]", "", "localhost.test", "127.test")}

@@ -12,15 +12,15 @@ from hmer_pll import train
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.data.crohme import Crohme
-from hmer_pll.hmer.data.layouts.can import write_layout
+from hmer_pll.hmer.data.formats.layouts.can import write_layout
 from hmer_pll.pll.data import files
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.cifar import Cifar10
 from hmer_pll.pll.data.drawn import draw_letters
 from hmer_pll.pll.data.files import ImageFiles
 from hmer_pll.pll.module import PartialLabelMethod
-from hmer_pll.runtime.assembly import build_data
-from hmer_pll.runtime.config import run_with_hydra
+from hmer_pll.runtime.cli.config import run_with_hydra
+from hmer_pll.runtime.training.assembly import build_data
 from tests import layouts
 from tests.helpers import OWN_FORMULAS, OWN_IMAGES, TINY_PAPI, drawn, results, table
 

@@ -18,7 +18,7 @@ import hmer_pll
 from benchmarks.reading.forms import FORMS
 from benchmarks.reading.sets import SETS, Sample
 from hmer_pll.core.errors import FileError
-from hmer_pll.runtime.tuning import tune_process
+from hmer_pll.runtime.cli.process_settings import tune_process
 
 _TURN = 32  # formulas, after which the other reader has its turn
 

@@ -6,7 +6,7 @@ Makes the best checkpoint of a finished `experiment=reader` the bundled reader, 
 import argparse
 
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
-from hmer_pll.runtime.loading import checkpoint_path
+from hmer_pll.runtime.inference.loading import checkpoint_path
 from hmer_pll.weights import BUNDLED
 
 

@@ -10,15 +10,15 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image
 
-from hmer_pll.core.images import files_below
+from hmer_pll.core.io.images import files_below
 from hmer_pll.hmer.data.crohme import Crohme
-from hmer_pll.hmer.data.inkml import draw_strokes, place_strokes
-from hmer_pll.hmer.data.latex import Malformed, TokenLimits, lexemes, tokenise
-from hmer_pll.hmer.data.oneof import Tokens
+from hmer_pll.hmer.data.formats.inkml import draw_strokes, place_strokes
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.datamodule import as_formula
 from hmer_pll.hmer.data.synthesis.expressions import Expression, read_expressions
-from hmer_pll.hmer.reading.typed import as_typed
+from hmer_pll.hmer.latex.normalising import Malformed, TokenLimits, lexemes, tokenise
+from hmer_pll.hmer.latex.oneof import Tokens
+from hmer_pll.hmer.latex.printing import to_latex
 
 Sample = tuple[Image.Image, Tokens]  # no tokens, where no reading is right
 
@@ -61,7 +61,7 @@ def labelled(images: str, labels: str, normalised: bool, data_dir: Path) -> Iter
 def typeset(package: str, data_dir: Path) -> Iterator[Sample]:
     """CROHME 2013's transcriptions, by LaTeX and dvipng, at 150 dots an inch."""
     labels = [expression.tokens for expression in _expressions(data_dir)]
-    return zip(typeset_pictures(map(as_typed, labels), package), labels, strict=True)
+    return zip(typeset_pictures(map(to_latex, labels), package), labels, strict=True)
 
 
 def typeset_pictures(formulas: Iterable[str], package: str) -> list[Image.Image]:

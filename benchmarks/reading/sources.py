@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from hmer_pll.core.files import write_text
+from hmer_pll.core.io.files import write_text
 
 Strokes = list[list[list[float]]]
 Sample = tuple[str, Strokes]

@@ -13,7 +13,7 @@ from unittest import mock
 import psutil
 import torch
 
-from hmer_pll.runtime.tuning import tune_environment
+from hmer_pll.runtime.cli.process_settings import tune_environment
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 OFFICIAL = "official fp32"

@@ -10,13 +10,13 @@ from torch.utils.data import DataLoader
 
 from benchmarks.speed.contest import Machine, Round, Turn
 from hmer_pll.core.checkpoint import load_checkpoint, restore_method
-from hmer_pll.core.data import ExperimentData
+from hmer_pll.core.data.datamodule import ExperimentData
 from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.pll.module import PartialLabelMethod
-from hmer_pll.runtime.assembly import assemble, build_data
-from hmer_pll.runtime.config import Config, run_with_hydra
-from hmer_pll.runtime.trainer import build_trainer
-from hmer_pll.runtime.tuning import tune_process
+from hmer_pll.runtime.cli.config import Config, run_with_hydra
+from hmer_pll.runtime.cli.process_settings import tune_process
+from hmer_pll.runtime.training.assembly import assemble, build_data
+from hmer_pll.runtime.training.trainer import build_trainer
 
 TEST_SET = "test_2014"
 _PRECISIONS = {"fp32": "32-true", "bf16": "bf16-mixed"}

@@ -12,8 +12,8 @@ from hmer_pll.hmer.data.datamodule import FormulaData
 from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.pll.data.datamodule import PartialLabelData
 from hmer_pll.pll.module import PartialLabelMethod
-from hmer_pll.runtime.assembly import assemble
-from hmer_pll.runtime.config import Config
+from hmer_pll.runtime.cli.config import Config
+from hmer_pll.runtime.training.assembly import assemble
 
 _TRAINING_PASSES = 3  # the backward pass costs two forward ones
 _PAPI_PASSES = 3 * _TRAINING_PASSES + 1

@@ -1,1 +1,1 @@
-_target_: hmer_pll.runtime.tracking.Tracker
+_target_: hmer_pll.runtime.training.tracking.Tracker

@@ -1,4 +1,4 @@
-_target_: hmer_pll.runtime.tracking.WandbTracker
+_target_: hmer_pll.runtime.training.tracking.WandbTracker
 project: hmer_pll
 entity: null
 mode: auto  # online where a key is set, else offline

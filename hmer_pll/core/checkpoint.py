@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.files import write_bytes
+from hmer_pll.core.io.files import write_bytes
 from hmer_pll.core.notices import NON_COMMERCIAL, SYNTHETIC
 from hmer_pll.core.parts import Part, Trust, factory
 

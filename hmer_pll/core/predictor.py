@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from hmer_pll.core.errors import FileError, InputError, require
-from hmer_pll.core.images import MAX_FILE_PIXELS, ImageFile, InMemory, Source
+from hmer_pll.core.io.images import MAX_FILE_PIXELS, ImageFile, InMemory, Source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,9 +11,9 @@ from hmer_pll.core.errors import require
 from hmer_pll.core.method import Method
 from hmer_pll.hmer.data.batch import FormulaBatch, as_picture, padded_ids
 from hmer_pll.hmer.data.formula import FormulaSpec
-from hmer_pll.hmer.data.oneof import nearest
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.decoding import Reading
+from hmer_pll.hmer.latex.oneof import nearest
 from hmer_pll.hmer.losses import count_targets
 from hmer_pll.hmer.metrics import CountingMetrics, ReadingMetrics
 from hmer_pll.hmer.reading.verdict import Reads

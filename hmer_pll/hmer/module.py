@@ -21,12 +21,11 @@ from hmer_pll.hmer.decoding import MAX_TOKENS, Reading, encode_each, greedy_deco
 from hmer_pll.hmer.losses import count_targets, counting_loss, poisson_counting_loss, token_loss
 from hmer_pll.hmer.method import FormulaMethod
 from hmer_pll.hmer.models.network import Encoded, FormulaNetwork, both_ways, mirrored
-from hmer_pll.hmer.reading.can_predictor import CanPredictor
-from hmer_pll.hmer.reading.reader import Reader
-from hmer_pll.hmer.reading.restoring import FORMULA_MODULE
+from hmer_pll.hmer.reading.can.predictor import CanPredictor
+from hmer_pll.hmer.reading.can.reader import Reader
 
 
-@register(FORMULA_MODULE)
+@register("formula_module")
 class FormulaModule(FormulaMethod):
     """The settings are described in conf/model/can.yaml. The defaults are the paper's."""
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hmer_pll.core.errors import Fault, InputError, refuse_faults
-from hmer_pll.hmer.data.labels import LabelReader, match_labels
-from hmer_pll.hmer.data.latex import TokenLimits
-from hmer_pll.hmer.data.oneof import Tokens, all_candidates, nearest, sets_in
+from hmer_pll.hmer.data.formats.labels import LabelReader, match_labels
+from hmer_pll.hmer.latex.normalising import TokenLimits
+from hmer_pll.hmer.latex.oneof import Tokens, all_candidates, nearest, sets_in
 from hmer_pll.hmer.metrics import ReadingMetrics
 
 log = logging.getLogger(__name__)

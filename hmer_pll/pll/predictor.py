@@ -11,7 +11,7 @@ from PIL import Image
 from torch import Tensor
 
 from hmer_pll.core.fitting import minimise
-from hmer_pll.core.images import Source
+from hmer_pll.core.io.images import Source
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.core.soft_targets import only_candidates
 from hmer_pll.pll.data.images import ImageSpec, squared

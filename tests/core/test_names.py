@@ -2,7 +2,7 @@ import unicodedata
 
 import pytest
 
-from hmer_pll.core.names import NameIndex
+from hmer_pll.core.io.names import NameIndex
 
 DECOMPOSED = unicodedata.normalize("NFD", "José")
 NAMES = ["a/1.jpg", "b/1.jpg", "b/2.jpg", "3.jpg", "3.png", "v1.2", "v1.3", "4", DECOMPOSED]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.pickles import load_pickle
+from hmer_pll.core.io.pickles import load_pickle
 
 ARRAY = np.arange(200, 212, dtype=np.uint8).reshape(3, 4)
 PATH = Path("images.pkl")

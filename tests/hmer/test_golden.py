@@ -13,7 +13,7 @@ from hmer_pll.hmer.data.batching import Item, Warp
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.decoding import greedy_decode
 from hmer_pll.hmer.official import our_name
-from hmer_pll.runtime import command
+from hmer_pll.runtime.cli import command
 from tests.helpers import GOLDEN, official_weights, write_official_vocabulary
 
 golden = np.load(GOLDEN / "can.npz")

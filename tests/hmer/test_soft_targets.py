@@ -11,7 +11,7 @@ from benchmarks import ambiguity
 from hmer_pll.hmer.data.augmentation import Augmentation
 from hmer_pll.hmer.data.drawn import DrawnFormulas
 from hmer_pll.hmer.data.look_alikes import LookAlikes
-from hmer_pll.hmer.data.oneof import candidates_of, sets_in
+from hmer_pll.hmer.latex.oneof import candidates_of, sets_in
 from hmer_pll.hmer.losses import counting_loss
 from hmer_pll.hmer.models.network import both_ways
 from hmer_pll.hmer.models.two_way import TwoWayDecoder

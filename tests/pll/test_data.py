@@ -11,8 +11,8 @@ from torchvision import datasets
 
 from hmer_pll import train
 from hmer_pll.core.checkpoint import load_checkpoint, restore_method
-from hmer_pll.core.download import md5
 from hmer_pll.core.errors import InputError
+from hmer_pll.core.io.download import md5
 from hmer_pll.pll.data.candidates import Hierarchical, InstanceDependent, Uniform
 from hmer_pll.pll.data.cifar import Cifar10, Cifar100
 from hmer_pll.pll.data.drawn import draw_letters

@@ -6,10 +6,10 @@ from hmer_pll.core.errors import InputError
 from hmer_pll.core.schedules import Cosine
 from hmer_pll.hmer.data.crohme import Crohme
 from hmer_pll.pll.data.views import View
-from hmer_pll.runtime.assembly import assemble
-from hmer_pll.runtime.binding import bind
-from hmer_pll.runtime.config import choices, run_with_hydra
-from hmer_pll.runtime.trainer import build_trainer
+from hmer_pll.runtime.cli.config import choices, run_with_hydra
+from hmer_pll.runtime.training.assembly import assemble
+from hmer_pll.runtime.training.binding import bind
+from hmer_pll.runtime.training.trainer import build_trainer
 from tests.helpers import METHODS
 
 

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from hmer_pll.core.errors import require
-from hmer_pll.core.images import Size
-from hmer_pll.hmer.data.picture import Pixels
+from hmer_pll.core.io.images import Size
+from hmer_pll.hmer.data.formats.picture import Pixels
 
 _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
 _EDGE_KEPT = 0.3

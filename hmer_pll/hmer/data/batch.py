@@ -12,10 +12,10 @@ from torch.utils.data import Dataset
 
 from hmer_pll.hmer.data.batching import Item
 from hmer_pll.hmer.data.candidate_sets import BatchSets, SetTable
+from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.formula import Formula, FormulaSpec
-from hmer_pll.hmer.data.oneof import Tokens
-from hmer_pll.hmer.data.picture import Pixels
 from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary
+from hmer_pll.hmer.latex.oneof import Tokens
 
 
 @dataclass

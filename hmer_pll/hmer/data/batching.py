@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hmer_pll.core.images import Size
+from hmer_pll.core.io.images import Size
 from hmer_pll.hmer.data.augmentation import Augmentation, Warp
 from hmer_pll.hmer.data.formula import Formula
 

@@ -16,8 +16,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from hmer_pll.core.soft_targets import restricted_softmax
 from hmer_pll.hmer.data.formula import Formula, SetsSpec
-from hmer_pll.hmer.data.oneof import OneOf, sets_in
 from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary
+from hmer_pll.hmer.latex.oneof import OneOf, sets_in
 
 
 @dataclass

@@ -4,11 +4,11 @@ import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hmer_pll.core.download import download, git_blob_sha1
 from hmer_pll.core.errors import InputError, refuse_faults
+from hmer_pll.core.io.download import download, git_blob_sha1
 from hmer_pll.core.parts import register
-from hmer_pll.hmer.data import layouts
 from hmer_pll.hmer.data.files import FormulaBenchmark
+from hmer_pll.hmer.data.formats import layouts
 
 log = logging.getLogger(__name__)
 

@@ -10,21 +10,27 @@ from typing import Any
 import numpy as np
 from torch.utils.data import DataLoader
 
-from hmer_pll.core.data import ExperimentData
+from hmer_pll.core.data.datamodule import ExperimentData
+from hmer_pll.core.data.survey import Preview, Record, describe_pixels
 from hmer_pll.core.distributed import own_rows
 from hmer_pll.core.errors import FileError, InputError, require
-from hmer_pll.core.images import for_each_file
+from hmer_pll.core.io.images import for_each_file
+from hmer_pll.core.io.sheet_writing import Rows
 from hmer_pll.core.method import Method
-from hmer_pll.core.survey import Preview, Record, describe_pixels
-from hmer_pll.core.tables import Rows
 from hmer_pll.hmer.data.augmentation import Augmentation
 from hmer_pll.hmer.data.batch import FormulaBatch, FormulaBatches, as_picture
 from hmer_pll.hmer.data.batching import Item, plan_evaluation, plan_training
 from hmer_pll.hmer.data.candidate_sets import SetTable
 from hmer_pll.hmer.data.formula import Formula, FormulaSpec
 from hmer_pll.hmer.data.look_alikes import LookAlikes
-from hmer_pll.hmer.data.oneof import Tokens, all_candidates, sets_in
-from hmer_pll.hmer.data.resolving import (
+from hmer_pll.hmer.data.split import digests_of, split_by_transcription
+from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary
+from hmer_pll.hmer.latex.oneof import Tokens, all_candidates, sets_in
+from hmer_pll.hmer.method import FormulaMethod
+from hmer_pll.hmer.module import FormulaModule
+from hmer_pll.hmer.reading.confidence import calibrate_on
+from hmer_pll.hmer.reading.preprocessing.rescaling import measure_look
+from hmer_pll.hmer.resolving import (
     Resolved,
     label_file,
     position_rows,
@@ -32,12 +38,6 @@ from hmer_pll.hmer.data.resolving import (
     resolve_by_network,
     share_right,
 )
-from hmer_pll.hmer.data.split import digests_of, split_by_transcription
-from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary
-from hmer_pll.hmer.method import FormulaMethod
-from hmer_pll.hmer.module import FormulaModule
-from hmer_pll.hmer.reading.confidence import calibrate_on
-from hmer_pll.hmer.reading.look import measure_look
 
 _LOOKED_AT = 400
 _RESOLVED = {"train": "resolved_labels.tsv", "val": "resolved_val_labels.tsv"}

@@ -14,8 +14,8 @@ from hmer_pll.core.errors import require
 from hmer_pll.core.notices import SYNTHETIC
 from hmer_pll.core.parts import register
 from hmer_pll.hmer.data.datamodule import FormulaData, Sets
+from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.formula import Formula
-from hmer_pll.hmer.data.picture import Pixels
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 
 _SYMBOLS = "0123456789abnxy"

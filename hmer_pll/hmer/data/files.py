@@ -4,20 +4,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hmer_pll.core import archive
 from hmer_pll.core.errors import InputError, require
-from hmer_pll.core.images import MAX_FILE_PIXELS
+from hmer_pll.core.io import archive
+from hmer_pll.core.io.images import MAX_FILE_PIXELS
 from hmer_pll.core.parts import register
 from hmer_pll.core.predictor import Predictor
-from hmer_pll.hmer.data import inkml, layouts
 from hmer_pll.hmer.data.datamodule import FormulaData, Sets
-from hmer_pll.hmer.data.labels import FORMATS, LabelReader
-from hmer_pll.hmer.data.latex import TokenLimits
-from hmer_pll.hmer.data.layouts.places import Place, Places
-from hmer_pll.hmer.data.picture import INKS
-from hmer_pll.hmer.data.screening import Prepare, Screening
-from hmer_pll.hmer.data.sources import SourceFinder
+from hmer_pll.hmer.data.formats import inkml, layouts
+from hmer_pll.hmer.data.formats.labels import FORMATS, LabelReader
+from hmer_pll.hmer.data.formats.layouts.places import Place, Places
+from hmer_pll.hmer.data.formats.picture import INKS
+from hmer_pll.hmer.data.formats.screening import Prepare, Screening
+from hmer_pll.hmer.data.formats.sources import SourceFinder
 from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.latex.normalising import TokenLimits
 
 _LIMITS = ("tokens", "nesting", "pixels", "file_pixels", "inkml_bytes", "archive_bytes")
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
-from hmer_pll.core.images import Size
-from hmer_pll.hmer.data.picture import Picture, Pixels
+from hmer_pll.core.io.images import Size
+from hmer_pll.hmer.data.formats.picture import Picture, Pixels
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)

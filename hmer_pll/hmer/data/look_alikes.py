@@ -8,8 +8,8 @@ import numpy as np
 
 from hmer_pll.core.errors import require
 from hmer_pll.hmer.data.formula import Formula
-from hmer_pll.hmer.data.oneof import BRACES, one_of
 from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.latex.oneof import BRACES, one_of
 
 
 @dataclass(frozen=True)

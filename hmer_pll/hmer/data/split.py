@@ -6,10 +6,10 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from hmer_pll.core.data.splits import groups_held_out
+from hmer_pll.core.data.survey import describe_pixels
 from hmer_pll.core.errors import FileError, InputError
-from hmer_pll.core.images import for_each_file
-from hmer_pll.core.splits import groups_held_out
-from hmer_pll.core.survey import describe_pixels
+from hmer_pll.core.io.images import for_each_file
 from hmer_pll.hmer.data.formula import Formula
 
 Digests = Mapping[Formula, Hashable]

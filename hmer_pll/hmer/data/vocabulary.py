@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from hmer_pll.core.errors import Fault, InputError, refuse_faults
-from hmer_pll.core.text import read_rows
-from hmer_pll.hmer.data.oneof import OneOf, all_candidates, candidates_of
+from hmer_pll.core.io.text import read_rows
+from hmer_pll.hmer.latex.oneof import OneOf, all_candidates, candidates_of
 
 EOS, SOS = 0, 1
 MARKERS = ("eos", "sos")

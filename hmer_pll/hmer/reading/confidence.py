@@ -9,8 +9,8 @@ from torch import Tensor
 
 from hmer_pll.core.fitting import minimise
 from hmer_pll.hmer.data.formula import Formula
-from hmer_pll.hmer.data.oneof import nearest
 from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.latex.oneof import nearest
 from hmer_pll.hmer.reading.verdict import Reads, Verdict
 
 # With these, the confidence is the network's own probability. Few examples stay near them.

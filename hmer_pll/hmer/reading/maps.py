@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from hmer_pll.hmer.data.picture import Pixels
+from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.reading.reader import Reader
+from hmer_pll.hmer.reading.can.reader import Reader
 
 Map = NDArray[np.float32]  # (rows, columns)
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 from PIL import Image
 
 from hmer_pll.core.errors import FileError, require
-from hmer_pll.core.images import Source
+from hmer_pll.core.io.images import Source
 from hmer_pll.core.predictor import Predictor, Unanswered
-from hmer_pll.hmer.data.inkml import InkFile
-from hmer_pll.hmer.data.picture import Pixels
+from hmer_pll.hmer.data.formats.inkml import InkFile
+from hmer_pll.hmer.data.formats.picture import Pixels
+from hmer_pll.hmer.latex.printing import to_latex
 from hmer_pll.hmer.reading.confidence import UNCALIBRATED, confidences
 from hmer_pll.hmer.reading.maps import Maps
-from hmer_pll.hmer.reading.typed import as_typed
 from hmer_pll.hmer.reading.verdict import DEFAULT_BEAM, ImageError, Reads, cut_short
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class FormulaPredictor(Predictor[Pixels, FormulaPrediction]):
         weights = self.weights.get("greedy" if self.beam == 1 else "beam", UNCALIBRATED)
         columns = readings, confidences(verdicts, weights), prepared
         return [
-            FormulaPrediction(tokens, as_typed(tokens), confidence, Image.fromarray(pixels))
+            FormulaPrediction(tokens, to_latex(tokens), confidence, Image.fromarray(pixels))
             if tokens
             else Unanswered(cut_short(self.reader.max_tokens))
             for tokens, confidence, pixels in zip(*columns, strict=True)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hmer_pll.core.errors import Fault, InputError
-from hmer_pll.core.names import NameIndex, split_named
-from hmer_pll.core.sheets import IMAGE_COLUMN, Sheet, find_column, has_column, plain, read_sheet
-from hmer_pll.core.text import read_rows
+from hmer_pll.core.io.names import NameIndex, split_named
+from hmer_pll.core.io.sheets import IMAGE_COLUMN, Sheet, find_column, has_column, plain, read_sheet
+from hmer_pll.core.io.text import read_rows
 
 _CANDIDATES = (
     ("candidates", "candidate", "candidatelabels", "candidateset"),

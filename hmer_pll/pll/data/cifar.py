@@ -14,11 +14,11 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from hmer_pll.core.download import download, md5
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.files import write_bytes
+from hmer_pll.core.io.download import download, md5
+from hmer_pll.core.io.files import write_bytes
+from hmer_pll.core.io.pickles import load_pickle
 from hmer_pll.core.parts import register
-from hmer_pll.core.pickles import load_pickle
 from hmer_pll.pll.data.datamodule import PartialLabelData
 from hmer_pll.pll.data.images import ImageSet
 from hmer_pll.pll.data.views import Views

@@ -13,14 +13,14 @@ from PIL import Image
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from hmer_pll.core.data import ExperimentData
+from hmer_pll.core.data.datamodule import ExperimentData
+from hmer_pll.core.data.splits import groups_held_out
+from hmer_pll.core.data.survey import Preview, Record, describe_pixels
 from hmer_pll.core.distributed import own_rows, rank
 from hmer_pll.core.errors import InputError, require
+from hmer_pll.core.io.sheet_writing import Rows
 from hmer_pll.core.method import Method
 from hmer_pll.core.soft_targets import restricted_softmax
-from hmer_pll.core.splits import groups_held_out
-from hmer_pll.core.survey import Preview, Record, describe_pixels
-from hmer_pll.core.tables import Rows
 from hmer_pll.pll.data.batch import (
     EvaluationBatch,
     EvaluationBatches,

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from hmer_pll.core.data.survey import Record, describe_pixels
 from hmer_pll.core.errors import FileError, InputError, require
-from hmer_pll.core.images import MAX_FILE_PIXELS, ImageFile, files_below, for_each_file
-from hmer_pll.core.names import without_extension
+from hmer_pll.core.io.images import MAX_FILE_PIXELS, ImageFile, files_below, for_each_file
+from hmer_pll.core.io.names import without_extension
 from hmer_pll.core.parts import register
-from hmer_pll.core.survey import Record, describe_pixels
 from hmer_pll.pll.data.answers import Answer, from_csv, from_folders
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.datamodule import PartialLabelData, record

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from hmer_pll.core.images import ImageFile, Source
-from hmer_pll.core.survey import describe_pixels
+from hmer_pll.core.data.survey import describe_pixels
+from hmer_pll.core.io.images import ImageFile, Source
 
 # Labels that are no class's index.
 NO_LABEL = -1

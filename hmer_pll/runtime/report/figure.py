@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from hmer_pll.runtime.pictures import as_png
 from hmer_pll.runtime.report.groups import Group, Spread
-from hmer_pll.runtime.report.tables import as_typed
+from hmer_pll.runtime.report.pictures import as_png
+from hmer_pll.runtime.report.tables import as_setting
 
 _DASHES = ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 4)))
 _MARKERS = "os^Dv"
@@ -67,7 +67,7 @@ def _series(groups: Sequence[Group], settings: Sequence[str]) -> dict[str, list[
     series = defaultdict(list)
     for group in groups:
         own = [key for key in varying or ["model"] if key in group.settings]
-        name = "\n".join(f"{key}={as_typed(group.settings[key])}" for key in own)
+        name = "\n".join(f"{key}={as_setting(group.settings[key])}" for key in own)
         series[name].append(group)
     return series
 

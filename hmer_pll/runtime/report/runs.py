@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.runtime.run_folder import RunFolder, whole_epochs
+from hmer_pll.runtime.training.run_folder import RunFolder, whole_epochs
 
 log = logging.getLogger(__name__)
 

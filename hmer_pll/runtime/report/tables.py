@@ -5,20 +5,20 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from hmer_pll.core.tables import Rows
+from hmer_pll.core.io.sheet_writing import Rows
 from hmer_pll.runtime.report.groups import Group, Spread
 
 
-def as_typed(value: Any) -> str:
+def as_setting(value: Any) -> str:
     if isinstance(value, tuple):
-        return f"[{','.join(map(as_typed, value))}]"
+        return f"[{','.join(map(as_setting, value))}]"
     return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
 
 
 def _cell(group: Group, key: str) -> Any:
     """Empty where the group has no such setting. A number stays one."""
     value = group.settings.get(key, "")
-    return value if type(value) in (int, float) else as_typed(value)
+    return value if type(value) in (int, float) else as_setting(value)
 
 
 def csv_rows(groups: Sequence[Group], settings: Sequence[str]) -> Rows:

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hmer_pll.core.download import git_blob_sha1
 from hmer_pll.core.errors import DownloadError, InputError
+from hmer_pll.core.io.download import git_blob_sha1
 from hmer_pll.hmer.data.crohme import Crohme
 from tests.helpers import drawn
 

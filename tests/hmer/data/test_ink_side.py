@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from hmer_pll.hmer.data.picture import with_light_ink
+from hmer_pll.hmer.data.formats.picture import with_light_ink
 from tests.helpers import EXAMPLE
 
 PHOTO = np.asarray(Image.open(EXAMPLE).convert("L"))

@@ -7,7 +7,7 @@ from PIL import Image
 
 from hmer_pll import train
 from hmer_pll.core.errors import InputError
-from hmer_pll.hmer.data.inkml import InkFile
+from hmer_pll.hmer.data.formats.inkml import InkFile
 from tests.helpers import TINY, results
 from tests.layouts import load
 from tests.mutations import mutations

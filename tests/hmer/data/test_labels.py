@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.hmer.data.labels import LabelReader
+from hmer_pll.hmer.data.formats.labels import LabelReader
 from tests.layouts import fingerprint_of, load, rows, save_images
 from tests.mutations import mutations
 

@@ -1,6 +1,6 @@
 import pytest
 
-from hmer_pll.hmer.data.latex import LatexError, tokenise
+from hmer_pll.hmer.latex.normalising import LatexError, tokenise
 from tests.mutations import mutations
 
 EXAMPLES = {

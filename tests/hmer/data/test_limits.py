@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.oversized import LIMITS, max_nesting
 from hmer_pll.core.errors import InputError
-from hmer_pll.hmer.data.latex import TokenLimits, tokenise
+from hmer_pll.hmer.latex.normalising import TokenLimits, tokenise
 from tests.layouts import load
 
 

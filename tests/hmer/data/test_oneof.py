@@ -7,10 +7,10 @@ import pytest
 from rapidfuzz.distance import Levenshtein
 
 from hmer_pll.hmer.data.formula import Formula
-from hmer_pll.hmer.data.latex import tokenise
 from hmer_pll.hmer.data.look_alikes import LookAlikes
-from hmer_pll.hmer.data.oneof import candidates_of, nearest, one_of
 from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.oneof import candidates_of, nearest, one_of
 from tests.hmer.data.test_labels import FORMS, read
 from tests.mutations import mutations
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from matplotlib.mathtext import MathTextParser
 
-from hmer_pll.hmer.data.latex import argument_count, tokenise
 from hmer_pll.hmer.data.synthesis.symbols import TOKENS
+from hmer_pll.hmer.latex.normalising import argument_count, tokenise
+from hmer_pll.hmer.latex.printing import to_latex
 from hmer_pll.hmer.latex.syntax import Scope, Syntax
-from hmer_pll.hmer.reading.typed import as_typed
 
 
 def syntax_of(tokens):
@@ -70,4 +70,4 @@ def test_whatever_is_allowed_parses_and_typesets():
             scope = syntax.after(scope, token, len(written))
         assert sorted(tokenise(" ".join(written))) == sorted(written)
         if n < 20 and "[" not in written:  # matplotlib takes only digits as a root's index
-            parser.parse(f"${as_typed(written)}$")
+            parser.parse(f"${to_latex(written)}$")

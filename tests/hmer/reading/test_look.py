@@ -5,9 +5,9 @@ import pytest
 from PIL import Image, ImageOps
 
 from benchmarks.reading.forms import FORMS
-from hmer_pll.core.shades import as_seen
-from hmer_pll.hmer.reading.look import STANDARD_LOOK, bring_to_look, measure_look
-from hmer_pll.hmer.reading.writing import find_writing
+from hmer_pll.core.io.shades import as_seen
+from hmer_pll.hmer.reading.preprocessing.cropping import find_writing
+from hmer_pll.hmer.reading.preprocessing.rescaling import STANDARD_LOOK, bring_to_look, measure_look
 from tests.helpers import EXAMPLE
 
 PHOTO = np.asarray(Image.open(EXAMPLE).convert("L"), float)

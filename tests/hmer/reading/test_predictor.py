@@ -8,9 +8,9 @@ from PIL import Image
 import hmer_pll
 from hmer_pll import predict
 from hmer_pll.core.errors import FileError
-from hmer_pll.core.images import ImageFile, InMemory
-from hmer_pll.hmer.reading import reader
-from hmer_pll.hmer.reading.can_predictor import CanPredictor
+from hmer_pll.core.io.images import ImageFile, InMemory
+from hmer_pll.hmer.reading.can import reader
+from hmer_pll.hmer.reading.can.predictor import CanPredictor
 from tests.helpers import EXAMPLE, drawn
 from tests.readers import STORED_CAN, set_on
 

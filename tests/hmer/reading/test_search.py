@@ -8,9 +8,9 @@ from hmer_pll.hmer.data.vocabulary import EOS, SOS, Vocabulary
 from hmer_pll.hmer.decoding import encode_each
 from hmer_pll.hmer.models.network import both_ways
 from hmer_pll.hmer.models.two_way import TwoWayDecoder
-from hmer_pll.hmer.reading import search
-from hmer_pll.hmer.reading.evidence import weigh
-from hmer_pll.hmer.reading.search import beam_search
+from hmer_pll.hmer.reading.can import search
+from hmer_pll.hmer.reading.can.rescoring import rescore
+from hmer_pll.hmer.reading.can.search import beam_search
 from tests.helpers import tiny_network
 
 VOCABULARY = Vocabulary(["eos", "sos", "a", "b", "{", "}"])
@@ -75,7 +75,7 @@ def test_teacher_forcing_in_a_batch_is_the_mean_of_both_directions_step_by_step(
     network, images = network_and_images(decoder=two_way)
     readings = [[2], [4, 3, 5, 2], []]
     counted = torch.tensor(VOCABULARY.counted())
-    evidence = weigh(network, encode_each(network, images), readings, counted)
+    evidence = rescore(network, encode_each(network, images), readings, counted)
     expected = [
         (stepwise(network, image, ids) + stepwise(network, image, ids[::-1], len(VOCABULARY))) / 2
         for image, ids in zip(images, readings, strict=True)
@@ -88,7 +88,7 @@ def test_a_reading_that_the_heads_counted_has_no_miscount():
     encoded = encode_each(network, images[:1]).select(torch.tensor([0, 0]))
     encoded = encoded._replace(head_counts=torch.tensor([0.0, 0, 2, 1, 0, 0]).expand(1, 2, 6))
     counted = torch.tensor(VOCABULARY.counted())
-    miscount = weigh(network, encoded, [[2, 4, 3, 5, 2], [2, 3]], counted).miscount
+    miscount = rescore(network, encoded, [[2, 4, 3, 5, 2], [2, 3]], counted).miscount
     assert miscount.tolist() == pytest.approx([0, 1 - 0.6931], abs=1e-3)
 
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from hmer_pll.hmer.data.latex import tokenise
-from hmer_pll.hmer.reading.typed import as_typed
+from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.printing import to_latex
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from hmer_pll.hmer.reading.typed import as_typed
     ],
 )
 def test_what_a_person_typed_comes_back(latex):
-    assert as_typed(tokenise(latex)) == latex
+    assert to_latex(tokenise(latex)) == latex
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_what_a_person_typed_comes_back(latex):
     ],
 )
 def test_malformed_tokens_are_mended(tokens, latex):
-    assert as_typed(tokens.split()) == latex
+    assert to_latex(tokens.split()) == latex
 
 
 def test_any_tokens_give_latex_that_parses_and_keeps_every_symbol():
@@ -48,7 +48,7 @@ def test_any_tokens_give_latex_that_parses_and_keeps_every_symbol():
     words = [*"{}{}^_[]x2+,", r"\frac", r"\sqrt", r"\alpha", r"\{"]
     for _ in range(2000):
         tokens = rng.choices(words, k=rng.randrange(14))
-        latex = as_typed(tokens)
+        latex = to_latex(tokens)
         if "[{" not in latex:  # a ] within a root's index is sound, but has no tokens
             tokenise(latex)
         pattern = r"x|2|\+|\\alpha(?![a-z])"
@@ -57,4 +57,4 @@ def test_any_tokens_give_latex_that_parses_and_keeps_every_symbol():
 
 def test_crohmes_transcriptions_mean_the_same(crohme_200):
     for formula in crohme_200:
-        assert tokenise(as_typed(formula.tokens)) == tokenise(" ".join(formula.tokens))
+        assert tokenise(to_latex(formula.tokens)) == tokenise(" ".join(formula.tokens))

@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image, ImageFilter
 
-from hmer_pll.hmer.data.picture import Pixels
+from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.synthesis.pen import Shades
 
 

@@ -11,19 +11,19 @@ from typing import Any
 from PIL import Image
 from torch.utils.data import DataLoader
 
+from hmer_pll.core.data.survey import Preview
 from hmer_pll.core.distributed import rank, world_size
 from hmer_pll.core.errors import FileError, InputError, require
-from hmer_pll.core.images import Mode, Size
+from hmer_pll.core.io.images import Mode, Size
 from hmer_pll.core.method import Method
 from hmer_pll.core.notices import NON_COMMERCIAL, SYMBOLS_CREDIT
 from hmer_pll.core.parts import register
-from hmer_pll.core.survey import Preview
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.crohme import Crohme
 from hmer_pll.hmer.data.datamodule import Sets
+from hmer_pll.hmer.data.formats.inkml import Stroke, draw_strokes, place_strokes
+from hmer_pll.hmer.data.formats.picture import Bitmap, Picture
 from hmer_pll.hmer.data.formula import Formula
-from hmer_pll.hmer.data.inkml import Stroke, draw_strokes, place_strokes
-from hmer_pll.hmer.data.picture import Bitmap, Picture
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.drafts import Drafter
 from hmer_pll.hmer.data.synthesis.drawing import draw

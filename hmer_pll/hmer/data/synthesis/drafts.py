@@ -12,7 +12,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from hmer_pll.core.images import Size
+from hmer_pll.core.io.images import Size
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.expressions import Expression
 from hmer_pll.hmer.data.synthesis.glyphs import Glyphs

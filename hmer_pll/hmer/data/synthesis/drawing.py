@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from hmer_pll.hmer.data.picture import Pixels
+from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.synthesis.camera import photograph, texture
 from hmer_pll.hmer.data.synthesis.drafts import Draft
 from hmer_pll.hmer.data.synthesis.fonts import Type

@@ -11,9 +11,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.hmer.data.latex import tokenise
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.glyphs import Collection, Glyph
+from hmer_pll.hmer.latex.normalising import tokenise
 
 _ID = "{http://www.w3.org/XML/1998/namespace}id"
 _NAMES = {r"\lt": "<", r"\gt": ">"}

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.text import read_rows
+from hmer_pll.core.io.text import read_rows
 from hmer_pll.hmer.data.synthesis import symbols
 
 Points = NDArray[np.float32]  # (..., 2): x to the right, y down

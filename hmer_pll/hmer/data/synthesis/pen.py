@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from hmer_pll.core.images import Size
+from hmer_pll.core.io.images import Size
 from hmer_pll.hmer.data.synthesis.glyphs import POINTS, Glyph, Points
 from hmer_pll.hmer.data.synthesis.hands import Mark
 

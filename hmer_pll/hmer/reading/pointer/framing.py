@@ -13,9 +13,9 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from hmer_pll.hmer.reading.paper import pen_width
 from hmer_pll.hmer.reading.pointer.engine import SIZE_UNIT, STRIDE, TILT_UNIT, Engine, Floats
 from hmer_pll.hmer.reading.pointer.preprocessing import Box, Frame, cut
+from hmer_pll.hmer.reading.preprocessing.background import pen_width
 
 _MOST_PIXELS = 500_000  # in one look
 _SMALLEST = 5.0  # pixels: a lower digit cannot be read, so nothing is enlarged further

@@ -12,10 +12,10 @@ from torch import nn
 
 from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, load_weights
 from hmer_pll.core.parts import Trust, factory
-from hmer_pll.hmer.data.latex import argument_count
-from hmer_pll.hmer.data.picture import Pixels
+from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.vocabulary import UNCOUNTED, Vocabulary
 from hmer_pll.hmer.decoding import MAX_TOKENS
+from hmer_pll.hmer.latex.normalising import argument_count
 from hmer_pll.hmer.latex.syntax import Syntax
 from hmer_pll.hmer.models.pointer.engine import TorchEngine
 from hmer_pll.hmer.models.pointer.network import PointerNetwork

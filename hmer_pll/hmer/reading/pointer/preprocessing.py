@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from hmer_pll.hmer.data.ink_side import has_dark_ink
+from hmer_pll.hmer.data.formats.ink_side import has_dark_ink
 from hmer_pll.hmer.reading.pointer.engine import Floats
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom

@@ -14,8 +14,8 @@ from hmer_pll.hmer.reading.pointer.engine import DIGIT_HEIGHT, Encoded, Engine, 
 from hmer_pll.hmer.reading.pointer.framing import find_formula
 from hmer_pll.hmer.reading.pointer.preprocessing import cut, lift, network_view
 from hmer_pll.hmer.reading.pointer.search import HOPELESS, Reading, search
+from hmer_pll.hmer.reading.preprocessing.cropping import find_writing
 from hmer_pll.hmer.reading.verdict import DEFAULT_BEAM, NO_INK, TOO_MUCH, ImageError, Verdict
-from hmer_pll.hmer.reading.writing import find_writing
 
 # Test-time augmentation: the factors on the width and on the height.
 _VIEWS = ((1.0, 1.0), (1.2, 1.13))

@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.hmer.data.latex import argument_count, tokenise
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.datamodule import Synthesis
 from hmer_pll.hmer.data.synthesis.drafts import Drafter
@@ -17,6 +16,7 @@ from hmer_pll.hmer.data.synthesis.glyphs import Glyphs, read_collection, skeleto
 from hmer_pll.hmer.data.synthesis.grammar import invent, rules
 from hmer_pll.hmer.data.synthesis.hands import Hand
 from hmer_pll.hmer.data.synthesis.layout import lay_out
+from hmer_pll.hmer.latex.normalising import argument_count, tokenise
 from hmer_pll.hmer.latex.syntax import Syntax
 from tests import strokes
 

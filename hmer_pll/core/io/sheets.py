@@ -1,0 +1,126 @@
+"""Reading tables with a header, as spreadsheets and people save them."""
+
+import csv
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hmer_pll.core.errors import Fault, InputError
+from hmer_pll.core.io.names import has_extension
+from hmer_pll.core.io.text import Lines
+
+Titles = Sequence[Sequence[str]]  # what a column may be called; an earlier group wins
+
+IMAGE_COLUMN = (
+    ("image",),
+    ("imagepath", "imgpath", "filepath", "path"),
+    ("imagefile", "imagename", "img", "file", "filename"),
+    ("name",),
+    ("imageid", "id"),
+)
+_SEPARATORS = "\t;,|"
+_LINES_SEARCHED = 20
+_SPREADSHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#ERROR!", "#DIV/0!", "#N/A")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    header: list[str]
+    rows: list[tuple[int, list[str]]]  # each with its line; never shorter than the header
+
+
+def plain(title: str) -> str:
+    """`Image Path`, `image_path` and `imagePath` are one title."""
+    return re.sub(r"[\s_-]", "", title).casefold()
+
+
+def find_column(header: Sequence[str], groups: Titles, path: Path) -> int | None:
+    for titles in groups:
+        found = [index for index, title in enumerate(header) if plain(title) in titles]
+        if len(found) > 1:
+            first, second = (header[index] for index in found[:2])
+            raise InputError(f"{path} has the columns {first} and {second}. Rename one of them.")
+        if found:
+            return found[0]
+    return None
+
+
+def has_column(header: Sequence[str], groups: Titles) -> bool:
+    return any(plain(title) in titles for title in header for titles in groups)
+
+
+def read_sheet(
+    path: Path,
+    lines: Lines,
+    is_header: Callable[[list[str]], bool],
+    faults: list[Fault],
+    text_columns: Titles = (),
+) -> Sheet | None:
+    """None where no header is found. A title and empty rows may stand above it.
+
+    Where the last column is one of `text_columns`, a comma that ends a row may be part of its text.
+    """
+    for start, (_, text) in enumerate(lines[:_LINES_SEARCHED]):
+        for separator in _SEPARATORS:
+            header = _cells(text, separator)
+            if not is_header(header):
+                continue
+            for line, above in lines[:start]:
+                if any(map(has_extension, _cells(above, separator))):
+                    faults.append(Fault(path, line, "this row stands above the header"))
+            exact = separator != "\t" and has_column(header[-1:], text_columns)
+            rows = _rows(path, lines[start + 1 :], separator, header, exact, faults)
+            return Sheet(header, rows)
+    return None
+
+
+def _cells(text: str, separator: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([text], delimiter=separator))]
+    except csv.Error:
+        return []
+
+
+def _rows(
+    path: Path, lines: Lines, separator: str, header: list[str], exact: bool, faults: list[Fault]
+) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(
+        (text.rstrip(" ") + "\n" for _, text in lines),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+    )
+    named = max(index for index, title in enumerate(header) if title) + 1
+    rows = []
+    while reader.line_num < len(lines):
+        line = lines[first := reader.line_num][0]
+        try:
+            cells = [cell.strip() for cell in next(reader)]
+        except csv.Error as error:
+            problem = f'a cell is quoted wrongly or is too long ({error}); write a " in it as ""'
+        else:
+            problem = _problem(cells, named, separator, exact)
+        if reader.line_num > first + 1 and (problem or _holds_rows(cells, separator)):
+            # To go on would lose the rows that the open quote has swallowed.
+            raise InputError(
+                f"{path}, line {line}: a quote opens, and the cell runs on to line "
+                f'{lines[reader.line_num - 1][0]}. Close it, and write a " in a cell as "".'
+            )
+        if problem:
+            faults.append(Fault(path, line, problem))
+        elif any(cells) and cells != header:  # files that were joined repeat the header
+            rows.append((line, cells + [""] * (len(header) - len(cells))))
+    return rows
+
+
+def _holds_rows(cells: list[str], separator: str) -> bool:
+    return any(separator in cell.partition("\n")[2] for cell in cells)
+
+
+def _problem(cells: list[str], columns: int, separator: str, exact: bool) -> str:
+    if any(cells[columns:]) or (exact and any(cells) and len(cells) > columns):
+        return f"more cells than the header has; put quotes round a cell that holds {separator!r}"
+    if errors := [cell for cell in cells if cell in _SPREADSHEET_ERRORS]:
+        return f"a spreadsheet took a cell for a formula and left {errors[0]}; format it as text"
+    return ""

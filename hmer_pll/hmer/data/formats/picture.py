@@ -1,0 +1,65 @@
+"""A formula's image, brought to the look of the standard bitmaps each time that it is needed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from hmer_pll.core.io.images import Mode, Size, Source
+from hmer_pll.hmer.data.formats.ink_side import has_dark_ink
+
+Pixels = NDArray[np.uint8]
+
+INKS = ("auto", "dark", "light")
+_SHADES = np.arange(256)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Bitmap:
+    """An image that is in memory already, as those of a pickle are."""
+
+    pixels: Pixels
+
+    def read(self, mode: Mode, at_least: Size | None = None) -> Image.Image:
+        return Image.fromarray(self.pixels).convert(mode)
+
+    def probe(self) -> tuple[Size, bool]:
+        height, width = self.pixels.shape
+        return (height, width), bool(self.pixels.min() == self.pixels.max())
+
+
+def _median(counts: NDArray[np.int64]) -> int:
+    return int(np.searchsorted(counts.cumsum(), counts.sum() / 2))
+
+
+def with_light_ink(image: Image.Image, ink: str = "auto") -> Image.Image:
+    dark = has_dark_ink(np.asarray(image)) if ink == "auto" else ink == "dark"
+    return ImageOps.invert(image) if dark else image
+
+
+def levelled(image: Image.Image) -> Pixels:
+    """Light ink, with the paper at 0 as the padding is, and the strongest ink at 255."""
+    counts = np.array(image.histogram())
+    darkest, lightest = np.flatnonzero(counts)[[0, -1]].tolist()
+    median = _median(counts)
+    paper = median if median < lightest else darkest  # the latter where most of it is ink
+    if (paper, lightest) == (0, 255) or paper == lightest:
+        return np.asarray(image)
+    shades = ((_SHADES - paper) * 255 / (lightest - paper)).round().clip(0, 255)
+    return np.asarray(image.point(shades.astype(int).tolist()))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Picture:
+    source: Source
+    shape: Size  # to which it is scaled
+    ink: str = "auto"
+
+    def original(self) -> Pixels:
+        """Light ink, and otherwise unchanged: the same from every lossless format."""
+        return np.asarray(with_light_ink(self.source.read("L"), self.ink))
+
+    def pixels(self) -> Pixels:
+        image = with_light_ink(self.source.read("L", self.shape), self.ink)
+        return levelled(image.resize(self.shape[::-1], Image.Resampling.BILINEAR))

@@ -1,0 +1,1 @@
+"""Reading with CAN and DWAP: beam search, rescoring and test-time augmentation."""

@@ -1,0 +1,1 @@
+"""The commands' arguments, Hydra's overrides, messages and exit statuses."""

@@ -1,0 +1,169 @@
+"""From the command line, through Hydra, to a configuration of plain values."""
+
+import copy
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from hmer_pll.core.errors import InputError, suggestion
+from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.cli.jobs import Jobs
+from hmer_pll.runtime.cli.own_views import keep_classes
+from hmer_pll.runtime.cli.shell import train_command
+from hmer_pll.weights import BUNDLED
+
+log = logging.getLogger(__name__)
+
+Config = dict[str, Any]
+
+_PACKAGE = Path(__file__).resolve().parents[2]
+# Inside the package when installed from a wheel, beside it in a checkout.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+DATA_PATHS = (
+    *("root", "vocabulary", "images", "labels", "candidates"),
+    *("val_images", "val_labels", "test_images", "test_labels", "test_candidates"),
+)
+# A run stores these as absolute paths, so that it resumes and evaluates from any folder.
+INPUT_PATHS = (
+    *("data_dir", "init_from", "data.data_dir", "candidate_sets.classifier"),
+    *(f"data.{key}" for key in DATA_PATHS),
+)
+_PATHS = (*INPUT_PATHS, "run_dir", "resume", "checkpoint", "hydra.sweep.dir")
+# A run makes its own folder and prints its own messages.
+_QUIET_HYDRA = (
+    "hydra.run.dir=.",
+    "hydra.sweep.subdir=.",
+    "hydra.output_subdir=null",
+    "hydra/job_logging=none",
+    "hydra/hydra_logging=none",
+)
+_NOT_PARSED = "A setting is KEY=VALUE with no spaces around the =. Quote a path that has spaces."
+
+
+def choices(group: str) -> list[str]:
+    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+
+
+def list_experiments() -> str:
+    """Each experiment with the comment on its second line."""
+    rows = []
+    for name in choices("experiment"):
+        comment = (CONF / "experiment" / f"{name}.yaml").read_text("utf-8").splitlines()[1]
+        rows.append(f"  {name:<34}{comment.removeprefix('# ')}")
+    return "\n".join(rows)
+
+
+def quote_path(argument: str) -> str:
+    """Quote a path, so that Hydra's grammar and OmegaConf's interpolation leave it alone."""
+    key, equals, value = argument.partition("=")
+    if not (equals and key.lstrip("+") in _PATHS) or value == "null":
+        return argument
+    if not value:
+        raise InputError(f"{key}= has no path after it. {_NOT_PARSED}")
+    if key in ("checkpoint", "init_from") and value == "bundled":
+        value = str(BUNDLED)
+    literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", str(command.path(value)))
+    return f"{key}={QuotedString(literal, Quote.single).with_quotes()}"
+
+
+def with_absolute_paths(config: Config) -> Config:
+    config = copy.deepcopy(config)
+    if config.get("init_from") == "bundled":  # as an experiment names it
+        config["init_from"] = str(BUNDLED)
+    for key in INPUT_PATHS:
+        group, _, name = key.rpartition(".")
+        node = config.get(group) if group else config
+        if isinstance(node, dict) and isinstance(node.get(name), str):
+            node[name] = str(Path(node[name]).absolute())
+    return config
+
+
+def run_with_hydra(
+    job: Callable[[Config], None],
+    config_name: str,
+    arguments: Sequence[str],
+    open_keys: Collection[str] = (),
+) -> None:
+    """Compose the configuration and call `job` with it: once, or for each job of a multirun.
+
+    Keys under `open_keys` are set without a `+` although the YAML does not list them.
+    """
+    opened = tuple(f"{key}." for key in open_keys)
+    typed = [quote_path(f"++{text}" if text.startswith(opened) else text) for text in arguments]
+    # argparse wants the overrides in one run, wherever the user put them among the flags.
+    settings = [text for text in typed if "=" in text and not text.startswith("-")]
+    first = typed.index(settings[0]) if settings else 0
+    flags = [text for text in typed[first:] if text not in settings]
+    argv = [sys.argv[0], *typed[:first], *_QUIET_HYDRA, *settings, *flags]
+    jobs = Jobs(job, settings)
+
+    @hydra.main(config_path=str(CONF), config_name=config_name, version_base="1.3")
+    def main(config: DictConfig) -> None:
+        plain = OmegaConf.to_container(config, resolve=True)
+        assert isinstance(plain, dict)
+        composed = {str(key): value for key, value in plain.items()}
+        # A user's own experiment, and a stored configuration, ask for what they hold.
+        if HydraConfig.get().runtime.choices.get("experiment") in choices("experiment"):
+            with command.messages():
+                keep_classes(composed, {text.partition("=")[0].lstrip("+") for text in settings})
+        jobs.run(composed)
+
+    # With HYDRA_FULL_ERROR, Hydra raises instead of printing and exiting with 1.
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    original, sys.argv = sys.argv, argv
+    try:
+        main()
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(_explain(error, arguments)) from error
+    except (KeyboardInterrupt, SystemExit, command.Terminated):
+        if jobs.sweep_dir and config_name == "train":
+            same = [text for text in arguments if not text.startswith("hydra.sweep.dir=")]
+            again = train_command([*same, f"hydra.sweep.dir={jobs.sweep_dir}"])
+            log.error("To go on with the whole sweep:\n  %s", again)
+        raise
+    finally:
+        sys.argv = original
+    jobs.raise_failures()
+
+
+def _explain(error: Exception, arguments: Sequence[str]) -> str:
+    if isinstance(error, OverrideParseException):
+        return f"Cannot read the setting {error.override!r}. {_NOT_PARSED}"
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file:
+        group, _, choice = error.missing_cfg_file.rpartition("/")
+        if choice.startswith("submitit"):
+            return f"{choice} needs an extra: python -m pip install 'hmer_pll[slurm]'"
+        if known := choices(group) if group else None:
+            return (
+                f"There is no {group} named {choice}.{suggestion(choice, known)}\n"
+                f"The choices are {', '.join(known)}."
+            )
+    if unknown := re.match(r"Could not override '([^']+)'", str(error)):
+        return _unknown_key(unknown[1], error.__cause__, arguments)
+    return f"{str(error).strip()}\n--help lists the settings."
+
+
+def _unknown_key(key: str, cause: BaseException | None, arguments: Sequence[str]) -> str:
+    # OmegaConf's error knows the node that lacks the key.
+    node, missing = getattr(cause, "parent_node", None), str(getattr(cause, "full_key", key))
+    parent, dot, _ = missing.rpartition(".")
+    known = [f"{parent}{dot}{name}" for name in node or ()]
+    if not parent:
+        known += [path.name for path in CONF.iterdir() if path.is_dir()]
+    experiment = [text for text in arguments if text.startswith("experiment=")]
+    return (
+        f"There is no setting {key} here.{suggestion(missing, known)}\n"
+        f"{' '.join([*experiment, '--help'])} lists the settings."
+    )

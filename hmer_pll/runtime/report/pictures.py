@@ -1,0 +1,36 @@
+"""Writing figures as PNG."""
+
+import io
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from PIL import Image
+
+from hmer_pll.core.io.files import write_bytes
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# A name may be any key of a pickle. These would lead out of the folder, or fail on Windows.
+_UNSAFE = re.compile(r'[%<>:"/\\|?*\x00-\x1f]')
+
+
+def as_png(figure: "Figure") -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=110)
+    return picture.getvalue()
+
+
+def as_image(figure: "Figure") -> Image.Image:
+    return Image.open(io.BytesIO(as_png(figure)))
+
+
+def save_figures(figures: Mapping[str, "Figure"], folder: Path, name: str) -> None:
+    """As `NAME.KIND.png`, in a folder for each one in the name."""
+    *parents, last = (_UNSAFE.sub(lambda bad: quote(bad[0], ""), part) for part in name.split("/"))
+    folder = folder.joinpath(*(part if part.strip(". ") else f"_{part}_" for part in parents))
+    for kind, figure in figures.items():
+        write_bytes(folder / f"{last}.{kind}.png", as_png(figure))

@@ -1,0 +1,1 @@
+"""A run from start to end: build, fit, evaluate and resume."""

@@ -1,0 +1,60 @@
+"""A new run's first weights: those of `init_from`, or what a part fetches for itself."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from hmer_pll.core.checkpoint import Checkpoint, load_weights
+from hmer_pll.core.data.datamodule import ExperimentData
+from hmer_pll.core.errors import InputError
+from hmer_pll.core.method import Method
+from hmer_pll.hmer.pointer_module import PointerModule
+from hmer_pll.runtime.training.transfer import rearranged, symbol_axes
+from hmer_pll.weights import BUNDLED
+
+_SYMBOLS_NAMED = 20
+
+
+def initialise_parts(method: Method, data: ExperimentData) -> None:
+    for part in method.modules():
+        if callable(initialise := getattr(part, "initialise", None)):
+            initialise(data.spec)
+
+
+def start_from(
+    start: Checkpoint,
+    source: Path,
+    method: Method,
+    make_method: Callable[[Any], Method],
+    data: ExperimentData,
+) -> None:
+    """The network alone: what a method believed of another run's samples does not carry over."""
+    if source == BUNDLED and not isinstance(method, PointerModule):
+        raise InputError(
+            "The bundled reader has a network of its own. To teach it your formulas, use "
+            "experiment=reader_finetune data.images=PATH data.labels=FILE."
+        )
+    stored = start["state_dict"]
+    weights = {n.removeprefix("network."): stored[n] for n in stored if n.startswith("network.")}
+    old, new = start["spec"][data.symbols], data.spec[data.symbols]
+    if old != new:
+        with torch.random.fork_rng(devices=[]):
+            larger = make_method({**data.spec, data.symbols: [*new, "one more"]})
+        axes = symbol_axes(method.network.state_dict(), larger.network.state_dict())
+        weights = rearranged(weights, axes, old, new)
+        added, dropped = [s for s in new if s not in old], [s for s in old if s not in new]
+        data.notes.append(
+            f"init_from has other {'tokens' if data.symbols == 'vocabulary' else data.symbols}. "
+            f"Kept, with their weights: {len(new) - len(added)}. New: {_named(added)}."
+            + (f" Dropped: {_named(dropped)}." if dropped else "")
+        )
+    load_weights(method.network, weights, source)
+    if isinstance(method, PointerModule):
+        method.admit([token for token in new if token not in old])
+
+
+def _named(symbols: Sequence[str]) -> str:
+    more = f" and {len(symbols) - _SYMBOLS_NAMED} more" if symbols[_SYMBOLS_NAMED:] else ""
+    return " ".join(symbols[:_SYMBOLS_NAMED]) + more if symbols else "none"
