@@ -2,7 +2,7 @@ defaults:
   - _self_
   - trainer: auto
 
-checkpoint: null
+checkpoint: null  # a file, a run's folder, or `bundled`
 data_dir: null  # the one it was trained with, if that is there; else `data`
 run_dir: null  # outputs/evaluate/TIME
 trust: null  # a package, or a list of them, whose classes the checkpoint may need
@@ -10,6 +10,8 @@ exact: true  # false scores at trainer.precision, which is faster and can flip a
 data: {}  # keys to change in the data that it was trained on
 
 hydra:
+  sweep:
+    dir: outputs/evaluate/${now:%Y-%m-%d_%H-%M-%S_%f}
   help:
     template: |
       Score a checkpoint on the test sets of the data that it was trained on, or on others.

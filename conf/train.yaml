@@ -8,6 +8,7 @@ defaults:
   - optimizer: null
   - scheduler: null
   - trainer: auto
+  - callbacks: none
   - logger: wandb
   - experiment: null  # chooses from the groups above, and may change their keys
 
@@ -26,7 +27,8 @@ run_dir: null  # outputs/EXPERIMENT/TIME
 seed: 0
 partial_rate: null  # the chance of a wrong class or symbol in a candidate set, where sets are drawn
 select_on: val  # what picks best.ckpt: val, last or test
-init_from: null  # a checkpoint whose weights to start from
+optimized_metric: null  # what a sweeper gets; by default the metric that picks best.ckpt
+init_from: null  # a checkpoint, or a run's folder, whose weights to start from
 trust: null  # a package, or a list of them, whose classes a stored run may need
 
 # Set by experiments.
@@ -35,7 +37,7 @@ fallback_data: null  # stands in where `data` cannot be downloaded
 
 hydra:
   sweep:
-    dir: outputs/${hydra.runtime.choices.experiment}/${now:%Y-%m-%d_%H-%M-%S}
+    dir: outputs/${hydra.runtime.choices.experiment}/${now:%Y-%m-%d_%H-%M-%S_%f}
   help:
     template: |
       Train a model, and score it on its test sets.

@@ -12,7 +12,7 @@ from hmer_pll.core.distributed import rank, world_size
 from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.pll.methods.lws import LeveragedWeighted
 from hmer_pll.pll.methods.papi import PaPi
-from hmer_pll.runtime.cli.command import Terminated
+from hmer_pll.runtime.cli.signals import Terminated
 from tests.helpers import TINY, TINY_AMBIGUOUS, TINY_PAPI
 
 

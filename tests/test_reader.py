@@ -17,7 +17,7 @@ from hmer_pll.core.notices import NON_COMMERCIAL, SYMBOLS_CREDIT
 from hmer_pll.hmer.data.synthesis.datamodule import Synthesis
 from hmer_pll.hmer.data.synthesis.glyphs import read_collection
 from hmer_pll.hmer.data.synthesis.symbols import TOKENS
-from hmer_pll.runtime.cli.command import Terminated
+from hmer_pll.runtime.cli.signals import Terminated
 from tests.helpers import (
     EXAMPLE,
     EXAMPLE_LATEX,

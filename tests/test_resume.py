@@ -7,8 +7,8 @@ from lightning.pytorch.callbacks import Timer
 
 from hmer_pll import train
 from hmer_pll.core.checkpoint import load_checkpoint
-from hmer_pll.hmer.data.datamodule import FormulaData
-from hmer_pll.runtime.cli.command import Terminated
+from hmer_pll.hmer.callbacks import FormulaCallback
+from hmer_pll.runtime.cli.signals import Terminated
 from hmer_pll.runtime.report.runs import find_runs
 from tests.helpers import TINY, TINY_PAPI, assert_same_run, history, results
 from tests.spies import SPIED, steps_of
@@ -61,7 +61,8 @@ def test_an_epoch_that_the_time_limit_cut_is_finished_later(
 
 def time_is_up_after(steps, monkeypatch):
     def check(self, trainer):
-        trainer.should_stop = trainer.fit_loop.epoch_loop.batch_progress.total.ready >= steps
+        self.checks = vars(self).get("checks", -1) + 1  # the first comes before any step
+        trainer.should_stop = self.checks >= steps
 
     monkeypatch.setattr(Timer, "_check_time_remaining", check)
 
@@ -124,7 +125,7 @@ def test_finished_files_stay_until_their_replacements_exist(run, data_dir, monke
     assert (finished_files(), len(history("r"))) == (before, 2)
     assert [len(found.history) for found in find_runs([Path("r")])] == [1]
     with monkeypatch.context() as patch:
-        patch.setattr(FormulaData, "calibrate", terminate)
+        patch.setattr(FormulaCallback, "calibrate", terminate)
         assert run(train, *longer).status == 143
     assert finished_files() == before
     assert run(train, *longer).status == 0
@@ -205,7 +206,7 @@ def test_what_a_resume_cannot_change(run, finished, setting, words):
 @pytest.mark.parametrize("target", ["subprocess.run", "hmer_pll.runtime.cli.shell.subprocess.run"])
 def test_a_stored_config_cannot_name_foreign_code(run, finished, target):
     config = Path(shutil.copytree(finished, "r"), "config.yaml")
-    text = config.read_text("utf-8").replace("hmer_pll.runtime.training.tracking.Tracker", target)
+    text = config.read_text("utf-8").replace("hmer_pll.core.muon.Muon", target)
     config.write_text(text, "utf-8")
     run(train, "resume=r").assert_refused(target, "trust=")
 

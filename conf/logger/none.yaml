@@ -1,1 +1,1 @@
-_target_: hmer_pll.runtime.training.tracking.Tracker
+every_n_steps: 50  # how often the loss and the learning rate are logged

@@ -1,6 +1,7 @@
-_target_: hmer_pll.runtime.training.tracking.WandbTracker
+defaults: [none, _self_]
+
+_target_: hmer_pll.runtime.training.loggers.Wandb
 project: hmer_pll
 entity: null
 mode: auto  # online where a key is set, else offline
-every_n_steps: 50
 examples: false  # true sends pictures, names and labels of your own data too

@@ -4,68 +4,44 @@ import io
 import logging
 import pickle
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.files import write_bytes
-from hmer_pll.core.notices import NON_COMMERCIAL, SYNTHETIC
-from hmer_pll.core.parts import Part, Trust, factory
+from hmer_pll.core.migrations import from_format_1
+from hmer_pll.core.notices import SYNTHETIC
+from hmer_pll.core.parts import Trust, factory
 
 if TYPE_CHECKING:  # it needs Lightning, which takes seconds to import
     from hmer_pll.core.method import Method
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-
-class Cut(TypedDict):
-    """Where a time limit stopped the epoch after the last whole one."""
-
-    done: int
-    steps: int  # of the whole epoch
-    processes: list[dict[str, Any]]  # each one's random state, and what it had gathered
-
-
-class Progress(TypedDict):
-    """What a resume needs beside the weights. Randomness follows from the seed and the epoch."""
-
-    history: list[dict[str, float]]  # one row an epoch
-    best: dict[str, Tensor]  # the best epoch's weights, so that one file holds the whole run
-    optimizer: dict[str, Any]
-    scaler: dict[str, Any]  # of 16-mixed
-    cut: NotRequired[Cut]
-
-
-class Checkpoint(TypedDict):
-    format_version: int
-    spec: dict[str, Any]  # what the model knows of its data
-    method: Part  # the network is one of its parts
-    data: Part  # how `evaluate` reads the test sets; the run's folder has the paths
-    state_dict: dict[str, Tensor]
-    origin: dict[str, Any]  # experiment, model, seed, epoch, selected_on
-    calibration: NotRequired[dict[str, Any]]  # what a predictor needs beside the weights
-    notices: NotRequired[list[str]]  # read them with `notices_of`
-    progress: NotRequired[Progress]
+# Lightning adds keys of its own to a checkpoint from which a run can resume.
+Checkpoint = dict[str, Any]
+_REQUIRED = {"spec", "method", "data", "state_dict", "origin"}
 
 
 def notices_of(checkpoint: Checkpoint) -> list[str]:
     """What goes with the weights: the terms of their use, and that their data was synthetic."""
-    if "notices" in checkpoint:
-        return list(checkpoint["notices"])
-    # Release 0.1.0 stored none. Its bundled model, and those tuned from it, have this experiment.
-    bundled = checkpoint["origin"].get("experiment") == "can_bundled"
-    drawn = checkpoint["data"].get("name") in ("drawn_formulas", "drawn_letters")
-    return [NON_COMMERCIAL] * bundled + [SYNTHETIC] * drawn
+    return list(checkpoint["notices"])
 
 
 def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
     # Through memory, because `torch.save` hides the cause of a failed write.
     content = io.BytesIO()
     torch.save(checkpoint, content)
+    content.seek(0)
+    if unsafe := torch.serialization.get_unsafe_globals_in_checkpoint(content):
+        raise InputError(
+            f"{path} would hold a {unsafe[0]}, and could not be opened safely. Let the state_dict "
+            "of each callback, scheduler and optimiser return tensors and plain values only."
+        )
     write_bytes(path, content.getvalue())
 
 
@@ -100,11 +76,13 @@ def load_checkpoint(path: Path) -> Checkpoint:
             f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade hmer_pll."
         )
-    if version != FORMAT_VERSION or not Checkpoint.__required_keys__ <= content.keys():
+    if version not in (1, 2) or not content.keys() >= _REQUIRED:
         raise InputError(
             f"{path} is not a checkpoint of hmer_pll. If the official CAN wrote it, import it with "
             "python -m hmer_pll.convert."
         )
+    if version == 1:
+        content = from_format_1(content)
     if SYNTHETIC in notices_of(content):
         log.warning("%s: %s", path, SYNTHETIC)
     return content
@@ -128,5 +106,6 @@ def load_weights(module: nn.Module, weights: dict[str, Tensor], source: Path) ->
 def restore_method(checkpoint: Checkpoint, source: Path, trust: Trust = None) -> "Method":
     """The trained model, in evaluation mode."""
     method: Method = factory(checkpoint["method"], trust)(checkpoint["spec"])
+    method.on_load_checkpoint(checkpoint)
     load_weights(method, checkpoint["state_dict"], source)
     return method.eval()

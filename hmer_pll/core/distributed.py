@@ -40,6 +40,11 @@ def gather_objects(value: T) -> list[T]:
     return values
 
 
+def own_entry(gathered: Sequence[T]) -> T | None:
+    """Of what `gather_objects` gave earlier. None if there were more or fewer processes then."""
+    return gathered[rank()] if len(gathered) == world_size() else None
+
+
 def gather(rows: Tensor) -> list[Tensor]:
     """Each process's rows, in their order and with no gradient. Their numbers may differ."""
     rows = rows.detach()

@@ -1,20 +1,32 @@
 """What every way of training a network has in common."""
 
+import inspect
+import math
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, ClassVar, TypeVar
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar
 
+import lightning
 import torch
-from lightning import LightningModule
+from lightning import Callback, LightningModule
 from torch import Tensor, nn
 from torchmetrics import Metric
 
+from hmer_pll.core.arguments import check_ranges
+from hmer_pll.core.callbacks.learning_rate import LearningRate
+from hmer_pll.core.callbacks.loss_means import LossMeans
+from hmer_pll.core.callbacks.randomness import Randomness
+from hmer_pll.core.checkpoint import FORMAT_VERSION, Checkpoint, load_checkpoint, load_weights
 from hmer_pll.core.distributed import gather_objects, rank, world_size
 from hmer_pll.core.errors import InputError, RunError
+from hmer_pll.core.io.sheet_writing import Rows
+from hmer_pll.core.parts import Part, Trust, arguments_of, describe, named_class
 from hmer_pll.core.precision import full_precision
 from hmer_pll.core.predictor import Predictor
-from hmer_pll.core.schedules import Cosine, Schedule
+from hmer_pll.core.schedules import Cosine
 
 Metrics = TypeVar("Metrics", bound=nn.Module)
 
@@ -22,22 +34,48 @@ Metrics = TypeVar("Metrics", bound=nn.Module)
 class Method(LightningModule, ABC):
     """A network with its loss and metrics. The first argument of a subclass is the data's `spec`.
 
-    A batch has `names`, those of its samples. Metrics are logged as `SET/NAME`, once an epoch.
+    A batch has `names`, those of its samples. Metrics are logged as `SPLIT/NAME`, once an epoch.
+
+    Attributes:
+        make_optimizer: Called with the parameters.
+        make_scheduler: Called with the optimiser. None keeps the learning rate constant.
+        scheduler_config: Lightning's other keys for it, such as `interval` and `monitor`.
+        exact: Score in fp32, so that no figure depends on the hardware.
+        calibration: What the predictor needs beside the weights.
+        resolved_labels: After `fit`, what the candidate sets came to, by the name of their file.
+        predictions: What the last evaluation made of each sample, by split and name.
     """
 
     network: nn.Module
-    # For both, larger is better. The second picks the best checkpoint on the validation set.
+    spec: Mapping[str, Any]
+    # For both, larger is better. The second picks the best checkpoint on the validation split.
     headline_metric: str
     selection_metric: ClassVar[str]
+    _part: Part
+
+    def __new__(cls, *given: Any, **named: Any) -> Self:
+        """Notes a subclass's arguments as they were given, so that a checkpoint can repeat them."""
+        method = super().__new__(cls)
+        signatures = (inspect.getfullargspec(base.__init__).args for base in cls.__mro__)
+        _, spec, *names = next((found for found in signatures if found[1:]), ("self", "spec"))
+        arguments = dict(zip(names, given[1:], strict=False)) | named
+        arguments.pop(spec, None)
+        check_ranges(cls, arguments)
+        method.__dict__["_part"] = describe(cls, arguments)
+        return method
 
     def __init__(self) -> None:
         super().__init__()
         self.make_optimizer: Callable[..., torch.optim.Optimizer] = torch.optim.AdamW
-        self.schedule: Schedule = Cosine()
-        self.exact = True  # score in fp32, so that no figure depends on the hardware
-        # Set -> sample's name -> what the last evaluation made of it.
+        self.make_scheduler: Callable[..., Any] | None = Cosine
+        self.scheduler_config: dict[str, Any] = {}
+        self.exact = True
+        self.calibration: dict[str, Any] = {}
+        self.trained_on = Part(name="", args={}, parts={})
+        self.origin: dict[str, Any] = {}
+        self.notices: list[str] = []
+        self.resolved_labels: Mapping[str, Rows | str] = {}
         self.predictions: dict[str, dict[str, str]] = {}
-        self.steps_done = 0  # in this epoch, by an earlier start of the run
         self.step_losses: dict[str, Tensor] = {}  # of the last step
         self._metrics: dict[str, Any] = {}
 
@@ -49,62 +87,31 @@ class Method(LightningModule, ABC):
         """Rows for a table that shows the model at work: Pillow images and text, by column."""
         return []
 
+    def admit(self, symbols: Sequence[str]) -> None:
+        """A chance to initialise the tokens or classes that the weights of `init_from` lacked."""
+
     def predictor(self, calibration: Mapping[str, Any] | None = None) -> Predictor[Any, Any]:
-        """For users' images, with what the data's `calibrate` found. Needs evaluation mode."""
+        """For users' images. Needs evaluation mode."""
         raise InputError(f"{type(self).__name__} has no predictor. Give it one.")
 
     @property
-    def epochs(self) -> int:
-        """The run's length. Outside a trainer, 1."""
-        return (self._trainer and self._trainer.max_epochs) or 1
+    def epochs(self) -> float:
+        """The run's length, which may be infinite. Outside a trainer, 1."""
+        trainer = self._trainer
+        if trainer is None or trainer.max_epochs != -1:
+            return (trainer and trainer.max_epochs) or 1
+        steps = math.ceil(trainer.num_training_batches / trainer.accumulate_grad_batches)
+        return math.ceil(trainer.max_steps / steps) if trainer.max_steps > 0 else math.inf
 
-    def place_in_epoch(self, batch_idx: int) -> tuple[int, int]:
-        """A batch's number, and the epoch's length. Lightning counts both from a resume."""
-        return self.steps_done + batch_idx, self.steps_done + int(self.trainer.num_training_batches)
+    def configure_callbacks(self) -> list[Callback]:
+        return [Randomness(), LearningRate(), LossMeans()]
 
-    def scoring_precision(self) -> AbstractContextManager[Any]:
-        return full_precision(self.device) if self.exact else nullcontext()
-
-    def metrics_of(self, set_name: str, make: Callable[[], Metrics]) -> Metrics:
-        """The set's metrics in this evaluation. What they `compute` is logged at its end."""
-        if set_name not in self._metrics:
-            self._metrics[set_name] = make().to(self.device)
-            self.predictions[set_name] = {}
-        return self._metrics[set_name]
-
-    def _share_buffers(self) -> None:
-        """Each process has gathered its own batch-norm statistics. All take the first's."""
-        if world_size() > 1:
-            for buffer in self.buffers():
-                torch.distributed.broadcast(buffer, src=0)
-
-    on_validation_start = on_train_epoch_end = _share_buffers
-
-    def on_validation_epoch_end(self) -> None:
-        for set_name, metrics in self._metrics.items():
-            shares = gather_objects(self.predictions[set_name])
-            # A process for which no batch was left has repeated the first one's.
-            if rank() and shares[0] and shares[rank()].keys() == shares[0].keys():
-                for part in metrics.modules():
-                    if isinstance(part, Metric):
-                        part.reset()
-            self.predictions[set_name] = {k: v for share in shares[::-1] for k, v in share.items()}
-            for name, value in metrics.compute().items():
-                self.log(f"{set_name}/{name}", value.double())
-        self._metrics = {}
-
-    on_test_epoch_end = on_validation_epoch_end
-
-    def configure_optimizers(self) -> torch.optim.Optimizer:
+    def configure_optimizers(self) -> Any:
         optimizer = self.make_optimizer(self.parameters())
-        for group in optimizer.param_groups:
-            group["initial_lr"] = group["lr"]
-        return optimizer
-
-    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
-        factor = self.schedule(self.current_epoch, *self.place_in_epoch(batch_idx), self.epochs)
-        for group in self.trainer.optimizers[0].param_groups:
-            group["lr"] = group["initial_lr"] * factor
+        if self.make_scheduler is None:
+            return optimizer
+        scheduler = {"scheduler": self.make_scheduler(optimizer)} | self.scheduler_config
+        return {"optimizer": optimizer, "lr_scheduler": scheduler}
 
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:
         losses = self.losses(batch)
@@ -115,8 +122,84 @@ class Method(LightningModule, ABC):
                 "Look at those samples, lower optimizer.lr, or set trainer.precision=32-true."
             )
         self.step_losses = {name: value.detach().float() for name, value in losses.items()}
-        for name, value in losses.items():
-            self.log(
-                f"train/{name}", value, on_step=False, on_epoch=True, batch_size=1, sync_dist=True
-            )
+        self.log("step/loss", losses["loss"], prog_bar=True)
         return losses["loss"]
+
+    def scoring_precision(self) -> AbstractContextManager[Any]:
+        return full_precision(self.device) if self.exact else nullcontext()
+
+    def metrics_of(self, split: str, make: Callable[[], Metrics]) -> Metrics:
+        """The split's metrics in this evaluation. What they `compute` is logged at its end."""
+        if split not in self._metrics:
+            self._metrics[split] = make().to(self.device)
+            self.predictions[split] = {}
+        return self._metrics[split]
+
+    def _share_buffers(self) -> None:
+        """Each process has gathered its own batch-norm statistics. All take the first's."""
+        if world_size() > 1:
+            for buffer in self.buffers():
+                torch.distributed.broadcast(buffer, src=0)
+
+    on_validation_epoch_start = on_test_epoch_start = on_train_epoch_end = _share_buffers
+
+    def on_validation_epoch_end(self) -> None:
+        for split, metrics in self._metrics.items():
+            shares = gather_objects(self.predictions[split])
+            # A process for which no batch was left has repeated the first one's.
+            if rank() and shares[0] and shares[rank()].keys() == shares[0].keys():
+                for part in metrics.modules():
+                    if isinstance(part, Metric):
+                        part.reset()
+            self.predictions[split] = {k: v for share in shares[::-1] for k, v in share.items()}
+            for name, value in metrics.compute().items():
+                self.log(f"{split}/{name}", value.double(), rank_zero_only=True)  # equal on all
+        self._metrics = {}
+
+    on_test_epoch_end = on_validation_epoch_end
+
+    def checkpoint(self) -> Checkpoint:
+        """The model as it is now, without what only a resume needs."""
+        return {
+            "format_version": FORMAT_VERSION,
+            "pytorch-lightning_version": lightning.__version__,
+            "spec": dict(self.spec),
+            "method": self._part,
+            "data": self.trained_on,
+            "state_dict": self.state_dict(),
+            "origin": self.origin,
+            "calibration": self.calibration,
+            "notices": self.notices,
+        }
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        # What a callback has put there stays, such as an average of the weights.
+        checkpoint.update(self.checkpoint() | checkpoint)
+
+    def on_load_checkpoint(self, checkpoint: Mapping[str, Any]) -> None:
+        self.trained_on, self.calibration = checkpoint["data"], checkpoint.get("calibration", {})
+        self.origin = checkpoint["origin"] | self.origin
+        self.notices = list(dict.fromkeys([*checkpoint["notices"], *self.notices]))
+
+    @classmethod
+    def load_from_checkpoint(  # type: ignore[override]
+        cls,
+        checkpoint_path: str | os.PathLike[str],
+        map_location: str | torch.device | None = None,
+        strict: bool | None = None,
+        weights_only: bool | None = None,
+        trust: Trust = None,
+        **arguments: Any,
+    ) -> Self:
+        """From any format, and with no code from the file. `arguments` replace the stored ones."""
+        stored = load_checkpoint(path := Path(checkpoint_path))
+        known = named_class(stored["method"]["name"])
+        make: Any = known if known and issubclass(known, cls) else cls
+        spec = arguments.pop("spec", stored["spec"])
+        method: Self = make(spec, **arguments_of(stored["method"], trust, **arguments))
+        method.on_load_checkpoint(stored)
+        if strict is False:
+            method.load_state_dict(stored["state_dict"], strict=False)
+        else:
+            load_weights(method, stored["state_dict"], path)
+        return method.to(map_location or "cpu")

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
-from hmer_pll.core.errors import require
+from hmer_pll.core.arguments import NonNegative, ShareBelowOne, check_ranges
 from hmer_pll.core.precision import has_fast_bf16
 
 # Jordan's quintic: steep at 0, and it keeps singular values within about [0.7, 1.2].
@@ -43,11 +43,13 @@ class Muon(torch.optim.Optimizer):
     """Muon with decoupled weight decay for matrices and kernels; Adam for the rest."""
 
     def __init__(
-        self, params: ParamsT, lr: float = 3e-3, momentum: float = 0.95, weight_decay: float = 0.0
+        self,
+        params: ParamsT,
+        lr: NonNegative = 3e-3,
+        momentum: ShareBelowOne = 0.95,
+        weight_decay: NonNegative = 0.0,
     ) -> None:
-        require(lr >= 0, "optimizer.lr", lr, "0 or more")
-        require(0 <= momentum < 1, "optimizer.momentum", momentum, "0 or more, and below 1")
-        require(weight_decay >= 0, "optimizer.weight_decay", weight_decay, "0 or more")
+        check_ranges(Muon, locals())
         super().__init__(params, {"lr": lr, "momentum": momentum, "weight_decay": weight_decay})
 
     @torch.no_grad()

@@ -1,42 +1,54 @@
-"""Learning-rate schedules.
+"""Learning-rate schedules that follow the run's position in epochs.
 
-A schedule maps the epochs done, with their fraction, and the run's length to a factor on the
-learning rate. It has no state, so there is nothing to save or to restore.
+An epoch's number of batches varies, and a resume may change the number of epochs. So a schedule
+does not count steps. The LightningModule tells it where the run is.
 """
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from typing import Any
 
-from hmer_pll.core.errors import require
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
+
+from hmer_pll.core.arguments import NonNegative, Share, check_ranges
 
 
-@dataclass(frozen=True)
-class Schedule(ABC):
-    """A linear warm-up, then a decay from 1 to `floor`.
+class Schedule(LRScheduler, ABC):
+    """A linear warm-up, then a decay of the learning rate's factor from 1 to `floor`.
 
     Args:
         per_epoch: Hold the factor for a whole epoch instead of moving it at every step.
     """
 
-    warmup_epochs: float = 0.0
-    floor: float = 0.0
-    per_epoch: bool = False
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        warmup_epochs: NonNegative = 0.0,
+        floor: Share = 0.0,
+        per_epoch: bool = False,
+    ) -> None:
+        check_ranges(Schedule, locals())
+        self.warmup_epochs, self.floor, self.per_epoch = warmup_epochs, floor, per_epoch
+        self.factor = 1.0
+        super().__init__(optimizer)
 
-    def __post_init__(self) -> None:
-        require(self.warmup_epochs >= 0, "scheduler.warmup_epochs", self.warmup_epochs, "0 or more")
-        require(0 <= self.floor <= 1, "scheduler.floor", self.floor, "between 0 and 1")
-
-    def __call__(self, epoch: int, step: int, steps: int, epochs: int) -> float:
-        """The factor for `step` of the `steps` in `epoch` of `epochs`, both counted from 0."""
+    def move_to(self, epoch: int, step: int, steps: int, epochs: float) -> None:
+        """To `step` of the `steps` in `epoch` of `epochs`, both counted from 0."""
         if self.per_epoch:
             step, steps = 0, 1
         done = epoch + step / steps
         if done < self.warmup_epochs:
             # Counts the step itself, so that the first one is not wasted at a rate of 0.
-            return min((done + 1 / steps) / self.warmup_epochs, 1.0)
-        progress = (done - self.warmup_epochs) / (epochs - self.warmup_epochs)
-        return self.floor + (1 - self.floor) * self.decay(progress)
+            self.factor = min((done + 1 / steps) / self.warmup_epochs, 1.0)
+        else:
+            progress = (done - self.warmup_epochs) / (epochs - self.warmup_epochs)
+            self.factor = self.floor + (1 - self.floor) * self.decay(progress)
+        for group, rate in zip(self.optimizer.param_groups, self.get_lr(), strict=True):
+            group["lr"] = rate
+
+    def get_lr(self) -> list[Any]:
+        return [rate * self.factor for rate in self.base_lrs]
 
     @abstractmethod
     def decay(self, progress: float) -> float:

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from hmer_pll.core.distributed import gather
-from hmer_pll.core.errors import require
 from hmer_pll.core.precision import widen
 
 
@@ -23,17 +22,9 @@ def restricted_softmax(logits: Tensor, candidates: Tensor) -> Tensor:
     return only_candidates(logits, candidates).softmax(dim=-1).masked_fill(~candidates, 0)
 
 
-class Momentum:
-    """It moves linearly over the epochs, between the two `ends` that `setting` gives."""
-
-    def __init__(self, setting: str, ends: Sequence[float]) -> None:
-        sound = len(ends) == 2 and all(0 <= end <= 1 for end in ends)
-        require(sound, setting, ends, "[first, last], between 0 and 1")
-        self.first, self.last = ends
-
-    def __call__(self, epoch: int, epochs: int) -> float:
-        """In `epoch`, counted from 0."""
-        return self.first + (self.last - self.first) * epoch / epochs
+def momentum_at(ends: Sequence[float], epoch: int, epochs: float) -> float:
+    """It moves linearly between its two `ends` over the epochs, which are counted from 0."""
+    return ends[0] + (ends[1] - ends[0]) * epoch / epochs
 
 
 class SoftTargets(nn.Module):
@@ -44,6 +35,10 @@ class SoftTargets(nn.Module):
     def __init__(self, samples: int, classes: int) -> None:
         super().__init__()
         self.register_buffer("rows", torch.zeros(samples, classes))
+
+    @property
+    def begun(self) -> bool:
+        return bool(self.rows.any())
 
     def reset(self, candidates: Tensor) -> None:
         """Uniform on each sample's set: (samples, classes)."""

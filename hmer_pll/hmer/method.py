@@ -1,14 +1,15 @@
 """What every way of training a formula reader has in common: how it is scored."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
+from lightning import Callback
 from torch import Tensor
 from torchmetrics import MeanMetric
 
-from hmer_pll.core.errors import require
 from hmer_pll.core.method import Method
+from hmer_pll.hmer.callbacks import FormulaCallback
 from hmer_pll.hmer.data.batch import FormulaBatch, as_picture, padded_ids
 from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.data.vocabulary import Vocabulary
@@ -34,14 +35,26 @@ class _SetMetrics(torch.nn.Module):
 
 class FormulaMethod(Method):
     headline_metric = selection_metric = "exprate"
-    counted: Tensor  # (vocabulary), true for the tokens that leave ink
+    data_callback: ClassVar[type[FormulaCallback]] = FormulaCallback
+    spec: FormulaSpec
 
     def __init__(self, spec: FormulaSpec, max_tokens: int) -> None:
         super().__init__()
-        require(max_tokens > 0, "model.max_tokens", max_tokens, "above 0")
         self.spec, self.max_tokens = spec, max_tokens
         self.vocabulary = Vocabulary(spec["vocabulary"])
-        self.register_buffer("counted", torch.tensor(self.vocabulary.counted()), persistent=False)
+        self._counted = torch.tensor(self.vocabulary.counted())
+
+    @property
+    def counted(self) -> Tensor:
+        """(vocabulary), true for the tokens that leave ink.
+
+        Such tables are no buffers, because weight averaging would average those.
+        """
+        self._counted = self._counted.to(self.device)
+        return self._counted
+
+    def configure_callbacks(self) -> list[Callback]:
+        return [*super().configure_callbacks(), self.data_callback()]
 
     @property
     @abstractmethod
@@ -82,3 +95,10 @@ class FormulaMethod(Method):
         )
 
     test_step = validation_step
+
+    def predict_step(
+        self, batch: FormulaBatch, batch_idx: int, dataloader_idx: int = 0
+    ) -> dict[str, str]:
+        """Each image's name, and its tokens with spaces between them."""
+        readings = (" ".join(self.vocabulary.decode(found.ids)) for found in self.read(batch))
+        return dict(zip(batch.names, readings, strict=True))

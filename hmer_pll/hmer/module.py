@@ -5,15 +5,16 @@ decoder's belief among the candidates, as in PaPi. See docs/ambiguous.md.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 import torch.nn.functional as F
+from pydantic import Field
 from torch import Tensor
 
-from hmer_pll.core.errors import require
-from hmer_pll.core.parts import register
-from hmer_pll.core.soft_targets import Momentum, SoftTargets
+from hmer_pll.core.arguments import Count, FirstAndLast, NonNegative, Share, ShareBelowOne
+from hmer_pll.core.soft_targets import SoftTargets, momentum_at
+from hmer_pll.hmer.callbacks import CanCallback
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.candidate_sets import BatchSets
 from hmer_pll.hmer.data.formula import FormulaSpec
@@ -24,44 +25,41 @@ from hmer_pll.hmer.models.network import Encoded, FormulaNetwork, both_ways, mir
 from hmer_pll.hmer.reading.can.predictor import CanPredictor
 from hmer_pll.hmer.reading.can.reader import Reader
 
+# The factors of test-time augmentation.
+Zooms = Annotated[Sequence[Annotated[float, Field(ge=0.25, le=4)]], Field(min_length=1)]
 
-@register("formula_module")
+
 class FormulaModule(FormulaMethod):
     """The settings are described in conf/model/can.yaml. The defaults are the paper's."""
 
+    data_callback = CanCallback
     network: FormulaNetwork
-    counted_ids: Tensor
 
     def __init__(
         self,
         spec: FormulaSpec,
         network: Callable[..., FormulaNetwork] = FormulaNetwork,
         counting: bool = True,
-        counting_weight: float = 1.0,
+        counting_weight: NonNegative = 1.0,
         poisson_counts: bool = False,
         feed_counts: bool = True,
         position: bool = True,
         padded_loss: bool = False,
-        token_noise: float = 0.0,
-        frozen_norm: float = 0.0,
-        max_tokens: int = MAX_TOKENS,
-        zooms: Sequence[float] = (1.0,),
-        target_momentum: Sequence[float] = (0.0, 0.6),
+        token_noise: Share = 0.0,
+        frozen_norm: ShareBelowOne = 0.0,
+        max_tokens: Count = MAX_TOKENS,
+        zooms: Zooms = (1.0,),
+        target_momentum: FirstAndLast = (0.0, 0.6),
         guess: bool = False,
     ) -> None:
         super().__init__(spec, max_tokens)
-        require(counting_weight >= 0, "model.counting_weight", counting_weight, "0 or more")
-        require(0 <= token_noise <= 1, "model.token_noise", token_noise, "between 0 and 1")
-        require(0 <= frozen_norm < 1, "model.frozen_norm", frozen_norm, "0 or more, and below 1")
-        sound = len(zooms) > 0 and all(0.25 <= zoom <= 4 for zoom in zooms)
-        require(sound, "model.zooms", zooms, "a list of factors between 0.25 and 4")
         self.counting_weight = counting_weight
         self.counting_loss = poisson_counting_loss if poisson_counts else counting_loss
         self.padded_loss = padded_loss
         self.token_noise = token_noise
         self.frozen_norm = frozen_norm
         self.zooms = zooms
-        self.target_momentum = Momentum("model.target_momentum", target_momentum)
+        self.target_momentum = target_momentum
         self.guess = guess
         if sets := spec.get("candidate_sets"):
             self.soft_targets = SoftTargets(sets["positions"], sets["slots"])
@@ -69,7 +67,7 @@ class FormulaModule(FormulaMethod):
         self.network = network(
             len(self.vocabulary), position=position, feed_counts=feed_counts, **dropped
         )
-        self.register_buffer("counted_ids", self.counted.nonzero()[:, 0], persistent=False)
+        self.counted_ids = self.counted.nonzero()[:, 0]
 
     @property
     def counts_symbols(self) -> bool:
@@ -90,6 +88,8 @@ class FormulaModule(FormulaMethod):
         for layer in self.network.modules():
             if isinstance(layer, torch.nn.BatchNorm2d | torch.nn.SyncBatchNorm):
                 layer.train(not frozen)
+
+    on_train_start = on_train_epoch_start  # a resume within an epoch does not start it
 
     def losses(self, batch: FormulaBatch) -> dict[str, Tensor]:
         encoded = self.network.encode(batch.images, batch.mask)
@@ -114,7 +114,7 @@ class FormulaModule(FormulaMethod):
     def _targets(self, tokens: Tensor, sets: BatchSets, logits: Tensor) -> Tensor:
         """Moves the soft targets towards the decoder's belief, and gives each step's target."""
         if not self.guess:
-            momentum = self.target_momentum(self.current_epoch, self.epochs)
+            momentum = momentum_at(self.target_momentum, self.current_epoch, self.epochs)
             self.soft_targets.update(sets.index, sets.beliefs(logits.detach().mean(0)), momentum)
         return sets.distributions(tokens, self.soft_targets(sets.index), len(self.vocabulary))
 
@@ -144,6 +144,7 @@ class FormulaModule(FormulaMethod):
         if not (self.training and self.token_noise):
             return tokens
         chosen = torch.rand(tokens.shape, device=tokens.device) < self.token_noise
+        self.counted_ids = self.counted_ids.to(tokens.device)
         others = self.counted_ids[torch.randint_like(tokens, len(self.counted_ids))]
         return torch.where(chosen & self.counted[tokens], others, tokens)
 

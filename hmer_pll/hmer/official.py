@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 
 from torch import Tensor
 
-from hmer_pll.core.checkpoint import FORMAT_VERSION, Checkpoint, load_tensors, load_weights
+from hmer_pll.core.checkpoint import Checkpoint, load_tensors, load_weights
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.parts import describe
 from hmer_pll.hmer.data.crohme import Crohme
@@ -81,11 +80,6 @@ def convert(official: Path, vocabulary_file: Path) -> Checkpoint:
     spec = FormulaSpec(vocabulary=vocabulary.tokens, scale=1.0, ink=0)
     module = FormulaModule(spec)
     load_weights(module, {f"network.{name}": value for name, value in weights.items()}, official)
-    return {
-        "format_version": FORMAT_VERSION,
-        "spec": dict(spec),
-        "method": describe(partial(FormulaModule)),
-        "data": describe(partial(Crohme)),
-        "state_dict": module.state_dict(),
-        "origin": {"model": "can", "converted_from": official.name},
-    }
+    module.trained_on = describe(Crohme)
+    module.origin = {"model": "can", "converted_from": official.name}
+    return module.checkpoint()

@@ -12,8 +12,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hmer_pll.core.errors import InputError, require
-from hmer_pll.core.parts import register
+from hmer_pll.core.arguments import Count, NonNegative, Share
+from hmer_pll.core.errors import InputError
 from hmer_pll.core.precision import full_precision, widen
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.formula import FormulaSpec
@@ -31,36 +31,29 @@ from hmer_pll.hmer.models.pointer.losses import (
 )
 from hmer_pll.hmer.models.pointer.network import Cells, PointerNetwork
 from hmer_pll.hmer.reading.pointer.engine import SIZE_UNIT, STRIDE
-from hmer_pll.hmer.reading.pointer.predictor import POINTER_MODULE, PointerPredictor, reader_of
+from hmer_pll.hmer.reading.pointer.predictor import PointerPredictor, reader_of
 from hmer_pll.hmer.reading.pointer.reader import PointerReader, counting_maps
 from hmer_pll.hmer.reading.pointer.search import search
 
 _WRITING_WEIGHT = 4.0  # its squared errors are small beside a cross-entropy
 
 
-@register(POINTER_MODULE)
 class PointerModule(FormulaMethod):
     """The settings are described in conf/model/pointer.yaml."""
 
     network: PointerNetwork
-    plain: Tensor
-    plain_ids: Tensor
 
     def __init__(
         self,
         spec: FormulaSpec,
         network: Callable[..., PointerNetwork] = PointerNetwork,
-        pointing_weight: float = 0.5,
-        counting_weight: float = 0.25,
-        token_noise: float = 0.06,
-        place_noise: float = 0.2,
-        max_tokens: int = MAX_TOKENS,
+        pointing_weight: NonNegative = 0.5,
+        counting_weight: NonNegative = 0.25,
+        token_noise: Share = 0.06,
+        place_noise: NonNegative = 0.2,
+        max_tokens: Count = MAX_TOKENS,
     ) -> None:
         super().__init__(spec, max_tokens)
-        require(pointing_weight >= 0, "model.pointing_weight", pointing_weight, "0 or more")
-        require(counting_weight >= 0, "model.counting_weight", counting_weight, "0 or more")
-        require(0 <= token_noise <= 1, "model.token_noise", token_noise, "between 0 and 1")
-        require(place_noise >= 0, "model.place_noise", place_noise, "0 or more")
         if "candidate_sets" in spec:
             raise InputError(
                 r"model=pointer learns from exact transcriptions, and these have a \oneof. Resolve "
@@ -74,17 +67,16 @@ class PointerModule(FormulaMethod):
         # The symbols that take no argument: one can stand for another.
         after = [self.syntax.after(Scope(), token, 1) for token in self.vocabulary.tokens]
         plain = torch.tensor([bool(scope.last and not scope.due) for scope in after]) & self.counted
-        self.register_buffer("plain", plain, persistent=False)
-        self.register_buffer("plain_ids", plain.nonzero()[:, 0], persistent=False)
+        self.plain, self.plain_ids = plain, plain.nonzero()[:, 0]
 
     @property
     def counts_symbols(self) -> bool:
         return True
 
     @torch.no_grad()
-    def admit(self, tokens: Sequence[str]) -> None:
+    def admit(self, symbols: Sequence[str]) -> None:
         """Start new tokens as the unknown symbol, which is what the network has taken them for."""
-        ids = [self.vocabulary.id_of(token) for token in tokens]
+        ids = [self.vocabulary.id_of(token) for token in symbols]
         for head in (self.network.symbols, self.network.decoder.output[-1]):
             assert isinstance(head, nn.Linear)
             head.weight[ids], head.bias[ids] = head.weight[SOS].clone(), head.bias[SOS].clone()
@@ -133,6 +125,7 @@ class PointerModule(FormulaMethod):
 
         An unknown symbol is always swapped, since reading must write a known one in its place.
         """
+        self.plain, self.plain_ids = self.plain.to(self.device), self.plain_ids.to(self.device)
         chosen = self.plain[tokens] & (
             torch.rand(tokens.shape, device=self.device) < self.token_noise
         )

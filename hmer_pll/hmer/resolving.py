@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import torch
 from lightning.pytorch.utilities import move_data_to_device
@@ -12,7 +13,9 @@ from hmer_pll.hmer.data.batch import FormulaBatches
 from hmer_pll.hmer.data.batching import plan_evaluation
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.latex.oneof import Tokens, sets_in
-from hmer_pll.hmer.module import FormulaModule
+
+if TYPE_CHECKING:
+    from hmer_pll.hmer.module import FormulaModule
 
 _CONTEXT = 4  # tokens on each side
 
@@ -40,7 +43,7 @@ def resolve(formulas: Sequence[Formula], shares: Tensor) -> list[Resolved]:
 
 
 def resolve_by_network(
-    formulas: Sequence[Formula], method: FormulaModule, batch_size: int
+    formulas: Sequence[Formula], method: "FormulaModule", batch_size: int
 ) -> list[Resolved]:
     """For formulas that have no soft targets. Needs evaluation mode."""
     exact = [Resolved(f, f.tokens, {}) for f in formulas if not sets_in(f.tokens)]

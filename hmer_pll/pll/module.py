@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import torch
+from lightning import Callback
 from PIL import Image
 from torch import Tensor
 
 from hmer_pll.core.method import Method
 from hmer_pll.core.soft_targets import SoftTargets
+from hmer_pll.pll.callbacks import ClassifierCallback
 from hmer_pll.pll.data.batch import EvaluationBatch
 from hmer_pll.pll.data.images import NO_LABEL, FilePixels, ImageSpec
 from hmer_pll.pll.metrics import SampleMeans, against_candidates, against_labels, where_known
@@ -26,6 +28,7 @@ class PartialLabelMethod(Method):
     # What a training batch must hold beside the weak view and the candidates.
     needs: ClassVar[frozenset[str]] = frozenset()
     network: ImageNetwork
+    spec: ImageSpec
     mean: Tensor
     std: Tensor
 
@@ -44,6 +47,9 @@ class PartialLabelMethod(Method):
     def start(self, candidates: Tensor) -> None:
         """Before the first step, from all training images' sets: (samples, classes)."""
         self.soft_targets.reset(candidates)
+
+    def configure_callbacks(self) -> list[Callback]:
+        return [*super().configure_callbacks(), ClassifierCallback()]
 
     def normalise(self, images: Tensor) -> Tensor:
         """uint8, (batch, height, width, 3) -> the network's input, (batch, 3, height, width)."""
@@ -77,10 +83,19 @@ class PartialLabelMethod(Method):
             covered = against_candidates(logits, batch.candidates)
             scores |= where_known(covered, batch.candidates.any(dim=1))
         self.metrics_of(batch.set_name, lambda: SampleMeans(list(scores))).update(scores)
-        predicted = self._class_names(logits.argmax(dim=1))
-        self.predictions[batch.set_name].update(zip(batch.names, predicted, strict=True))
+        self.predictions[batch.set_name].update(self._answers(batch, logits))
 
     test_step = validation_step
+
+    def predict_step(
+        self, batch: EvaluationBatch, batch_idx: int, dataloader_idx: int = 0
+    ) -> dict[str, str]:
+        """Each image's name, and its class."""
+        with self.scoring_precision():
+            return self._answers(batch, self(batch.images))
+
+    def _answers(self, batch: EvaluationBatch, logits: Tensor) -> dict[str, str]:
+        return dict(zip(batch.names, self._class_names(logits.argmax(dim=1)), strict=True))
 
     def examples(self, batch: EvaluationBatch) -> list[dict[str, Any]]:
         labels = self._class_names(batch.labels)

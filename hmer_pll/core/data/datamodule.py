@@ -1,52 +1,53 @@
 """What every dataset offers to a run."""
 
 import logging
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
-import torch
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
+from hmer_pll.core.arguments import Count, ShareBelowOne, Whole, check_ranges, path_arguments
+from hmer_pll.core.data.fingerprint import Content, fingerprint, require_unchanged
+from hmer_pll.core.data.loader import EpochPlan, PlannedLoader
 from hmer_pll.core.data.survey import Preview, Record
 from hmer_pll.core.distributed import rank, world_size
-from hmer_pll.core.errors import Fault, InputError, list_faults, refuse_faults, require
-from hmer_pll.core.io.sheet_writing import Rows
-from hmer_pll.core.method import Method
+from hmer_pll.core.errors import Fault, InputError, list_faults, refuse_faults
+from hmer_pll.core.io.paths import WITHHELD, without_paths
+from hmer_pll.core.parts import Part, describe
 from hmer_pll.core.predictor import Predictor
 
 log = logging.getLogger(__name__)
 
 SKIP_REMEDY = "Correct these rows, or leave them out: data.skip_invalid=true."
+PARTS = ("augmentation", "candidate_sets")  # the arguments that only training needs
 Batch = TypeVar("Batch")
 
 
 @dataclass(kw_only=True, eq=False)
 class ExperimentData(LightningDataModule, ABC):
-    """Named sets: `train`, perhaps `val`, and test sets, whose names begin with `test`.
+    """Named splits: `train`, perhaps `val`, and test splits, whose names begin with `test`.
 
-    Each epoch has its own training loader, drawn from (`seed`, epoch), so a trainer needs
-    `reload_dataloaders_every_n_epochs=1`.
+    An epoch's order and augmentation follow from `seed` and the epoch's number.
     """
 
     symbols: ClassVar[str]  # the key under which `spec` lists the tokens or classes
     training_only: ClassVar[frozenset[str]] = frozenset()  # paths that `evaluate` never reads
 
-    batch_size: int = 8
-    num_workers: int = 0
-    val_fraction: float = 0.05
-    split_seed: int = 0
+    batch_size: Count = 8
+    num_workers: Whole = 0
+    val_fraction: ShareBelowOne = 0.05
+    split_seed: Whole = 0
 
     def __post_init__(self) -> None:
         super().__init__()
-        require(self.batch_size > 0, "data.batch_size", self.batch_size, "above 0")
-        for name in ("num_workers", "split_seed"):
-            require(getattr(self, name) >= 0, f"data.{name}", getattr(self, name), "0 or more")
-        fraction = self.val_fraction
-        require(0 <= fraction < 1, "data.val_fraction", fraction, "0 or more, and below 1")
-        self.seed = 0
+        self.arguments = {f.name: getattr(self, f.name) for f in fields(self) if f.init}
+        check_ranges(type(self), self.arguments)
+        self.seed = int(os.environ.get("PL_GLOBAL_SEED", 0))  # that of `seed_everything`
         self.spec: Mapping[str, Any] = {}  # plain values, from which the model is built
         self.sizes: dict[str, int] = {}
         self.watched: list[str] = []  # the sets that are scored after each epoch
@@ -54,7 +55,6 @@ class ExperimentData(LightningDataModule, ABC):
         self.notices: list[str] = []  # what goes with any weights that are trained on it
         self.faults: list[Fault] = []
         self.shared = 0  # training images that left, because a scored set has them too
-        self.steps_left: slice | None = None  # of an epoch that an earlier start began
         self.checking = False  # go on past faults, and keep what `records` needs
 
     @property
@@ -128,76 +128,99 @@ class ExperimentData(LightningDataModule, ABC):
         """Training samples as the network gets them, in no order."""
         return iter(())
 
-    @abstractmethod
-    def training_loader(self, epoch: int) -> DataLoader[Any]:
-        """Of each batch, this process's `own_rows`."""
-
-    @abstractmethod
-    def evaluation_loader(self, name: str) -> DataLoader[Any]:
-        """The whole set, from `loader`."""
-
-    def attach(self, method: Method) -> None:
-        """Give a new method what it must know of the training set before its first step."""
-
-    def judge(self, method: Method) -> dict[str, float]:
-        """Metrics that need a truth which the method may not see."""
-        return {}
-
-    def noise_in(self, score: float) -> float:
-        """How far below the best validation score an epoch may be, and still count as its equal."""
-        return 0.0
-
     def prepare_with(self, predictor: Predictor[Any, Any]) -> None:
         """Before `load`, where a predictor prepares its images otherwise than training does."""
 
-    def preprocessing(self) -> dict[str, Any]:
-        """What a predictor needs to prepare images, in plain values. Every checkpoint has it."""
-        return {}
-
-    def calibrate(self, method: Method, most: int) -> dict[str, Any]:
-        """Plain values for a trained method's predictor, from at most so many held-out samples."""
-        return {}
-
-    def findings(self, method: Method) -> Mapping[str, Rows | str]:
-        """What a trained method has found out about the data: a file's name -> rows, or text."""
-        return {}
-
-    def loader(self, batches: Dataset[Batch], plan: Sequence[Any]) -> DataLoader[Batch]:
-        """Yields `batches[entry]` for each entry of the plan."""
-        return DataLoader(
-            batches,
-            batch_size=None,
-            sampler=plan,
-            num_workers=self.num_workers,
-            # Without its own, a loader draws from the generator that dropout uses.
-            generator=torch.Generator(),
-        )
+    def standard_error(self, score: float) -> float:
+        """How far below the best validation score an epoch may be, and still count as its equal."""
+        return 0.0
 
     @property
     def test_sets(self) -> list[str]:
         return [name for name in self.sizes if name.startswith("test")]
 
+    def description(self) -> Part:
+        """How `evaluate` reads the test splits again. The run's folder alone has the paths."""
+        settings = {k: v for k, v in self.arguments.items() if k not in PARTS}
+        paths = {key: WITHHELD for key in path_arguments(type(self)) if settings.get(key)}
+        part = describe(type(self), settings | paths)
+        return part | {"args": without_paths(part["args"])}
+
+    def require_spec(self, spec: Mapping[str, Any]) -> None:
+        """A model's soft targets and outputs mean nothing on other data."""
+        # A key may be newer than the model. But one with no `candidate_sets` had none.
+        if keys := [k for k in (*spec, "candidate_sets") if self.spec.get(k) != spec.get(k)]:
+            raise InputError(
+                f"The data is not what the model was built for: its {keys[0]} differs. Put the "
+                "original back, or start a new run with init_from=."
+            )
+
+    @abstractmethod
+    def contents(self, split: str) -> list[Content]:
+        """Of each sample, in order. A resume refuses data whose contents have changed."""
+
+    @cached_property
+    def _contents(self) -> dict[str, list[Content]]:
+        return {split: self.contents(split) for split in ("train", "val") if split in self.sizes}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {split: fingerprint(samples) for split, samples in self._contents.items()}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if self.trainer is None or self.trainer.state.fn == "fit":
+            require_unchanged(self._contents, state_dict)
+
+    @abstractmethod
+    def training_plan(self, epoch: int) -> Sequence[Any]:
+        """An entry for each batch, with this process's `own_rows` of it."""
+
+    @abstractmethod
+    def training_batches(self) -> Dataset[Any]:
+        """Indexed by such an entry."""
+
+    @abstractmethod
+    def evaluation_loader(self, name: str) -> PlannedLoader[Any]:
+        """The whole split, from `loader`."""
+
+    def loader(self, batches: Dataset[Batch], plan: Sequence[Any]) -> PlannedLoader[Batch]:
+        """With the same plan in every epoch."""
+        return PlannedLoader(batches, EpochPlan(lambda _: plan), self.num_workers, self.seed)
+
+    def training_loader(self, epoch: int) -> PlannedLoader[Any]:
+        plan = EpochPlan(self.training_plan, epoch)
+        return PlannedLoader(self.training_batches(), plan, self.num_workers, self.seed)
+
     def setup(self, stage: str) -> None:
         if not self.sizes:
             self.load()
+        if self.trainer:  # epochs differ in length, which Lightning reads only from a new loader
+            self.trainer.reload_dataloaders_every_n_epochs = 1
 
-    def train_dataloader(self) -> DataLoader[Any]:
-        whole = self.training_loader(self.trainer.current_epoch if self.trainer else 0)
-        if self.steps_left is None:
-            return whole
-        return self.loader(whole.dataset, list(whole.sampler)[self.steps_left])
+    def train_dataloader(self) -> PlannedLoader[Any]:
+        if self.trainer and self.trainer.overfit_batches:
+            return self.loader(self.training_batches(), self.training_plan(0))
+        return self.training_loader(self.trainer.current_epoch if self.trainer else 0)
 
-    def val_dataloader(self) -> list[DataLoader[Any]]:
+    def val_dataloader(self) -> list[PlannedLoader[Any]]:
         limit = self.trainer.limit_val_batches if self.trainer else None
         return [self._own_batches(name, limit) for name in self.watched]
 
-    def test_dataloader(self) -> list[DataLoader[Any]]:
+    def test_dataloader(self) -> list[PlannedLoader[Any]]:
         limit = self.trainer.limit_test_batches if self.trainer else None
         return [self._own_batches(name, limit) for name in self.test_sets]
 
-    def _own_batches(self, name: str, limit: float | None) -> DataLoader[Any]:
+    def predict_dataloader(self) -> list[DataLoader[Any]]:
+        """The test splits, or where there are none, the validation split."""
+        loaders = (self.evaluation_loader(name) for name in self.test_sets or self.watched)
+        # Lightning builds these anew and divides them itself, so they are PyTorch's own.
+        return [
+            DataLoader(own.batches, None, sampler=list(own.sampler), num_workers=self.num_workers)
+            for own in loaders
+        ]
+
+    def _own_batches(self, name: str, limit: float | None) -> PlannedLoader[Any]:
         """Whole batches, so that each is computed as one process would compute it."""
         whole = self.evaluation_loader(name)
         plan = list(whole.sampler)[: limit if isinstance(limit, int) else None]
         # Lightning needs a batch in every process. `Method` does not count the repeated one.
-        return self.loader(whole.dataset, plan[rank() :: world_size()] or plan[:1])
+        return self.loader(whole.batches, plan[rank() :: world_size()] or plan[:1])

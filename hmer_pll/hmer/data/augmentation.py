@@ -7,13 +7,16 @@ therefore known in advance, and batches can be made of similar sizes after augme
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
 from PIL import Image
+from pydantic import Field
 
+from hmer_pll.core.arguments import Share, check_ranges
 from hmer_pll.core.errors import require
 from hmer_pll.core.io.images import Size
 from hmer_pll.hmer.data.formats.picture import Pixels
@@ -117,25 +120,19 @@ class Augmentation:
     """
 
     zoom: Sequence[float] = (1.0, 1.0)
-    stretch: float = 1.0
-    rotation: float = 0.0
-    shear: float = 0.0
-    perspective: float = 0.0
-    stroke: float = 0.0
-    paste: float = 0.0
-    fit: float = 1.0
-    wobble: float = 0.0
+    stretch: Annotated[float, Field(ge=1)] = 1.0
+    rotation: Annotated[float, Field(ge=0, le=45)] = 0.0
+    shear: Annotated[float, Field(ge=0, le=45)] = 0.0
+    perspective: Annotated[float, Field(ge=0, le=0.2)] = 0.0
+    stroke: Annotated[float, Field(ge=0, le=0.5)] = 0.0
+    paste: Share = 0.0
+    fit: Annotated[float, Field(ge=1)] = 1.0
+    wobble: Annotated[float, Field(ge=0, le=_WOBBLE_SPACING // 4)] = 0.0
 
     def __post_init__(self) -> None:
+        check_ranges(Augmentation, vars(self))
         ordered = len(self.zoom) == 2 and 0 < self.zoom[0] <= self.zoom[1]
         require(ordered, "augmentation.zoom", self.zoom, "[least, most], both above 0")
-        require(self.stretch >= 1, "augmentation.stretch", self.stretch, "1 or more")
-        require(self.fit >= 1, "augmentation.fit", self.fit, "1 or more")
-        limits = {"rotation": 45, "shear": 45, "perspective": 0.2, "stroke": 0.5, "paste": 1}
-        limits["wobble"] = _WOBBLE_SPACING // 4
-        for name, limit in limits.items():
-            value = getattr(self, name)
-            require(0 <= value <= limit, f"augmentation.{name}", value, f"between 0 and {limit}")
 
     def draw(self, size: Sequence[int], scale: float, rng: np.random.Generator) -> Warp:
         """A warp for an image of this size, on top of the dataset's own `scale`."""

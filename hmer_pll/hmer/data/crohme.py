@@ -6,7 +6,6 @@ from pathlib import Path
 
 from hmer_pll.core.errors import InputError, refuse_faults
 from hmer_pll.core.io.download import download, git_blob_sha1
-from hmer_pll.core.parts import register
 from hmer_pll.hmer.data.files import FormulaBenchmark
 from hmer_pll.hmer.data.formats import layouts
 
@@ -25,7 +24,6 @@ _CREDIT = (
 _DROPPED = r"\limits"  # it leaves no ink, and CAN's dictionary does not have it
 
 
-@register("crohme")
 @dataclass(kw_only=True, eq=False)
 class Crohme(FormulaBenchmark):
     """The settings are described in conf/data/crohme.yaml."""

@@ -10,9 +10,8 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from hmer_pll.core.errors import require
+from hmer_pll.core.arguments import Count
 from hmer_pll.core.notices import SYNTHETIC
-from hmer_pll.core.parts import register
 from hmer_pll.hmer.data.datamodule import FormulaData, Sets
 from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.formula import Formula
@@ -87,13 +86,12 @@ def draw_formula(name: str, rng: np.random.Generator) -> Formula:
     return Formula(name, tuple(tokens), np.pad(np.asarray(image.crop(image.getbbox())), _MARGIN))
 
 
-@register("drawn_formulas")
 @dataclass(kw_only=True, eq=False)
 class DrawnFormulas(FormulaData):
     """`train_size` formulas to train on, and a test set `test_drawn` of `test_size` others."""
 
-    train_size: int = 2000
-    test_size: int = 300
+    train_size: Count = 2000
+    test_size: Count = 300
 
     @property
     def benchmark(self) -> bool:
@@ -101,7 +99,6 @@ class DrawnFormulas(FormulaData):
 
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
         sizes = {"train": self.train_size, "test_drawn": self.test_size}
-        require(min(sizes.values()) > 0, "data.train_size or test_size", sizes, "above 0")
         sets = {}
         for stream, (name, size) in enumerate(sizes.items()):
             if training or name != "train":

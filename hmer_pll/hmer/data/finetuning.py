@@ -7,11 +7,11 @@ from random import Random
 from typing import Any
 
 import numpy as np
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import Dataset
 
+from hmer_pll.core.arguments import Count, NonNegative
 from hmer_pll.core.distributed import own_rows, rank, world_size
 from hmer_pll.core.errors import require
-from hmer_pll.core.parts import register
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.datamodule import Sets
 from hmer_pll.hmer.data.files import FormulaFiles
@@ -31,7 +31,6 @@ class _Mixed(Dataset[FormulaBatch]):
         return (self.synthetic if isinstance(planned[0], Draft) else self.own)[planned]
 
 
-@register("reader_files")
 @dataclass(kw_only=True, eq=False)
 class ReaderFiles(FormulaFiles):
     """The settings are described in conf/data/reader_files.yaml.
@@ -41,33 +40,32 @@ class ReaderFiles(FormulaFiles):
     writing. They are written with our own skeletons and with fonts, which need no download.
     """
 
-    least_batches: int = 30
-    replay: float = 0.25
+    least_batches: Count = 30
+    replay: NonNegative = 0.25
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self.least_batches > 0, "data.least_batches", self.least_batches, "above 0")
-        require(self.replay >= 0, "data.replay", self.replay, "0 or more")
         require(self.height is None, "data.height", self.height, "null: the reader finds the size")
 
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
         self.prepare_with(bundled_predictor(self.scale))
         return super().read(vocabulary, training)
 
-    def training_loader(self, epoch: int) -> DataLoader[FormulaBatch]:
+    def training_plan(self, epoch: int) -> Sequence[Any]:
         plan: list[Any] = []
         for turn in range(self.least_batches):
             if len(plan) < self.least_batches:
                 plan += map(
-                    own_rows, self.training_plan(np.random.default_rng([self.seed, epoch, turn]))
+                    own_rows, self.one_pass(np.random.default_rng([self.seed, epoch, turn]))
                 )
         if count := math.ceil(self.replay * len(plan)):
             glyphs = Glyphs([(skeletons(), 1)])
-            drafter, rows = (
-                Drafter([], glyphs, glyphs, DIGIT_HEIGHT),
-                self.batch_size / world_size(),
-            )
-            plan += plan_stream(drafter, count, rows, Random(f"{self.seed} {epoch} {rank()}"))
+            drafter = Drafter([], glyphs, glyphs, DIGIT_HEIGHT)
+            random = Random(f"{self.seed} {epoch} {rank()}")
+            plan += plan_stream(drafter, count, self.batch_size / world_size(), random)
         Random(f"{self.seed} {epoch}").shuffle(plan)
+        return plan
+
+    def training_batches(self) -> Dataset[FormulaBatch]:
         synthetic = SyntheticBatches(Vocabulary(self.spec["vocabulary"]), self.spec["ink"])
-        return self.loader(_Mixed(self.batches_of("train"), synthetic), plan)
+        return _Mixed(self.batches_of("train"), synthetic)

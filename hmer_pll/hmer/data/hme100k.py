@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.parts import register
 from hmer_pll.hmer.data.files import FormulaBenchmark
 
 
-@register("hme100k")
 @dataclass(kw_only=True, eq=False)
 class Hme100k(FormulaBenchmark):
     def usual_root(self) -> Path:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hmer_pll.core.arguments import Share, check_ranges
 from hmer_pll.core.errors import require
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.vocabulary import Vocabulary
@@ -21,11 +22,10 @@ class LookAlikes:
     """
 
     groups: Sequence[str] = ()
-    partial_rate: float = 0.5
+    partial_rate: Share = 0.5
 
     def __post_init__(self) -> None:
-        rate = self.partial_rate
-        require(0 <= rate <= 1, "partial_rate", rate, "between 0 and 1")
+        check_ranges(LookAlikes, vars(self))
         for group in self.groups:
             sound = len(set(group.split())) > 1 and not BRACES & set(group.split())
             wanted = "two or more tokens with spaces between them, and no brace"

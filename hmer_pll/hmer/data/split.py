@@ -1,7 +1,7 @@
 """Holding out a validation set."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -15,15 +15,19 @@ from hmer_pll.hmer.data.formula import Formula
 Digests = Mapping[Formula, Hashable]
 
 
+def describe_originals(formulas: Sequence[Formula]) -> Iterator[tuple[bytes, tuple[int, ...]]]:
+    """Each image's digest and size."""
+    for found in for_each_file(lambda formula: describe_pixels(formula.original), formulas):
+        if isinstance(found, FileError):
+            raise found
+        yield found
+
+
 def digests_of(formulas: Sequence[Formula]) -> Digests:
     """Of the pixels. An image whose size no other has is no copy, and is not even decoded."""
     sizes = Counter(formula.original_shape for formula in formulas)
     alike = [formula for formula in formulas if sizes[formula.original_shape] > 1]
-    digests = list(for_each_file(lambda formula: describe_pixels(formula.original), alike))
-    for digest in digests:
-        if isinstance(digest, FileError):
-            raise digest
-    return dict(zip(alike, digests, strict=True))
+    return dict(zip(alike, describe_originals(alike), strict=True))
 
 
 def split_by_transcription(

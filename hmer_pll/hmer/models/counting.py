@@ -7,7 +7,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hmer_pll.core.errors import require
-from hmer_pll.core.parts import register
 from hmer_pll.core.precision import widen
 
 
@@ -36,7 +35,6 @@ class CountingHead(nn.Module):
         return widen(logits).sigmoid() * mask[:, None]
 
 
-@register("multi_scale_counting")
 class MultiScaleCounting(nn.Module):
     """One counting head a kernel size.
 

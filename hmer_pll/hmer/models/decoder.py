@@ -12,7 +12,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hmer_pll.core.errors import require
-from hmer_pll.core.parts import register
 from hmer_pll.core.precision import full_precision, widen
 from hmer_pll.hmer.models.attention import AttentionState, CoverageAttention
 from hmer_pll.hmer.models.dropout import Dropout
@@ -34,7 +33,6 @@ class DecoderState:
         )
 
 
-@register("coverage_decoder")
 class CoverageDecoder(nn.Module):
     """`forward` scores given transcriptions; `start` and `step` write new ones."""
 

@@ -7,7 +7,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hmer_pll.core.parts import register
 from hmer_pll.hmer.models.concatenation import Append, Project
 from hmer_pll.hmer.models.dropout import ReluDropout
 
@@ -98,7 +97,6 @@ class DenseBlock(nn.Sequential):
         return buffer[:rows]
 
 
-@register("densenet")
 class DenseNet(nn.Module):
     """(batch, 1, height, width) -> (batch, `channels`, height / `stride`, width / `stride`).
 

@@ -1,19 +1,49 @@
 """CAN: an encoder, a counting module and a decoder, each of which can be replaced."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hmer_pll.core.parts import register
 from hmer_pll.hmer.data.vocabulary import SOS
 from hmer_pll.hmer.models.counting import MultiScaleCounting
 from hmer_pll.hmer.models.decoder import CoverageDecoder
 from hmer_pll.hmer.models.densenet import DenseNet
 
-PartFactory = Callable[..., Any]
+
+class Encoder(Protocol):
+    channels: int
+    stride: int
+
+    def __call__(self, images: Tensor, /) -> Tensor:
+        """(batch, 1, height, width) -> (batch, channels, height / stride, width / stride)."""
+
+
+class Counting(Protocol):
+    def __call__(self, features: Tensor, mask: Tensor, /) -> Tensor:
+        """Counting maps: (heads, batch, vocabulary, rows, columns)."""
+
+
+class Decoder(Protocol):
+    """docs/extending.md has one. Its state can `select` some of the batch's rows."""
+
+    def __call__(
+        self, features: Tensor, mask: Tensor, counts: Tensor | None, fed: Tensor, lengths: Tensor, /
+    ) -> tuple[Tensor, Tensor]:
+        """With teacher forcing: the logits and the attention of `Forced`."""
+
+    def start(self, features: Tensor, mask: Tensor, counts: Tensor | None, /) -> Any: ...
+
+    def step(self, previous: Tensor, state: Any, /) -> tuple[Tensor, Any]: ...
+
+
+@runtime_checkable
+class TwoWay(Protocol):
+    """A decoder that also writes from the last token to the first."""
+
+    backwards: int  # added to each fed token's id when it does
 
 
 class Encoded(NamedTuple):
@@ -55,7 +85,6 @@ def both_ways(
     return twice, torch.cat([tokens, reversed_tokens]), lengths.repeat(2), rows >= len(tokens)
 
 
-@register("formula_network")
 class FormulaNetwork(nn.Module):
     """The defaults are the paper's. `counting=None, position=False` is DWAP.
 
@@ -66,9 +95,9 @@ class FormulaNetwork(nn.Module):
     def __init__(
         self,
         vocabulary_size: int,
-        encoder: PartFactory = DenseNet,
-        counting: PartFactory | None = MultiScaleCounting,
-        decoder: PartFactory = CoverageDecoder,
+        encoder: Callable[..., Encoder] = DenseNet,
+        counting: Callable[..., Counting] | None = MultiScaleCounting,
+        decoder: Callable[..., Decoder] = CoverageDecoder,
         position: bool = True,
         feed_counts: bool = True,
     ) -> None:
@@ -82,8 +111,7 @@ class FormulaNetwork(nn.Module):
 
     @property
     def two_way(self) -> bool:
-        """Whether the decoder also writes from the last token to the first."""
-        return hasattr(self.decoder, "backwards")
+        return isinstance(self.decoder, TwoWay)
 
     def encode(self, images: Tensor, mask: Tensor) -> Encoded:
         """From images (batch, 1, height, width) and their boolean mask (batch, height, width)."""
@@ -110,7 +138,7 @@ class FormulaNetwork(nn.Module):
     ) -> Forced:
         """`forward` from the encoder's output on. The rows `backwards` hold reversed tokens."""
         fed = F.pad(tokens[:, :-1], [1, 0], value=SOS)
-        if backwards is not None:
+        if backwards is not None and isinstance(self.decoder, TwoWay):
             fed = fed + self.decoder.backwards * backwards[:, None]
         logits, attention = self.decoder(
             encoded.features, encoded.mask, encoded.counts, fed, lengths

@@ -7,7 +7,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hmer_pll.core.errors import require
-from hmer_pll.core.parts import register
 
 
 def _conv_norm(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -26,7 +25,6 @@ class ResidualBlock(nn.Module):
         return F.relu(features + change, inplace=True)
 
 
-@register("residual_encoder")
 class ResidualEncoder(nn.Module):
     """Stages that each halve the size, rounding up, and then apply `depths[i]` residual blocks."""
 

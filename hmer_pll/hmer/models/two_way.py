@@ -15,7 +15,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hmer_pll.core.errors import require
-from hmer_pll.core.parts import register
 from hmer_pll.core.precision import full_precision, widen
 from hmer_pll.hmer.models.attention import AttentionState, CoverageAttention
 from hmer_pll.hmer.models.dropout import Dropout
@@ -43,7 +42,6 @@ class TwoWayState:
         return TwoWayState(features, prior, hidden, seen, focus, self.places, attention)
 
 
-@register("two_way_decoder")
 class TwoWayDecoder(nn.Module):
     """Used as `CoverageDecoder` is. To write backwards, add `backwards` to each token fed."""
 

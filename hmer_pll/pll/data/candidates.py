@@ -8,8 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from hmer_pll.core.arguments import Share, check_ranges
 from hmer_pll.core.checkpoint import load_checkpoint, restore_method
-from hmer_pll.core.errors import InputError, require
+from hmer_pll.core.errors import InputError
 from hmer_pll.core.soft_targets import restricted_softmax
 from hmer_pll.pll.data.images import ImageSet
 from hmer_pll.pll.module import PartialLabelMethod
@@ -19,11 +20,10 @@ from hmer_pll.pll.module import PartialLabelMethod
 class Uniform:
     """Each wrong class joins with the chance `partial_rate`."""
 
-    partial_rate: float | None = 0.5  # None for data whose sets are given
+    partial_rate: Share | None = 0.5  # None for data whose sets are given
 
     def __post_init__(self) -> None:
-        rate = self.partial_rate
-        require(rate is None or 0 <= rate <= 1, "partial_rate", rate, "between 0 and 1")
+        check_ranges(type(self), vars(self))
 
     @property
     def rate(self) -> float:

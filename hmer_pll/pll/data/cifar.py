@@ -18,7 +18,6 @@ from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.download import download, md5
 from hmer_pll.core.io.files import write_bytes
 from hmer_pll.core.io.pickles import load_pickle
-from hmer_pll.core.parts import register
 from hmer_pll.pll.data.datamodule import PartialLabelData
 from hmer_pll.pll.data.images import ImageSet
 from hmer_pll.pll.data.views import Views
@@ -35,7 +34,6 @@ def _text(name: str | bytes) -> str:
     return name.decode() if isinstance(name, bytes) else name
 
 
-@register("cifar10")
 @dataclass(kw_only=True, eq=False)
 class Cifar10(PartialLabelData):
     """The settings are described in conf/data/cifar10.yaml."""
@@ -61,8 +59,10 @@ class Cifar10(PartialLabelData):
 
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
         root = Path(self.data_dir, self.folder)
-        if not any((root / name).exists() for name in self._file_names()):
-            self._obtain(root)
+        missing = [name for name in self._file_names() if not (root / name).exists()]
+        # With the archive beside them, some are missing because its unpacking was interrupted.
+        if missing == self._file_names() or (missing and root.with_name(self.archive).exists()):
+            self._obtain(root, missing)
         try:
             classes = [_text(name) for name in _read_dict(root / self.meta)[self.keys[1]]]
             names = ["train"] * training + ["test"]
@@ -91,7 +91,7 @@ class Cifar10(PartialLabelData):
         images = torch.from_numpy(pixels).view(-1, 3, 32, 32).permute(0, 2, 3, 1).contiguous()
         return ImageSet([f"{name}_{row:05}" for row in range(len(labels))], images, labels, groups)
 
-    def _obtain(self, root: Path) -> None:
+    def _obtain(self, root: Path, missing: list[str]) -> None:
         if (root.parent / self.meta).exists():
             raise InputError(
                 f"{root.parent} holds the data itself. Set data_dir to the folder that holds "
@@ -101,8 +101,9 @@ class Cifar10(PartialLabelData):
         if not path.exists():
             log.info("Downloading %s, by Krizhevsky, Nair and Hinton.", self.title)
             download(self.url, path, self.checksum, md5, root)
-        for name, content in self._unpacked(path).items():
-            write_bytes(root / name, content)
+        unpacked = self._unpacked(path)
+        for name in missing:
+            write_bytes(root / name, unpacked[name])
 
     def _unpacked(self, path: Path) -> dict[str, bytes]:
         """Only the files that we know by name, so that no entry chooses where it is written."""
@@ -126,7 +127,6 @@ class Cifar10(PartialLabelData):
         return found
 
 
-@register("cifar100")
 @dataclass(kw_only=True, eq=False)
 class Cifar100(Cifar10):
     mean = (0.5071, 0.4865, 0.4409)

@@ -5,33 +5,37 @@ import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
-from torch.utils.data import DataLoader
 
+from hmer_pll.core.arguments import Count
 from hmer_pll.core.data.datamodule import ExperimentData
+from hmer_pll.core.data.fingerprint import Content
+from hmer_pll.core.data.loader import PlannedLoader
 from hmer_pll.core.data.splits import groups_held_out
 from hmer_pll.core.data.survey import Preview, Record, describe_pixels
 from hmer_pll.core.distributed import own_rows, rank
-from hmer_pll.core.errors import InputError, require
-from hmer_pll.core.io.sheet_writing import Rows
-from hmer_pll.core.method import Method
-from hmer_pll.core.soft_targets import restricted_softmax
+from hmer_pll.core.errors import InputError
 from hmer_pll.pll.data.batch import (
     EvaluationBatch,
     EvaluationBatches,
     LoadedBatch,
+    Planned,
     TrainingBatches,
 )
 from hmer_pll.pll.data.candidates import Uniform
-from hmer_pll.pll.data.images import NO_LABEL, ImageSet, ImageSpec
+from hmer_pll.pll.data.images import NO_LABEL, FilePixels, ImageSet, ImageSpec
 from hmer_pll.pll.data.views import Views, unmirrored_views
-from hmer_pll.pll.module import PartialLabelMethod
-from hmer_pll.pll.predictor import fit_temperature
+
+
+class Learner(Protocol):
+    needs: ClassVar[frozenset[str]]
+
+    def start(self, candidates: Tensor) -> None: ...
 
 
 @dataclass(kw_only=True, eq=False)
@@ -42,21 +46,18 @@ class PartialLabelData(ExperimentData):
     mean: ClassVar[tuple[float, ...]] = (0.5, 0.5, 0.5)
     std: ClassVar[tuple[float, ...]] = (0.25, 0.25, 0.25)
 
-    batch_size: int = 256
-    train_size: int | None = None
-    test_size: int | None = None
+    batch_size: Count = 256
+    train_size: Count | None = None
+    test_size: Count | None = None
     augmentation: Views = field(default_factory=unmirrored_views)
     candidate_sets: Uniform = field(default_factory=Uniform)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.needs = PartialLabelMethod.needs
+        self.needs = frozenset[str]()
         self._copies_apart = False
         self.known_classes: list[str] = []  # those of the model for which the data is read
         self._as_read: dict[str, tuple[ImageSet, list[str]]] = {}
-        for name in ("train_size", "test_size"):
-            size = getattr(self, name)
-            require(size is None or size > 0, f"data.{name}", size, "above 0, or null for all")
 
     @abstractmethod
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
@@ -72,6 +73,7 @@ class PartialLabelData(ExperimentData):
         if spec and not self.known_classes:
             raise InputError("The checkpoint was not trained on this data's classes. Name another.")
         sets, classes = self.read(training)
+        sets = {name: _in_colour(name, images) for name, images in sets.items()}
         if spec and not own_symbols and self.known_classes != classes:
             raise InputError("The checkpoint was not trained on this data's classes. Name another.")
         self._as_read = {name: (sets[name], classes) for name in sets if self.checking}
@@ -92,7 +94,7 @@ class PartialLabelData(ExperimentData):
         self.note_shared(names, len(train) - len(names))
         return sets | {"train": train.subset((~shared).nonzero()[:, 0])} if names else sets
 
-    def _shuffled(self, size: int) -> Tensor:
+    def shuffled(self, size: int) -> Tensor:
         """By `split_seed` alone: no label decides where an image goes."""
         return torch.from_numpy(np.random.default_rng(self.split_seed).permutation(size))
 
@@ -101,13 +103,13 @@ class PartialLabelData(ExperimentData):
         if size is None or size >= len(images):
             return images
         self.notes.append(f"{name}: only {size} of the {len(images)} images, chosen at random.")
-        return images.subset(self._shuffled(len(images))[:size].sort().values)
+        return images.subset(self.shuffled(len(images))[:size].sort().values)
 
     def _prepare_training(self, classes: list[str], normalisation: Mapping[str, Any]) -> None:
         digest = hashlib.sha256()
         for stream, name in enumerate(name for name in ("train", "val") if name in self.sets):
             self.sets[name] = self._with_candidates(self.sets[name], classes, self.seed + stream)
-            digest.update(self._candidates(name).numpy().tobytes())
+            digest.update(self.candidates_of(name).numpy().tobytes())
         if "val" not in self.sets:
             self.sets = self._held_out(self.sets.pop("train")) | self.sets
         *_, scored = self.sets.values()
@@ -135,7 +137,7 @@ class PartialLabelData(ExperimentData):
         groups: Sequence[Hashable] = range(len(images))
         if self._copies_apart and images.digests:
             groups = images.digests
-        order = list(dict.fromkeys(groups[row] for row in self._shuffled(len(images)).tolist()))
+        order = list(dict.fromkeys(groups[row] for row in self.shuffled(len(images)).tolist()))
         # The last group is always trained on.
         held_out = groups_held_out(order[:-1], groups, self.val_fraction * len(images))
         in_val = torch.tensor([group in held_out for group in groups])
@@ -144,90 +146,55 @@ class PartialLabelData(ExperimentData):
             name: images.subset(rows.nonzero()[:, 0]) for name, rows in parts.items() if rows.any()
         }
 
-    def _candidates(self, name: str) -> Tensor:
+    def candidates_of(self, name: str) -> Tensor:
         candidates = self.sets[name].candidates
         assert candidates is not None
         return candidates
 
-    def attach(self, method: Method) -> None:
-        assert isinstance(method, PartialLabelMethod)
-        self.needs = method.needs
+    def provide(self, needs: frozenset[str]) -> None:
+        """What training batches hold beside the weak view and the candidates."""
+        self.needs = needs
         learnt = [images for name, images in self.sets.items() if name != "test"]
-        if "labels" in self.needs and any((images.labels < 0).any() for images in learnt):
+        if "labels" in needs and any((images.labels < 0).any() for images in learnt):
             raise InputError(
                 "This model needs each training image's true class, in a column label. Add it, or "
                 "choose model=papi."
             )
-        method.start(self._candidates("train"))
 
-    def training_loader(self, epoch: int) -> DataLoader[LoadedBatch]:
-        rng = np.random.default_rng([self.seed, epoch, 1])  # [seed, 0] would be the sets' stream
+    def attach(self, method: Learner) -> None:
+        """Start a method's soft targets now, in order to look at them. Else `fit` starts them."""
+        self.provide(method.needs)
+        method.start(self.candidates_of("train"))
+
+    def contents(self, split: str) -> list[Content]:
+        images = self.sets[split].with_digests()
+        labels = (np.flatnonzero(row).tolist() for row in self.candidates_of(split).numpy())
+        texts = map(str, zip(labels, images.labels.tolist(), strict=True))
+        return list(map(Content, images.names, texts, images.digests or ()))
+
+    def training_plan(self, epoch: int) -> list[Planned]:
+        rng = np.random.default_rng([self.seed, epoch, 1])  # [seed, 0] draws the candidate sets
         batches = torch.from_numpy(rng.permutation(self.sizes["train"])).split(self.batch_size)
-        plan = [(own_rows(rows.tolist()), int(rng.integers(2**32)) + rank()) for rows in batches]
-        return self.loader(TrainingBatches(self.sets["train"], "labels" in self.needs), plan)
+        return [(own_rows(rows.tolist()), int(rng.integers(2**32)) + rank()) for rows in batches]
+
+    def training_batches(self) -> TrainingBatches:
+        return TrainingBatches(self.sets["train"], "labels" in self.needs)
 
     def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
         if isinstance(batch, LoadedBatch):
             return batch.viewed(self.augmentation, "strong" in self.needs)
         return batch
 
-    def evaluation_loader(self, name: str) -> DataLoader[EvaluationBatch]:
+    def evaluation_loader(self, name: str) -> PlannedLoader[EvaluationBatch]:
         # Shuffled, so that the first few batches are a fair sample of a set sorted by class.
-        plan = [rows.tolist() for rows in self._shuffled(self.sizes[name]).split(self.batch_size)]
+        plan = [rows.tolist() for rows in self.shuffled(self.sizes[name]).split(self.batch_size)]
         return self.loader(EvaluationBatches(name, self.sets[name]), plan)
 
-    def judge(self, method: Method) -> dict[str, float]:
-        assert isinstance(method, PartialLabelMethod)
-        labels = self.sets["train"].labels
-        right = (method.soft_targets.rows.argmax(dim=1).cpu() == labels)[labels != NO_LABEL]
-        each = {
-            "disambiguation_accuracy": right,
-            "mean_candidates": self._candidates("train").sum(1),
-        }
-        return {f"train/{name}": v.double().mean().item() for name, v in each.items() if len(v)}
-
-    def noise_in(self, score: float) -> float:
-        """A share's standard error. Among a few hundred images, an early epoch wins by chance."""
+    def standard_error(self, score: float) -> float:
+        """Among a few hundred images, an early epoch wins by chance."""
         if not self._copies_apart:  # a benchmark, or a run that began with the plain maximum
             return 0.0
         return math.sqrt(max(score * (1 - score), 0) / self.sizes["val"])
-
-    def calibrate(self, method: Method, most: int) -> dict[str, Any]:
-        assert isinstance(method, PartialLabelMethod)
-        if "val" not in self.sets or not most:
-            return {}
-        held_out = self.sets["val"].subset(self._shuffled(self.sizes["val"])[:most])
-        assert held_out.candidates is not None
-        logits = method.classify(held_out.pixels).cpu()
-        return {"temperature": fit_temperature(logits, held_out.candidates)}
-
-    def findings(self, method: Method) -> dict[str, Rows]:
-        """What the labels turned out to be. A held-out image gets the classifier's belief."""
-        assert isinstance(method, PartialLabelMethod)
-        beliefs = {"train": method.soft_targets.rows.cpu()}
-        if "val" in self.sets:
-            logits = method.classify(self.sets["val"].pixels).cpu()
-            beliefs["val"] = restricted_softmax(logits, self._candidates("val"))
-        classes = np.array(self.spec["classes"])
-        rows = [
-            {
-                "image": name,
-                "split": split,
-                "candidates": "|".join(classes[candidates]),
-                "chosen": classes[belief.argmax()],
-                "confidence": round(float(belief.max()), 4),
-                "label": classes[label] if label >= 0 else "",
-            }
-            for split, of_split in beliefs.items()
-            for name, candidates, belief, label in zip(
-                self.sets[split].names,
-                self._candidates(split).numpy(),
-                of_split.numpy(),
-                self.sets[split].labels.tolist(),
-                strict=True,
-            )
-        ]
-        return {"training_labels.csv": sorted(rows, key=lambda row: row["image"])}
 
     def records(self) -> Iterator[Record]:
         for set_name, (images, classes) in self._as_read.items():
@@ -245,6 +212,22 @@ class PartialLabelData(ExperimentData):
                 label = "|".join(classes[batch.candidates[row].numpy()])
                 for view, images in (("weak", batch.weak), ("strong", batch.strong)):
                     yield Preview(Image.fromarray(images[row].numpy()), f"{name}, {view}", label)
+
+
+def _in_colour(split: str, images: ImageSet) -> ImageSet:
+    """Grey images get three equal channels, as a grey file does."""
+    if isinstance(pixels := images.pixels, FilePixels):
+        return images
+    pixels = torch.as_tensor(pixels)
+    pixels = pixels[..., None] if pixels.ndim == 3 else pixels
+    if pixels.dtype != torch.uint8 or pixels.ndim != 4 or pixels.shape[3] not in (1, 3):
+        raise InputError(
+            f"The pixels of {split} are {pixels.dtype} of the shape {tuple(pixels.shape)}. They "
+            "must be uint8, of the shape (samples, height, width) with or without 1 or 3 channels "
+            "after it."
+        )
+    pixels, labels = pixels.expand(-1, -1, -1, 3).contiguous(), torch.as_tensor(images.labels)
+    return replace(images, pixels=pixels, labels=labels.long())
 
 
 def record(

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from hmer_pll.core.notices import SYNTHETIC
-from hmer_pll.core.parts import register
 from hmer_pll.pll.data.datamodule import PartialLabelData
 from hmer_pll.pll.data.images import ImageSet
 from hmer_pll.pll.data.views import Views
@@ -38,7 +37,6 @@ def draw_letters(name: str, count: int, seed: int) -> ImageSet:
     return ImageSet([f"{name}_{row:05}" for row in range(count)], pixels, torch.from_numpy(labels))
 
 
-@register("drawn_letters")
 @dataclass(kw_only=True, eq=False)
 class DrawnLetters(PartialLabelData):
     """Ten classes of coloured letters on noise, as large as CIFAR's images."""

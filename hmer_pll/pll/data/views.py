@@ -11,6 +11,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from hmer_pll.core.arguments import Share, Whole, check_ranges
 from hmer_pll.core.errors import require
 
 _SIDE = 32  # of the images for which `pad` and `cutout` are given
@@ -66,16 +67,13 @@ class View:
     """The steps, in this order. The defaults are the weak view."""
 
     flip: bool = True
-    pad: int = 4
+    pad: Whole = 4
     autoaugment: bool = False
-    jitter: float = 0.0
-    cutout: int = 0
+    jitter: Share = 0.0
+    cutout: Whole = 0
 
     def __post_init__(self) -> None:
-        require(0 <= self.jitter <= 1, "augmentation's jitter", self.jitter, "between 0 and 1")
-        for name in ("pad", "cutout"):
-            value = getattr(self, name)
-            require(value >= 0, f"augmentation's {name}", value, "0 or more")
+        check_ranges(View, vars(self))
 
     def __call__(self, images: Tensor) -> Tensor:
         growth = max(min(images.shape[1:3]) / _SIDE, 1)

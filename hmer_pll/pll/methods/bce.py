@@ -3,11 +3,9 @@
 from torch import Tensor
 
 from hmer_pll.core.losses import binary_cross_entropy
-from hmer_pll.core.parts import register
 from hmer_pll.pll.methods.lws import LeveragedWeighted
 
 
-@register("bce")
 class WeightedBce(LeveragedWeighted):
     def class_losses(self, logits: Tensor, candidates: Tensor, weights: Tensor) -> Tensor:
         return binary_cross_entropy(logits, candidates, weights, "none", from_logits=True)

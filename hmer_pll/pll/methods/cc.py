@@ -2,13 +2,11 @@
 
 from torch import Tensor
 
-from hmer_pll.core.parts import register
 from hmer_pll.core.soft_targets import only_candidates, restricted_softmax
 from hmer_pll.pll.data.batch import TrainingBatch
 from hmer_pll.pll.module import PartialLabelMethod
 
 
-@register("cc")
 class ClassifierConsistent(PartialLabelMethod):
     """The loss has no state. The soft targets only record the last belief, for the reports."""
 

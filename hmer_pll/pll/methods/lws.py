@@ -5,8 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from hmer_pll.core.errors import require
-from hmer_pll.core.parts import register
+from hmer_pll.core.arguments import NonNegative
 from hmer_pll.core.soft_targets import SoftTargets, restricted_softmax
 from hmer_pll.pll.data.batch import TrainingBatch
 from hmer_pll.pll.data.images import ImageSpec
@@ -14,7 +13,6 @@ from hmer_pll.pll.models.network import ImageNetwork
 from hmer_pll.pll.module import PartialLabelMethod
 
 
-@register("lws")
 class LeveragedWeighted(PartialLabelMethod):
     """Each class is weighted by the last belief in it: within the set, or among the others.
 
@@ -26,10 +24,9 @@ class LeveragedWeighted(PartialLabelMethod):
         self,
         spec: ImageSpec,
         network: Callable[..., ImageNetwork] = ImageNetwork,
-        leverage: float = 1.0,
+        leverage: NonNegative = 1.0,
     ) -> None:
         super().__init__(spec, network)
-        require(leverage >= 0, "model.leverage", leverage, "0 or more")
         self.leverage = leverage
         self.outside = SoftTargets(*self.soft_targets.rows.shape)
 

@@ -5,7 +5,7 @@ belief. Mixed images are then drawn towards the class prototypes that those targ
 shapes the representation. The prototypes never choose a label.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -13,11 +13,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.distributions import Beta
 
+from hmer_pll.core.arguments import Count, FirstAndLast, NonNegative, Positive
 from hmer_pll.core.distributed import gather
-from hmer_pll.core.errors import require
-from hmer_pll.core.parts import register
 from hmer_pll.core.precision import widen
-from hmer_pll.core.soft_targets import Momentum, only_candidates, restricted_softmax
+from hmer_pll.core.soft_targets import momentum_at, only_candidates, restricted_softmax
 from hmer_pll.pll.data.batch import TrainingBatch
 from hmer_pll.pll.data.images import ImageSpec
 from hmer_pll.pll.models.network import ImageNetwork
@@ -44,7 +43,6 @@ class Output(NamedTuple):
     projections: Tensor  # (batch, size), of length 1
 
 
-@register("papi")
 class PaPi(PartialLabelMethod):
     """The settings are described in conf/model/papi.yaml. The defaults are the paper's."""
 
@@ -54,37 +52,29 @@ class PaPi(PartialLabelMethod):
         self,
         spec: ImageSpec,
         network: Callable[..., ImageNetwork] = ImageNetwork,
-        projection_size: int = 128,
-        temperature: float = 0.3,
-        mixup: float | None = 8.0,
-        alignment_weight: float = 1.0,
-        alignment_warmup: float = 10.0,
-        target_momentum: Sequence[float] = (0.95, 0.8),
-        prototype_momentum: Sequence[float] = (0.9, 0.5),
+        projection_size: Count = 128,
+        temperature: Positive = 0.3,
+        mixup: Positive | None = 8.0,
+        alignment_weight: NonNegative = 1.0,
+        alignment_warmup: NonNegative = 10.0,
+        target_momentum: FirstAndLast = (0.95, 0.8),
+        prototype_momentum: FirstAndLast = (0.9, 0.5),
     ) -> None:
         super().__init__(spec, network)
-        require(projection_size > 0, "model.projection_size", projection_size, "above 0")
-        require(temperature > 0, "model.temperature", temperature, "above 0")
-        require(mixup is None or mixup > 0, "model.mixup", mixup, "above 0, or null for none")
-        require(alignment_weight >= 0, "model.alignment_weight", alignment_weight, "0 or more")
-        require(alignment_warmup >= 0, "model.alignment_warmup", alignment_warmup, "0 or more")
         self.temperature = temperature
         self.mixup = mixup
         self.alignment_weight = alignment_weight
         self.alignment_warmup = alignment_warmup
-        self.momenta = (
-            Momentum("model.target_momentum", target_momentum),
-            Momentum("model.prototype_momentum", prototype_momentum),
-        )
+        self.momenta = target_momentum, prototype_momentum
         channels = self.network.encoder.channels
         self.projector = nn.Sequential(
             nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, projection_size)
         )
         self.prototypes = Prototypes(len(spec["classes"]), projection_size)
 
-    def rates(self, epoch: int, epochs: int) -> Rates:
+    def rates(self, epoch: int, epochs: float) -> Rates:
         """In `epoch`, counted from 0."""
-        targets, prototypes = (momentum(epoch, epochs) for momentum in self.momenta)
+        targets, prototypes = (momentum_at(ends, epoch, epochs) for ends in self.momenta)
         warmed = min(epoch / self.alignment_warmup, 1) if self.alignment_warmup else 1
         return Rates(targets, prototypes, self.alignment_weight * warmed)
 

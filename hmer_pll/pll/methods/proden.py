@@ -3,13 +3,11 @@
 import torch.nn.functional as F
 from torch import Tensor
 
-from hmer_pll.core.parts import register
 from hmer_pll.core.soft_targets import restricted_softmax
 from hmer_pll.pll.data.batch import TrainingBatch
 from hmer_pll.pll.module import PartialLabelMethod
 
 
-@register("proden")
 class Proden(PartialLabelMethod):
     def losses(self, batch: TrainingBatch) -> dict[str, Tensor]:
         logits = self(batch.weak)

@@ -3,12 +3,10 @@
 import torch.nn.functional as F
 from torch import Tensor
 
-from hmer_pll.core.parts import register
 from hmer_pll.pll.data.batch import TrainingBatch
 from hmer_pll.pll.module import PartialLabelMethod
 
 
-@register("supervised")
 class Supervised(PartialLabelMethod):
     """The one method that sees true labels, in its loss and in picking a checkpoint."""
 

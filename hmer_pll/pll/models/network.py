@@ -1,21 +1,26 @@
 """An image classifier: an encoder, which can be replaced, and a linear map to the classes."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 
-from hmer_pll.core.parts import register
 from hmer_pll.core.precision import widen
 from hmer_pll.pll.models.resnet import ResNet18
 
 
-@register("image_network")
+class Encoder(Protocol):
+    channels: int
+
+    def __call__(self, images: Tensor, /) -> Tensor:
+        """(batch, 3, height, width) -> features, (batch, channels)."""
+
+
 class ImageNetwork(nn.Module):
     """An encoder maps (batch, 3, height, width) to (batch, `channels`), and has that attribute."""
 
-    def __init__(self, classes: int, encoder: Callable[[], Any] = ResNet18) -> None:
+    def __init__(self, classes: int, encoder: Callable[[], Encoder] = ResNet18) -> None:
         super().__init__()
         self.encoder = encoder()
         self.classifier = nn.Linear(self.encoder.channels, classes)

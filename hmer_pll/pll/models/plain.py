@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from hmer_pll.core.errors import require
-from hmer_pll.core.parts import register
 
 
-@register("plain_encoder")
 class PlainEncoder(nn.Module):
     """For each width, `depth` 3×3 convolutions, the first at stride 2. Then the mean over space."""
 

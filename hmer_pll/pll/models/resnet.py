@@ -2,10 +2,7 @@
 
 from torch import Tensor, nn
 
-from hmer_pll.core.parts import register
 
-
-@register("resnet18")
 class ResNet18(nn.Module):
     """A 3×3 stem at stride 1 and no max pool: (batch, 3, height, width) -> (batch, 512)."""
 

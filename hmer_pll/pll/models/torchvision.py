@@ -11,13 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from hmer_pll.core.errors import InputError, suggestion
-from hmer_pll.core.parts import register
 
 # They end in a convolution, have more than one output, or have weights for another shape.
 _UNFIT = ("squeezenet", "googlenet", "inception", "vit_h_14")
 
 
-@register("torchvision_encoder")
 class TorchvisionEncoder(nn.Module):
     """The named model without its last layer. Opening a checkpoint downloads nothing."""
 

@@ -1,95 +1,60 @@
 """What every command shares: messages on standard error, and the exit statuses."""
 
-import _thread
 import argparse
+import errno
 import io
 import logging
 import os
-import signal
 import sys
-import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any, TextIO
 
 from hmer_pll.core.errors import InputError, RunError
 from hmer_pll.runtime.cli.process_settings import tune_environment
+from hmer_pll.runtime.cli.signals import Terminated, stopping_on_signals
 
 log = logging.getLogger("hmer_pll")
 
 
-class Terminated(BaseException):
-    """SIGTERM arrived. Left to Lightning, the process would exit with 0."""
-
-
-_STOPS: dict[int, type[BaseException]] = {
-    signal.SIGINT: KeyboardInterrupt,
-    signal.SIGTERM: Terminated,
-}
-_received: list[int] = []
-
-
-@contextmanager
-def failing_as_stopped() -> Iterator[None]:
-    """A failure after a signal is its echo: a loader was half built, or its worker got it too."""
-    try:
-        yield
-    except Exception as error:
-        if _received:
-            raise _STOPS[_received[0]] from error
-        raise
-
-
-@contextmanager
-def stopping_on_signals() -> Iterator[None]:
-    """SIGTERM raises `Terminated`, once only: a second must not cut the cleaning up short."""
-    owner = os.getpid()
-
-    def stop(number: int, _: object) -> None:
-        if os.getpid() != owner:  # a loader's worker inherits this, and its loader ends it
-            if number == signal.SIGTERM:
-                os._exit(0)
-        elif number == signal.SIGINT or not _received:
-            _received.append(number)
-            raise _STOPS[number]
-
-    def report(lost: "sys.UnraisableHookArgs") -> None:
-        """A loader that a signal left half built fails in its `__del__`, which is no news."""
-        if not (lost.exc_type is AttributeError and "DataLoaderIter" in repr(lost.object)):
-            outer(lost)
-
-    def try_again(lost: "sys.UnraisableHookArgs") -> None:
-        """Python drops what a signal raises inside a `__del__`, such as a loader's."""
-        if lost.exc_type not in _STOPS.values() or not _received:
-            return report(lost)
-        threading.Timer(0.05, _thread.interrupt_main, [_received.pop()]).start()
-
-    previous = {signal.SIGTERM: signal.signal(signal.SIGTERM, stop)}
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
-        previous[signal.SIGINT] = signal.signal(signal.SIGINT, stop)
-    outer, sys.unraisablehook = sys.unraisablehook, try_again
-    try:
-        with failing_as_stopped():
-            yield
-    finally:
-        _received.clear()
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-        stopping = sys.exc_info()[0] in (Terminated, KeyboardInterrupt, SystemExit)
-        sys.unraisablehook = report if stopping else outer
+# Beside ours, those of Lightning's messages that a user has asked for with a setting.
+_SPEAKERS = ("hmer_pll", "lightning.pytorch.profilers", "lightning.pytorch.callbacks")
+_OUTPUT_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
 def messages() -> Iterator[None]:
     """Our log goes to standard error, once, however these are nested."""
-    outer = log.handlers
-    log.handlers = [logging.StreamHandler(sys.stderr)]
-    log.setLevel(logging.INFO)
-    log.propagate = False
+    with ExitStack() as stack:
+        for name in _SPEAKERS:
+            stack.enter_context(printed(name, sys.stderr))
+        stack.enter_context(warnings.catch_warnings())
+        if not sys.warnoptions:
+            warnings.showwarning = _show_warning
+        yield
+
+
+@contextmanager
+def printed(name: str, stream: TextIO) -> Iterator[None]:
+    """The messages of the logger that has this name."""
+    logger = logging.getLogger(name)
+    outer, logger.handlers = logger.handlers, [logging.StreamHandler(stream)]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
     try:
         yield
     finally:
-        log.handlers = outer
+        logger.handlers = outer
+
+
+def _show_warning(message: Any, category: type[Warning], filename: str, *_: Any, **__: Any) -> None:
+    """A user can act on what their own code or Lightning says. Other libraries speak to us."""
+    folders = Path(filename).parts
+    library = {"site-packages", "dist-packages"} & set(folders)
+    if issubclass(category, UserWarning) and (not library or "lightning" in folders):
+        log.warning("Warning: %s", message)
 
 
 def parser(name: str, description: str, example: str) -> argparse.ArgumentParser:
@@ -132,7 +97,7 @@ def needing_extra(extra: str) -> Iterator[None]:
         ) from error
 
 
-def run(main: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> int:
+def run(main: Callable[[Sequence[str]], object], arguments: Sequence[str]) -> int:
     """Run a command and return its exit status. Only a fault of ours shows a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no Chinese tokens
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -140,12 +105,19 @@ def run(main: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> int:
     try:
         with messages(), stopping_on_signals():
             main(arguments)
+        sys.stdout.flush()
     except (InputError, RunError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    except BrokenPipeError:  # as in `predict scans | head`
+    except OSError as error:
+        # Our own files have their own messages, so one with no name is standard output.
+        if error.filename or error.errno not in (errno.EPIPE, *_OUTPUT_FAULTS):
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+        if error.errno == errno.EPIPE:  # as in `predict scans | head`
+            return 1
+        print(f"Error: Cannot write the output: {error.strerror}.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130
     except Terminated:

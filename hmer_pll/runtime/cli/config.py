@@ -1,6 +1,5 @@
 """From the command line, through Hydra, to a configuration of plain values."""
 
-import copy
 import logging
 import os
 import re
@@ -11,7 +10,6 @@ from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -19,28 +17,15 @@ from omegaconf.errors import OmegaConfBaseException
 from hmer_pll.core.errors import InputError, suggestion
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.cli.jobs import Jobs
+from hmer_pll.runtime.cli.overrides import CONF, NOT_PARSED, as_override, quoted
 from hmer_pll.runtime.cli.own_views import keep_classes
 from hmer_pll.runtime.cli.shell import train_command
-from hmer_pll.weights import BUNDLED
+from hmer_pll.runtime.cli.signals import Terminated
 
 log = logging.getLogger(__name__)
 
 Config = dict[str, Any]
 
-_PACKAGE = Path(__file__).resolve().parents[2]
-# Inside the package when installed from a wheel, beside it in a checkout.
-CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-
-DATA_PATHS = (
-    *("root", "vocabulary", "images", "labels", "candidates"),
-    *("val_images", "val_labels", "test_images", "test_labels", "test_candidates"),
-)
-# A run stores these as absolute paths, so that it resumes and evaluates from any folder.
-INPUT_PATHS = (
-    *("data_dir", "init_from", "data.data_dir", "candidate_sets.classifier"),
-    *(f"data.{key}" for key in DATA_PATHS),
-)
-_PATHS = (*INPUT_PATHS, "run_dir", "resume", "checkpoint", "hydra.sweep.dir")
 # A run makes its own folder and prints its own messages.
 _QUIET_HYDRA = (
     "hydra.run.dir=.",
@@ -49,7 +34,6 @@ _QUIET_HYDRA = (
     "hydra/job_logging=none",
     "hydra/hydra_logging=none",
 )
-_NOT_PARSED = "A setting is KEY=VALUE with no spaces around the =. Quote a path that has spaces."
 
 
 def choices(group: str) -> list[str]:
@@ -65,43 +49,21 @@ def list_experiments() -> str:
     return "\n".join(rows)
 
 
-def quote_path(argument: str) -> str:
-    """Quote a path, so that Hydra's grammar and OmegaConf's interpolation leave it alone."""
-    key, equals, value = argument.partition("=")
-    if not (equals and key.lstrip("+") in _PATHS) or value == "null":
-        return argument
-    if not value:
-        raise InputError(f"{key}= has no path after it. {_NOT_PARSED}")
-    if key in ("checkpoint", "init_from") and value == "bundled":
-        value = str(BUNDLED)
-    literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", str(command.path(value)))
-    return f"{key}={QuotedString(literal, Quote.single).with_quotes()}"
-
-
-def with_absolute_paths(config: Config) -> Config:
-    config = copy.deepcopy(config)
-    if config.get("init_from") == "bundled":  # as an experiment names it
-        config["init_from"] = str(BUNDLED)
-    for key in INPUT_PATHS:
-        group, _, name = key.rpartition(".")
-        node = config.get(group) if group else config
-        if isinstance(node, dict) and isinstance(node.get(name), str):
-            node[name] = str(Path(node[name]).absolute())
-    return config
-
-
 def run_with_hydra(
-    job: Callable[[Config], None],
+    job: Callable[[Config], float | None],
     config_name: str,
     arguments: Sequence[str],
     open_keys: Collection[str] = (),
-) -> None:
+) -> float | None:
     """Compose the configuration and call `job` with it: once, or for each job of a multirun.
+
+    Returns what the last job returned. A sweeper gets that of each.
 
     Keys under `open_keys` are set without a `+` although the YAML does not list them.
     """
+    arguments = list(map(as_override, arguments))
     opened = tuple(f"{key}." for key in open_keys)
-    typed = [quote_path(f"++{text}" if text.startswith(opened) else text) for text in arguments]
+    typed = [quoted(f"++{text}" if text.startswith(opened) else text) for text in arguments]
     # argparse wants the overrides in one run, wherever the user put them among the flags.
     settings = [text for text in typed if "=" in text and not text.startswith("-")]
     first = typed.index(settings[0]) if settings else 0
@@ -110,7 +72,8 @@ def run_with_hydra(
     jobs = Jobs(job, settings)
 
     @hydra.main(config_path=str(CONF), config_name=config_name, version_base="1.3")
-    def main(config: DictConfig) -> None:
+    def main(config: DictConfig) -> float | None:
+        _check_recipe(config)
         plain = OmegaConf.to_container(config, resolve=True)
         assert isinstance(plain, dict)
         composed = {str(key): value for key, value in plain.items()}
@@ -118,16 +81,20 @@ def run_with_hydra(
         if HydraConfig.get().runtime.choices.get("experiment") in choices("experiment"):
             with command.messages():
                 keep_classes(composed, {text.partition("=")[0].lstrip("+") for text in settings})
-        jobs.run(composed)
+        return jobs.run(composed)
 
     # With HYDRA_FULL_ERROR, Hydra raises instead of printing and exiting with 1.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     original, sys.argv = sys.argv, argv
     try:
-        main()
+        with command.printed("hydra_plugins.hydra_optuna_sweeper", sys.stdout):
+            main()
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(_explain(error, arguments)) from error
-    except (KeyboardInterrupt, SystemExit, command.Terminated):
+    except ValueError:  # a sweeper has no best trial where all have failed
+        jobs.raise_failures()
+        raise
+    except (KeyboardInterrupt, SystemExit, Terminated):
         if jobs.sweep_dir and config_name == "train":
             same = [text for text in arguments if not text.startswith("hydra.sweep.dir=")]
             again = train_command([*same, f"hydra.sweep.dir={jobs.sweep_dir}"])
@@ -136,15 +103,31 @@ def run_with_hydra(
     finally:
         sys.argv = original
     jobs.raise_failures()
+    return jobs.returned
+
+
+def _check_recipe(config: DictConfig) -> None:
+    """A key that no choice asks for is a typing slip. A stored configuration has asked already."""
+    if "recipe" not in config or "format_version" in config:
+        return
+    sources = HydraConfig.get().runtime.config_sources
+    files = (f for s in sources if s.schema == "file" for f in Path(s.path).glob("*/*.yaml"))
+    texts = [OmegaConf.to_yaml(config), *(file.read_text("utf-8", "replace") for file in files)]
+    known = set(re.findall(r"\$\{(?:oc\.select:)?recipe\.(\w+)", "".join(texts)))
+    for key in map(str, config.recipe.keys() - known):
+        raise InputError(
+            f"No choice asks for recipe.{key}.{suggestion(key, known)}\n"
+            f"The keys are {', '.join(sorted(known))}."
+        )
 
 
 def _explain(error: Exception, arguments: Sequence[str]) -> str:
     if isinstance(error, OverrideParseException):
-        return f"Cannot read the setting {error.override!r}. {_NOT_PARSED}"
+        return f"Cannot read the setting {error.override!r}. {NOT_PARSED}"
     if isinstance(error, MissingConfigException) and error.missing_cfg_file:
         group, _, choice = error.missing_cfg_file.rpartition("/")
-        if choice.startswith("submitit"):
-            return f"{choice} needs an extra: python -m pip install 'hmer_pll[slurm]'"
+        if extra := {"submitit": "slurm", "optuna": "optuna"}.get(choice.partition("_")[0]):
+            return f"{choice} needs an extra: python -m pip install 'hmer_pll[{extra}]'"
         if known := choices(group) if group else None:
             return (
                 f"There is no {group} named {choice}.{suggestion(choice, known)}\n"

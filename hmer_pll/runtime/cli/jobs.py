@@ -12,7 +12,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 
 from hmer_pll.core.errors import InputError, RunError
-from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.cli import command, signals
+from hmer_pll.runtime.training.launch import slurm
 
 log = logging.getLogger(__name__)
 
@@ -20,37 +21,41 @@ log = logging.getLogger(__name__)
 def job_name(sweep: Sequence[str], own: Sequence[str]) -> str:
     """What sets a job apart, from the sweep's overrides and its own: `partial_rate-0.1_seed-2`."""
     parsed = OverridesParser.create().parse_overrides(list(sweep))
-    swept = {override.key_or_group for override in parsed if override.is_sweep_override()}
-    pairs = (text.lstrip("+").partition("=")[::2] for text in own)
-    parts = (f"{key}={value}" for key, value in pairs if key in swept)
+    swept = {override.key_or_group: override.is_sweep_override() for override in parsed}
+    pairs = (text.lstrip("+~").partition("=")[::2] for text in own)
+    # A key that the command does not name comes from a sweeper's own `params`.
+    parts = (f"{key}={value}" for key, value in pairs if swept.get(key, True) and value)
     return "_".join(re.sub(r"[^\w.+-]+", "-", part).strip("-.") for part in parts) or "run"
 
 
 class Jobs:
     """Failures are kept from Hydra, which would add its own words and tell of one only."""
 
-    def __init__(self, job: Callable[[dict[str, Any]], None], overrides: Sequence[str]) -> None:
+    def __init__(
+        self, job: Callable[[dict[str, Any]], float | None], overrides: Sequence[str]
+    ) -> None:
         self.job = job
         self.overrides = overrides
         self.swept: list[str] = []
         self.failures: dict[str, Exception] = {}
         self.sweep_dir: Path | None = None
         self.is_copy = False
+        self.returned: float | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A launcher such as submitit runs each job from a pickled copy, in another process."""
         return self.__dict__ | {"is_copy": True}
 
-    def run(self, config: dict[str, Any]) -> None:
+    def run(self, config: dict[str, Any]) -> float | None:
         hydra = HydraConfig.get()
-        name = ""
+        name, self.returned = "", None
         with command.messages():
             try:
                 if hydra.mode == RunMode.MULTIRUN:
                     name = job_name(self.overrides, hydra.overrides.task)
                     config = self._as_part_of_sweep(config, Path(hydra.runtime.output_dir), name)
-                with command.failing_as_stopped():
-                    self.job(config)
+                with signals.failing_as_stopped():
+                    self.returned = self.job(config)
             except Exception as error:
                 self.failures[name] = error
                 if name:
@@ -61,6 +66,7 @@ class Jobs:
                         f"{name} failed, and later jobs may have too: {error}\nTheir logs are "
                         f"under {self.sweep_dir}."
                     ) from error
+        return self.returned
 
     def _as_part_of_sweep(self, config: dict[str, Any], folder: Path, name: str) -> dict[str, Any]:
         self.swept.append(name)
@@ -69,10 +75,7 @@ class Jobs:
         if config.get("run_dir") is not None:
             raise InputError("Each job has its own folder. Set hydra.sweep.dir, not run_dir.")
         # After a job that fails on one process only, the others would be in different jobs.
-        started_as_many = "TORCHELASTIC_RUN_ID" in os.environ or (
-            os.environ.get("SLURM_STEP_NUM_TASKS", "1") != "1"
-        )
-        if started_as_many and not self.is_copy:
+        if ("TORCHELASTIC_RUN_ID" in os.environ or slurm.tasks() > 1) and not self.is_copy:
             raise InputError(
                 "torchrun and srun start one run. For a sweep, use trainer=ddp on one machine, or "
                 "hydra/launcher=submitit_slurm."

@@ -9,16 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.runtime.training.run_folder import RunFolder, whole_epochs
+from hmer_pll.runtime.training.run_folder import INCIDENTAL, RunFolder, whole_epochs
 
 log = logging.getLogger(__name__)
 
-# They change no result, or repeat a setting that stands elsewhere.
-_NOT_SETTINGS = {
-    *("seed", "run_id", "run_dir", "sweep", "format_version", "logger", "trust", "recipe"),
-    *("smaller_experiments", "fallback_data", "data.num_workers", "data.data_dir"),
-    *("candidate_sets.partial_rate", "candidate_sets.trust"),
-}
+# These repeat a setting that stands elsewhere, or say what might have been run.
+_REPEATED = ("recipe", "candidate_sets.partial_rate", "candidate_sets.trust")
+_NOT_SETTINGS = {"seed", *INCIDENTAL, *_REPEATED, "smaller_experiments", "fallback_data"}
 
 
 @dataclass(frozen=True)
@@ -81,4 +78,10 @@ def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{key}.")
         else:
-            yield key, tuple(value) if isinstance(value, list) else value
+            yield key, _hashable(value)
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(_hashable, value))
+    return json.dumps(value) if isinstance(value, dict) else value

@@ -3,36 +3,28 @@
 import inspect
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from hmer_pll.core.checkpoint import (
-    FORMAT_VERSION,
-    Checkpoint,
-    load_checkpoint,
-    load_weights,
-    notices_of,
-)
-from hmer_pll.core.data.datamodule import ExperimentData
+from hmer_pll.core.arguments import check_settings
+from hmer_pll.core.callbacks.randomness import seed_all
+from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, load_weights
+from hmer_pll.core.data.datamodule import PARTS, ExperimentData
 from hmer_pll.core.distributed import world_size
 from hmer_pll.core.errors import ChecksumError, DownloadError, InputError, require
 from hmer_pll.core.method import Method
 from hmer_pll.core.notices import NON_COMMERCIAL
-from hmer_pll.core.parts import Part, describe
 from hmer_pll.runtime.cli.config import Config
-from hmer_pll.runtime.cli.paths import without_paths
-from hmer_pll.runtime.training.binding import bind, check_type, is_node
+from hmer_pll.runtime.cli.overrides import TopLevel
+from hmer_pll.runtime.training.binding import bind, is_node
 from hmer_pll.runtime.training.warm_start import initialise_parts, start_from
 
 log = logging.getLogger(__name__)
 
-# The groups whose choices are arguments of the data.
-_DATA_PARTS = ("augmentation", "candidate_sets")
 _HALVES = {"hmer_pll.hmer.": "formulas", "hmer_pll.pll.": "partial-label images"}
+_FOR_LIGHTNING = ("interval", "frequency", "monitor", "strict")  # among a scheduler's keys
 
 
 @dataclass(frozen=True)
@@ -41,46 +33,52 @@ class Assembly:
     data: ExperimentData
     method: Method
     monitor: str | None  # the metric that picks the best epoch
-    blueprint: Checkpoint  # with no weights
 
 
-def assemble(config: Config) -> Assembly:
-    """With new weights, or those of `init_from`."""
-    source = config["init_from"] and Path(config["init_from"])
-    start = load_checkpoint(source) if source else None
-    assembly = _assemble(config, start and start["spec"], own_symbols=True)
-    if start:
-        start_from(start, source, assembly.method, _method_factory(config), assembly.data)
-        _inherit(assembly, notices_of(start))
+def assemble(config: Config, last: Checkpoint | None = None) -> Assembly:
+    """With new weights, with those of `init_from`, or as it was in a run's `last` checkpoint."""
+    check_config(config)
+    make_method = _method_factory(config)
+    make_optimizer = bind(config["optimizer"], "optimizer")
+    make_scheduler, scheduler_config = _scheduler(config.get("scheduler"))
+    source = Path(config["init_from"] or "")
+    start = load_checkpoint(source) if config["init_from"] and not last else None
+
+    if last:  # a run that began on real data never goes on with a stand-in
+        _, data = load_data(config | {"fallback_data": None}, last["spec"])
+        data.load_state_dict(last.get(type(data).__qualname__, {}))
+        data.require_spec(last["spec"])
     else:
-        initialise_parts(assembly.method, assembly.data)
-    return assembly
-
-
-def reassemble(config: Config, checkpoint: Checkpoint, source: Path) -> Assembly:
-    """As it was when the run wrote this checkpoint."""
-    # A run that began on real data never goes on with a stand-in.
-    assembly = replace(
-        _assemble(config | {"fallback_data": None}, checkpoint["spec"]), config=config
-    )
-    spec, stored = assembly.blueprint["spec"], checkpoint["spec"]
-    # A key may be newer than the checkpoint. But one with no `candidate_sets` had none.
-    if changed := [key for key in (*stored, "candidate_sets") if spec.get(key) != stored.get(key)]:
+        config, data = load_data(config, start and start["spec"], own_symbols=True)
+    seed_all(config["seed"])
+    try:
+        method: Method = make_method(data.spec)
+        optimizer = make_optimizer(method.parameters())
+        if make_scheduler:
+            make_scheduler(optimizer)
+    except (ValueError, RuntimeError, TypeError, ZeroDivisionError) as error:
         raise InputError(
-            f"The data is not what {source} was trained on: its {changed[0]} differs. Put the "
-            "original back, or start a new run with init_from=."
-        )
-    load_weights(assembly.method, checkpoint["state_dict"], source)
-    _inherit(assembly, notices_of(checkpoint))
-    # Release 0.1.0 kept what a run had started from in its configuration alone.
-    if "notices" not in checkpoint and Path(config["init_from"] or "").name == "can_bundled.ckpt":
-        _inherit(assembly, [NON_COMMERCIAL])
-    return assembly
+            f"A setting under model, network, optimizer or scheduler is wrong: {error}"
+        ) from error
+    method.make_optimizer = make_optimizer
+    method.make_scheduler, method.scheduler_config = make_scheduler, scheduler_config
+    method.origin = {key: config["names"][key] for key in ("experiment", "model")}
+    method.origin |= {key: config[key] for key in ("seed", "partial_rate")}
+    method.origin["selected_on"] = config["select_on"]
+    # Format 1 kept what a run had started from in its configuration alone.
+    inherited = [NON_COMMERCIAL] * (source.name == "can_bundled.ckpt")
+    inherited += (last or start or {}).get("notices", [])
+    method.notices = list(dict.fromkeys(inherited + data.notices))
 
-
-def _inherit(assembly: Assembly, notices: list[str]) -> None:
-    blueprint = assembly.blueprint
-    blueprint["notices"] = list(dict.fromkeys([*notices, *blueprint["notices"]]))
+    if last:
+        load_weights(method, last["state_dict"], Path("last.ckpt"))
+    elif start:
+        start_from(start, source, method, make_method, data)
+    else:
+        initialise_parts(method, data)
+    split = _selecting_split(config, data)
+    metric = method.selection_metric if split == "val" else method.headline_metric
+    return Assembly(config, data, method, split and f"{split}/{metric}")
 
 
 def _method_factory(config: Config) -> partial[Method]:
@@ -97,65 +95,23 @@ def _method_factory(config: Config) -> partial[Method]:
     return partial(method, network=network)
 
 
-def _assemble(config: Config, spec: dict[str, Any] | None, own_symbols: bool = False) -> Assembly:
-    check_config(config)
-    make_method = _method_factory(config)
-    make_optimizer = bind(config["optimizer"], "optimizer")
-    schedule = bind(config["scheduler"], "scheduler")()
-
-    config, data = load_data(config, spec, own_symbols)
-    torch.manual_seed(config["seed"])
-    try:
-        method: Method = make_method(data.spec)
-        make_optimizer(method.parameters())
-    except (ValueError, RuntimeError, TypeError, ZeroDivisionError) as error:
-        raise InputError(
-            f"A setting under model, network or optimizer is wrong: {error}"
-        ) from error
-    method.make_optimizer, method.schedule = make_optimizer, schedule
-    data.attach(method)
-
-    selecting = _selecting_set(config, data)
-    if selecting and selecting not in data.watched:
-        data.watched.append(selecting)
-    metric = method.selection_metric if selecting == "val" else method.headline_metric
-    blueprint: Checkpoint = {
-        "format_version": FORMAT_VERSION,
-        "spec": dict(data.spec),
-        "method": describe(make_method),
-        "data": _without_paths(describe(bind(config["data"], "data"))),
-        "state_dict": {},
-        "origin": {
-            "experiment": config["names"]["experiment"],
-            "model": config["names"]["model"],
-            "seed": config["seed"],
-            "partial_rate": config["partial_rate"],
-            "selected_on": config["select_on"],
-        },
-        "notices": list(data.notices),
-    }
-    return Assembly(config, data, method, selecting and f"{selecting}/{metric}", blueprint)
-
-
-def _without_paths(data: Part) -> Part:
-    parts = {key: _without_paths(part) for key, part in data["parts"].items()}
-    return {"name": data["name"], "args": without_paths(data["args"], "data"), "parts": parts}
+def _scheduler(node: Config | None) -> tuple[partial[Any] | None, Config]:
+    if not node:
+        return None, {}
+    own = {key: value for key, value in node.items() if key not in _FOR_LIGHTNING}
+    return bind(own, "scheduler"), {key: node[key] for key in node.keys() - own.keys()}
 
 
 def check_config(config: Config) -> None:
-    seed, select_on, rate = config["seed"], config["select_on"], config["partial_rate"]
-    require(type(seed) is int and 0 <= seed < 2**63, "seed", seed, "a whole number, 0 or more")
-    require(select_on in ("val", "last", "test"), "select_on", select_on, "val, last or test")
+    check_settings(TopLevel, {k: config[k] for k in TopLevel.__annotations__ if k in config}, "")
     own = _half(config["data"])
-    for group in ("model", "network", *_DATA_PARTS):
+    for group in ("model", "network", *PARTS):
         if own and (half := _half(config.get(group))) not in (own, None):
             raise InputError(
                 f"{group}={config['names'][group]} is for {half}, and data="
                 f"{config['names']['data']} is {own}. Choose a {group} for {own}."
             )
-    if "candidate_sets" in config:
-        check_type("partial_rate", rate, float | None)
-    elif rate is not None:
+    if "candidate_sets" not in config and config.get("partial_rate") is not None:
         raise InputError("partial_rate has no effect on this experiment. Leave it out.")
 
 
@@ -166,9 +122,9 @@ def _half(node: Any) -> str | None:
 
 
 def build_data(config: Config) -> ExperimentData:
-    parts = {key: bind(config[key], key)() for key in _DATA_PARTS if key in config}
-    data: ExperimentData = bind(config["data"], "data")(**parts)
-    data.seed = config["seed"]
+    make = bind(config["data"], "data")
+    data: ExperimentData = make(**{key: bind(config[key], key)() for key in PARTS if key in config})
+    data.seed, data.arguments = config["seed"], make.keywords
     enough = f"at least {world_size()}, since that many processes share each batch"
     require(data.batch_size >= world_size(), "data.batch_size", data.batch_size, enough)
     return data
@@ -181,6 +137,7 @@ def load_data(
     build: Callable[[Config], ExperimentData] = build_data,
 ) -> tuple[Config, ExperimentData]:
     """With the configuration of the data that is really used."""
+    seed_all(config["seed"])  # for a user's own `read`
     data = build(config)
     try:
         data.load(spec, own_symbols=own_symbols)
@@ -199,19 +156,23 @@ def with_fallback_data(config: Config) -> Config:
     return config | {"data": fallback | shared, "fallback_data": None}
 
 
-def _selecting_set(config: Config, data: ExperimentData) -> str | None:
+def _selecting_split(config: Config, data: ExperimentData) -> str | None:
     select_on = config["select_on"]
     if select_on == "last":
         return None
-    sets = data.test_sets if select_on == "test" else [name for name in data.sizes if name == "val"]
-    if not sets or config["trainer"]["limit_val_batches"] == 0:
+    splits = data.test_sets if select_on == "test" else ["val"] * ("val" in data.sizes)
+    if not splits or config["trainer"]["limit_val_batches"] == 0:
         remedy = "Add a test set" if select_on == "test" else "Set data.val_fraction above 0"
-        if sets:
+        if splits:
             remedy = "Raise trainer.limit_val_batches"
         raise InputError(
             f"select_on={select_on} has nothing to pick a checkpoint by. {remedy}, or set "
             "select_on=last."
         )
     if select_on == "test":
-        data.notes.append(f"The checkpoint is picked on {sets[0]}, so its figures are optimistic.")
-    return sets[0]
+        data.notes.append(
+            f"The checkpoint is picked on {splits[0]}, so its figures are optimistic."
+        )
+    if splits[0] not in data.watched:
+        data.watched.append(splits[0])
+    return splits[0]

@@ -5,101 +5,90 @@ mistyped setting on until something deep in training failed on it.
 """
 
 import inspect
-import math
-from collections.abc import Iterator, Mapping, Sequence
+import pkgutil
+from collections.abc import Iterator, Mapping
 from functools import partial
-from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any
 
-from hydra.utils import get_object
+from lightning.fabric.utilities.exceptions import MisconfigurationException
 
-from hmer_pll.core.errors import InputError, require, suggestion
+from hmer_pll.core.arguments import check_settings, path_arguments
+from hmer_pll.core.errors import InputError, require
+from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.cli.overrides import TopLevel
+from hmer_pll.runtime.inference.loading import checkpoint_path
 
-_OWN = ("hmer_pll.", "torch.optim.")
-_WORDS = {
-    bool: "true or false",
-    int: "a whole number",
-    float: "a number",
-    str: "text",
-    Path: "a path",
-    NoneType: "null",
-}
-
-
-def bind(node: Any, key: str) -> partial[Any]:
-    """The node's class with the node's other keys bound. A node within it becomes a partial too."""
-    require(is_node(node), key, node, "a choice from its group, or a node with a _target_")
-    try:
-        cls = get_object(node["_target_"])
-    except (ImportError, ValueError) as error:
-        raise InputError(
-            f"Cannot import {key}._target_={node['_target_']}: {error.__cause__ or error}. "
-            "Check the name, and install its package."
-        ) from error
-    arguments = {
-        name: value for name, value in node.items() if name not in ("_target_", "_partial_")
-    }
-    check_arguments(cls, arguments, key)
-    inner = {name: bind(v, f"{key}.{name}") for name, v in arguments.items() if is_node(v)}
-    return partial(cls, **arguments | inner)
+_LIGHTNINGS = (f"lightning.pytorch.{kind}." for kind in ("callbacks", "loggers", "profilers"))
+_TRUSTED = ("hmer_pll.", "torch.optim.", *_LIGHTNINGS)
 
 
 def is_node(value: Any) -> bool:
     return isinstance(value, Mapping) and "_target_" in value
 
 
-def targets(config: Mapping[str, Any]) -> Iterator[str]:
-    """Every class that a configuration names."""
-    for key, value in config.items():
-        if key == "_target_":
-            yield str(value)
-        elif isinstance(value, Mapping):
-            yield from targets(value)
+def _class_of(node: Any, key: str) -> Any:
+    require(is_node(node), key, node, "a choice from its group, or a node with a _target_")
+    try:
+        return pkgutil.resolve_name(node["_target_"])
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot import {key}._target_={node['_target_']}: {error}. Check the name, and "
+            "install its package."
+        ) from error
 
 
-def is_own(target: str) -> bool:
-    """A class of ours or one of PyTorch's optimisers, and not just something that they import."""
-    if not target.startswith(_OWN):
-        return False
-    cls = bind({"_target_": target}, "config.yaml").func
-    return isinstance(cls, type) and cls.__module__.startswith(_OWN)
+def bind(node: Any, key: str) -> partial[Any]:
+    """The node's class with the node's other keys bound. A node within it becomes a partial too."""
+    cls = _class_of(node, key)
+    arguments = {name: v for name, v in node.items() if name not in ("_target_", "_partial_")}
+    check_settings(cls, arguments, f"{key}.")
+    inner = {name: bind(v, f"{key}.{name}") for name, v in arguments.items() if is_node(v)}
+    return partial(cls, **arguments | inner)
 
 
-def check_arguments(cls: Any, arguments: Mapping[str, Any], key: str) -> None:
-    """Refuse an argument that the class does not take, or one that its annotation rules out."""
-    parameters = inspect.signature(cls).parameters
-    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-    for name, value in arguments.items():
-        if name in parameters:
-            check_type(f"{key}.{name}", value, parameters[name].annotation)
-        elif not takes_any:
-            raise InputError(
-                f"{cls.__name__} has no setting {key}.{name}.{suggestion(name, parameters)}\n"
-                f"It takes {', '.join(parameters)}."
-            )
+def build(value: Any, key: str, **defaults: Any) -> Any:
+    """With an object for each node. `defaults` stand in for arguments that it takes and lacks."""
+    if isinstance(value, list):
+        return [build(entry, f"{key}.{n}", **defaults) for n, entry in enumerate(value)]
+    if not is_node(value):
+        return value
+    bound = bind(value, key)
+    if value.get("_partial_"):
+        return bound
+    taken = inspect.signature(bound.func).parameters
+    arguments = {name: build(value[name], f"{key}.{name}") for name in bound.keywords}
+    arguments |= {name: v for name, v in defaults.items() if name in taken and not value.get(name)}
+    try:
+        return bound.func(**arguments)
+    except (MisconfigurationException, ModuleNotFoundError, TypeError, ValueError) as error:
+        raise InputError(f"{key} cannot be built: {error}") from error
 
 
-def check_type(setting: str, value: Any, annotation: Any) -> None:
-    options = (
-        get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
-    )
-    if not any(_fits(value, option) for option in options):
-        require(False, setting, value, " or ".join(map(_words, options)))
+def with_absolute_paths(node: Mapping[str, Any], key: str = "") -> dict[str, Any]:
+    """A run stores its paths so, in order to resume and evaluate from any folder."""
+    paths = path_arguments(TopLevel) if not key else set()
+    if is_node(node):
+        paths = path_arguments(_class_of(node, key))
+    moved = dict(node)
+    for name, value in node.items():
+        if isinstance(value, Mapping):
+            moved[name] = with_absolute_paths(value, f"{key}.{name}".lstrip("."))
+        elif name in paths and isinstance(value, str):
+            path = checkpoint_path(value) if name == "init_from" else command.path(value)
+            moved[name] = str(path.absolute())
+    return moved
 
 
-def _fits(value: Any, annotation: Any) -> bool:
-    if get_origin(annotation) in (Sequence, list):
-        return isinstance(value, list) and all(_fits(v, get_args(annotation)[0]) for v in value)
-    if annotation is float:
-        return type(value) in (int, float) and math.isfinite(value)
-    if annotation in _WORDS:
-        return type(value) is annotation
-    # Any other class is for the callee to judge, but text is a typing slip for a tensor.
-    return not (isinstance(value, str) and getattr(annotation, "__name__", "") == "Tensor")
+def foreign_targets(value: Any) -> Iterator[str]:
+    """The classes that a configuration names, but for ours and those of PyTorch and Lightning."""
+    if is_node(value) and not _is_trusted(str(value["_target_"])):
+        yield str(value["_target_"])
+    for inner in value.values() if isinstance(value, Mapping) else value:
+        if isinstance(inner, Mapping | list):
+            yield from foreign_targets(inner)
 
 
-def _words(annotation: Any) -> str:
-    if get_origin(annotation) in (Sequence, list):
-        return f"a [list], each entry {_words(get_args(annotation)[0])}"
-    return _WORDS.get(annotation) or f"a {annotation.__name__}"
+def _is_trusted(target: str) -> bool:
+    """A class of theirs, and not just something that they import."""
+    cls = target.startswith(_TRUSTED) and _class_of({"_target_": target}, "config.yaml")
+    return isinstance(cls, type) and f"{cls.__module__}.".startswith(_TRUSTED)

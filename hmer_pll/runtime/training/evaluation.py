@@ -2,19 +2,19 @@
 
 import logging
 from functools import partial
-from pathlib import Path
 
 from lightning import Trainer
 
+from hmer_pll.core.arguments import check_settings
 from hmer_pll.core.checkpoint import load_checkpoint, notices_of, restore_method
 from hmer_pll.core.data.datamodule import ExperimentData
 from hmer_pll.core.distributed import from_first, in_turns, rank
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.method import Method
 from hmer_pll.runtime.cli.config import Config
+from hmer_pll.runtime.cli.overrides import TopLevel
 from hmer_pll.runtime.cli.process_settings import tune_process
-from hmer_pll.runtime.training.binding import check_type
-from hmer_pll.runtime.training.callbacks.progress import Progress
+from hmer_pll.runtime.inference.loading import checkpoint_path
 from hmer_pll.runtime.training.callbacks.recorder import logged_metrics
 from hmer_pll.runtime.training.claim import claim
 from hmer_pll.runtime.training.launch.cluster import joined
@@ -46,20 +46,20 @@ def score_test_sets(
 def evaluate(config: Config) -> Results | None:
     """Returns what it writes to results.json; None in a cluster's other processes."""
     if config["checkpoint"] is None:
-        raise InputError("Name a checkpoint, as in checkpoint=RUN_DIR/checkpoints/best.ckpt")
-    with joined(), claim(config["run_dir"], "evaluate") as folder:
+        raise InputError("Name a checkpoint, as in checkpoint=RUN_DIR")
+    with joined(config["trainer"]), claim(config["run_dir"], "evaluate") as folder:
         from_first(folder.require_free)
         return spread(partial(_work, config, folder), config["trainer"])
 
 
 def _work(config: Config, folder: RunFolder) -> Results:
     tune_process()
-    trainer = build_trainer(config["trainer"], [Progress()])
+    check_settings(TopLevel, {"exact": config["exact"]}, "")
+    trainer = build_trainer(config["trainer"], folder=folder.path)
     require(trainer.limit_test_batches > 0, "trainer.limit_test_batches", 0, "above 0")
-    path = Path(config["checkpoint"])
+    path = checkpoint_path(config["checkpoint"])
     checkpoint = from_first(lambda: load_checkpoint(path))
     method = restore_method(checkpoint, path, config["trust"])
-    check_type("exact", config["exact"], bool)
     method.exact = config["exact"]
     data = scored_data(checkpoint, path, method, config)
     in_turns(lambda: data.load(checkpoint["spec"], training=False))

@@ -1,32 +1,37 @@
 """The configuration and the checkpoint with which a stopped run goes on."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from hmer_pll.core.arguments import path_arguments
 from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.parts import require_trust
-from hmer_pll.runtime.cli.config import DATA_PATHS, Config, with_absolute_paths
+from hmer_pll.runtime.cli.config import Config
 from hmer_pll.runtime.cli.shell import train_command
 from hmer_pll.runtime.training.assembly import with_fallback_data
-from hmer_pll.runtime.training.binding import is_own, targets
-from hmer_pll.runtime.training.run_folder import RunFolder, whole_epochs
+from hmer_pll.runtime.training.binding import bind, foreign_targets, with_absolute_paths
+from hmer_pll.runtime.training.run_folder import INCIDENTAL, RunFolder, whole_epochs
 
-_CHANGED_ON_RESUME = {"num_workers", *DATA_PATHS}
-# What may differ when a sweep is started again.
-_NO_PART_OF_A_JOB = {
-    *("format_version", "run_id", "run_dir", "sweep", "logger", "trust", "data_dir"),
-    *("data.data_dir", "data.num_workers", "trainer.max_time"),
-}
+
+def trainer_of(changes: Config) -> Config:
+    """As far as this process can know. Only the first machine needs the run's folder."""
+    with suppress(InputError):
+        return RunFolder(Path(changes["resume"])).read_config()["trainer"] | changes["trainer"]
+    return changes["trainer"]
 
 
 def changed_config(stored: Config, changes: Config) -> Config:
     """With the settings of conf/resume.yaml."""
-    for target in _foreign_targets(stored):
+    for target in foreign_targets(stored):
         require_trust(target, changes["trust"])
-    if fixed := sorted(changes["data"].keys() - _CHANGED_ON_RESUME):
+    movable = {"num_workers", *path_arguments(bind(stored["data"], "data").func)}
+    if fixed := sorted(changes["data"].keys() - movable):
         raise InputError(f"data.{fixed[0]} would make it another run. Start one with init_from=.")
-    config = stored | {group: stored[group] | changes[group] for group in ("data", "trainer")}
+    stored = stored | ({"logger": {}} if changes["new_logger"] else {})
+    config = stored | {key: stored[key] | changes[key] for key in ("data", "trainer", "logger")}
     if changes["data_dir"] is not None and "data_dir" in config["data"]:
         config["data_dir"] = config["data"]["data_dir"] = changes["data_dir"]
     return with_absolute_paths(config)
@@ -46,7 +51,7 @@ def same_job(config: Config, folder: RunFolder) -> Config:
 
 
 def _differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
-    if key in _NO_PART_OF_A_JOB or old == new:
+    if key in (*INCIDENTAL, "data_dir", "trainer.max_time") or old == new:
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for name in old | new:
@@ -55,12 +60,13 @@ def _differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, Any, 
         yield key, old, new
 
 
-def has_all_epochs(folder: RunFolder, epochs: int) -> bool:
+def has_finished(folder: RunFolder, epochs: int) -> bool:
     """A run that a time limit ended has results too."""
-    return folder.results.exists() and whole_epochs(folder.read_results()) >= epochs
+    results = folder.read_results() if folder.results.exists() else None
+    return bool(results and (results.get("stopped_early") or whole_epochs(results) >= epochs))
 
 
-def last_checkpoint(folder: RunFolder, epochs: int) -> Checkpoint | None:
+def last_checkpoint(folder: RunFolder, trainer: Config) -> Checkpoint | None:
     """None for a run that is new, or that stopped before it had saved a step."""
     if not folder.last.exists():
         if folder.best.exists():
@@ -72,16 +78,15 @@ def last_checkpoint(folder: RunFolder, epochs: int) -> Checkpoint | None:
     checkpoint = load_checkpoint(folder.last)
     if "progress" not in checkpoint:
         raise InputError(f"{folder.last} holds weights alone. Start a new run with init_from=.")
-    if (done := len(checkpoint["progress"]["history"])) > epochs:
+    if (done := len(checkpoint["progress"]["history"])) > trainer["max_epochs"]:
         raise InputError(f"The run has done {done} epochs. Set trainer.max_epochs to that or more.")
-    return checkpoint if done or "cut" in checkpoint["progress"] else None
+    steps, begun = checkpoint["global_step"], checkpoint["origin"]["epoch"]
+    if begun > done and 0 <= trainer.get("max_steps", -1) <= steps:
+        raise InputError(f"The run has done {steps} steps. Raise trainer.max_steps.")
+    return checkpoint if steps else None
 
 
 def resume_command(folder: RunFolder, config: Config) -> str:
-    packages = sorted({target.partition(".")[0] for target in _foreign_targets(config)})
+    packages = sorted({target.partition(".")[0] for target in foreign_targets(config)})
     trust = [f"trust=[{','.join(packages)}]"] if packages else []
     return train_command([f"resume={folder.path.absolute()}", *trust])
-
-
-def _foreign_targets(config: Config) -> list[str]:
-    return [target for target in targets(config) if not is_own(target)]

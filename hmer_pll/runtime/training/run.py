@@ -1,57 +1,56 @@
-"""One training run, from its configuration to its results."""
+"""One training run, from its configuration to its results. docs/runs.md has its life cycle."""
 
 import itertools
 import logging
+import os
 import uuid
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from lightning import Callback
+from lightning import Callback, Trainer
 
-from hmer_pll.core.checkpoint import Progress as StoredProgress
 from hmer_pll.core.distributed import from_first, gather_objects, in_turns, rank
-from hmer_pll.core.errors import InputError, RunError, WriteError
-from hmer_pll.runtime.cli.config import Config, with_absolute_paths
+from hmer_pll.core.errors import InputError, RunError, WriteError, require, suggestion
+from hmer_pll.runtime.cli.config import Config
 from hmer_pll.runtime.cli.process_settings import tune_process
-from hmer_pll.runtime.training.assembly import Assembly, assemble, reassemble
-from hmer_pll.runtime.training.binding import bind
+from hmer_pll.runtime.training import resuming
+from hmer_pll.runtime.training.assembly import Assembly, assemble
+from hmer_pll.runtime.training.binding import bind, build, with_absolute_paths
+from hmer_pll.runtime.training.callbacks.best_epoch import BestEpoch
 from hmer_pll.runtime.training.callbacks.memory import BatchNames
 from hmer_pll.runtime.training.callbacks.meter import Meter
-from hmer_pll.runtime.training.callbacks.mid_epoch import MidEpoch
-from hmer_pll.runtime.training.callbacks.progress import CpuEstimate, Progress
-from hmer_pll.runtime.training.callbacks.recorder import EpochSeed, Recorder
+from hmer_pll.runtime.training.callbacks.progress import CpuEstimate
+from hmer_pll.runtime.training.callbacks.recorder import Recorder
 from hmer_pll.runtime.training.claim import claim
 from hmer_pll.runtime.training.evaluation import score_test_sets
 from hmer_pll.runtime.training.launch.cluster import joined
 from hmer_pll.runtime.training.launch.processes import spread
-from hmer_pll.runtime.training.resuming import (
-    changed_config,
-    has_all_epochs,
-    last_checkpoint,
-    resume_command,
-    same_job,
-)
-from hmer_pll.runtime.training.run_folder import Results, RunFolder
-from hmer_pll.runtime.training.tracking import Tracker
+from hmer_pll.runtime.training.loggers import Wandb, build_loggers, logging_to
+from hmer_pll.runtime.training.run_folder import Results, RunFolder, migrated
 from hmer_pll.runtime.training.trainer import build_trainer, describe_hardware, late_refusals
 
 log = logging.getLogger(__name__)
 
 _EXAMPLES = 32
-_CALIBRATED_ON = 1000
+_OF_THE_BEST_EPOCH = ("train/disambiguation_accuracy", "train/mean_candidates", "val/")
 
 
 def train(config: Config) -> Results | None:
     """Start a run. Returns what it writes to results.json; None in a cluster's other processes.
 
-    A sweep's job that was begun before is resumed, or if it has all its epochs, left as it is.
+    A sweep's job that was begun before is resumed, or if it has finished, left as it is.
     """
-    config = with_absolute_paths(config) | {"run_id": uuid.uuid4().hex[:12]}
-    with joined(), claim(config["run_dir"], config["names"]["experiment"]) as folder:
+    agents = os.environ.get("WANDB_SWEEP_ID") and os.environ.get("WANDB_RUN_ID")
+    run_id = agents or uuid.uuid4().hex[:12]
+    config = with_absolute_paths(migrated(config)) | {"run_id": run_id}
+    with (
+        joined(config["trainer"]),
+        claim(config["run_dir"], config["names"]["experiment"]) as folder,
+    ):
         if config.get("sweep") and from_first(folder.config.exists):
-            config = from_first(lambda: same_job(config, folder))
-            if from_first(lambda: has_all_epochs(folder, config["trainer"]["max_epochs"])):
+            config = from_first(lambda: resuming.same_job(config, folder))
+            if from_first(lambda: resuming.has_finished(folder, config["trainer"]["max_epochs"])):
                 log.info("This job has finished already.")
                 return None if rank() else folder.read_results()
         else:
@@ -61,8 +60,22 @@ def train(config: Config) -> Results | None:
 
 def resume(changes: Config) -> Results | None:
     """Go on from a run's last checkpoint, with the settings of conf/resume.yaml."""
-    with joined(), claim(changes["resume"], "") as folder:
-        return _supervise(changed_config(from_first(folder.read_config), changes), folder)
+    with joined(resuming.trainer_of(changes)), claim(changes["resume"], "") as folder:
+        return _supervise(resuming.changed_config(from_first(folder.read_config), changes), folder)
+
+
+def objective(results: Results | None, metric: str | None) -> float | None:
+    """What a sweeper gets of a run: `metric`, or else the one that picked the checkpoint."""
+    if results is None or not (name := metric or results.get("monitor")):
+        return None
+    if name not in (metrics := results["metrics"]):
+        if metric is None:
+            return None
+        raise InputError(
+            f"The run has no optimized_metric={name}.{suggestion(name, metrics)}\nIt has "
+            f"{', '.join(metrics)}. Its results are kept."
+        )
+    return metrics[name]
 
 
 def _supervise(config: Config, folder: RunFolder) -> Results | None:
@@ -71,7 +84,7 @@ def _supervise(config: Config, folder: RunFolder) -> Results | None:
     except BaseException as error:
         would_recur = isinstance(error, InputError | RunError) and not isinstance(error, WriteError)
         if rank() == 0 and folder.config.exists() and not would_recur:
-            command = resume_command(folder, config)
+            command = resuming.resume_command(folder, config)
             log.error("Stopped. To go on from the last checkpoint:\n  %s", command)
         raise
 
@@ -79,118 +92,104 @@ def _supervise(config: Config, folder: RunFolder) -> Results | None:
 def _work(config: Config, folder: RunFolder) -> Results:
     """What each process does. Only the first touches the folder."""
     tune_process()
-    tracker: Tracker = Tracker() if rank() else bind(config["logger"], "logger")()
-    last = from_first(lambda: last_checkpoint(folder, config["trainer"]["max_epochs"]))
-    assembly = in_turns(lambda: reassemble(config, last, folder.last) if last else assemble(config))
-    views = gather_objects((assembly.blueprint["spec"], assembly.data.sizes))
+    last = from_first(lambda: resuming.last_checkpoint(folder, config["trainer"]))
+    loggers = build_loggers(config.get("logger") or {}, folder.path)
+    named = {f"callbacks.{k}": node for k, node in (config.get("callbacks") or {}).items() if node}
+    for key, node in named.items():
+        bind(node, key)  # a typing slip shows before the data is read
+    run = in_turns(partial(assemble, config, last))
+    config, data, method, resumed = run.config, run.data, run.method, bool(last)
+    del last
+    views = gather_objects((dict(data.spec), data.sizes))
     if any(view != views[0] for view in views):
         raise InputError("The machines have different data. Give each the same data_dir.")
+
+    best = BestEpoch(run.monitor, data.standard_error)
+    recorder = Recorder(folder, best)
+    callbacks = [_callback(node, key, run, folder) for key, node in named.items()]
+    callbacks += [Meter(), BatchNames(), CpuEstimate(config["smaller_experiments"]), best, recorder]
+    every = (config.get("logger") or {}).get("every_n_steps", 50)
+    trainer = build_trainer(
+        config["trainer"], callbacks, folder.path, logger=loggers, log_every_n_steps=every
+    )
     if rank() == 0:
-        folder.write_config(assembly.config)
-        folder.write_notices(assembly.blueprint["notices"])
-    log.info("The run's folder is %s", folder.path)
-    tracker.start(folder.path, assembly.config, config["run_id"], assembly.data.public)
-    try:
-        recorder, precision = _fit(assembly, folder, tracker, last["progress"] if last else None)
-        results = _conclude(assembly, folder, recorder, precision)
-        tracker.log_results(results["metrics"], _examples(assembly))
-    except BaseException:
-        tracker.finish(failed=True)
-        raise
-    tracker.finish(failed=False)
+        folder.write_config(config)
+        folder.write_notices(method.notices)
+    _announce(run, folder, trainer)
+
+    with logging_to(trainer.loggers, config, data.public):
+        with late_refusals():
+            trainer.fit(method, datamodule=data, ckpt_path=folder.last if resumed else None)
+        results = _conclude(run, folder, trainer, recorder)
+        for logger in trainer.loggers:
+            if isinstance(logger, Wandb):
+                logger.log_results(results["metrics"], _examples(run))
     log.info("The checkpoints, curves and predictions are in %s", folder.path)
     return results
 
 
-def _fit(
-    assembly: Assembly, folder: RunFolder, tracker: Tracker, progress: StoredProgress | None
-) -> tuple[Recorder, str]:
-    config, data, method = assembly.config, assembly.data, assembly.method
-    meter = Meter()
-    mid_epoch = MidEpoch(assembly, meter, progress.get("cut") if progress else None)
-    recorder = Recorder(folder, assembly, meter, mid_epoch, tracker, progress)
-    callbacks: list[Callback] = [
-        EpochSeed(config["seed"]),
-        meter,
-        Progress(),
-        BatchNames(),
-        tracker,
-    ]
-    callbacks += [mid_epoch, recorder]
-    if config["smaller_experiments"]:
-        callbacks.append(CpuEstimate(config["smaller_experiments"]))
-    trainer = build_trainer(config["trainer"], callbacks)
+def _callback(node: Config, key: str, run: Assembly, folder: RunFolder) -> Callback:
+    if node.get("monitor") == "auto":
+        require(bool(run.monitor), f"{key}.monitor", "auto", "a metric's name, with select_on=last")
+        node = node | {"monitor": run.monitor}
+    # In a folder of its own, a ModelCheckpoint cannot overwrite last.ckpt.
+    return build(node, key, dirpath=folder.last.parent / key.partition(".")[2])
 
-    parameters = sum(parameter.numel() for parameter in method.parameters())
+
+def _announce(run: Assembly, folder: RunFolder, trainer: Trainer) -> None:
+    parameters = sum(parameter.numel() for parameter in run.method.parameters())
+    log.info("The run's folder is %s", folder.path)
     log.info("Training %s parameters on %s.", f"{parameters:,}", describe_hardware(trainer))
-    log.info("Samples: %s.", ", ".join(f"{name} {size}" for name, size in data.sizes.items()))
-    for note in data.notes:
+    log.info("Samples: %s.", ", ".join(f"{name} {size}" for name, size in run.data.sizes.items()))
+    for note in run.data.notes:
         log.info(note)
-    recorder.restore_folder()
-    epochs = config["trainer"]["max_epochs"]
-    if len(recorder.history) < epochs:
-        with late_refusals():
-            trainer.fit(method, datamodule=data)
-    if recorder.whole_epochs < epochs:
+
+
+def _conclude(run: Assembly, folder: RunFolder, trainer: Trainer, recorder: Recorder) -> Results:
+    """`fit` has left the method with the best epoch's weights, and calibrated."""
+    data, method, history, best = run.data, run.method, recorder.best.history, recorder.best.row
+    whole, stopped_early = len(history) - recorder.cut, recorder.stopped_early(trainer)
+    if whole < (trainer.max_epochs or 0):
         data.notes.append(
-            f"A limit under trainer ended the run after {recorder.whole_epochs} whole epochs of "
-            f"{epochs}. resume= goes on from there."
+            f"Early stopping ended the run after {whole} epochs of {trainer.max_epochs}."
+            if stopped_early
+            else f"A limit under trainer ended the run after {whole} whole epochs of "
+            f"{trainer.max_epochs}. resume= goes on from there."
         )
-    return recorder, trainer.precision
-
-
-def _conclude(assembly: Assembly, folder: RunFolder, recorder: Recorder, precision: str) -> Results:
-    config, data, method = assembly.config, assembly.data, assembly.method
-    method.load_state_dict(recorder.best_weights)
-    method.eval()
-    best, history = recorder.best_row, recorder.history
-    metrics = data.judge(method) | {name: best[name] for name in best if name.startswith("val/")}
-    scores, predictions = score_test_sets(
-        method, data, build_trainer(config["trainer"], [Progress()])
-    )
-    images, seconds = (
-        sum(row[key] for row in history) for key in ("train_images", "train_seconds")
-    )
-    results = assembly.blueprint["origin"] | {
-        "data": assembly.blueprint["data"]["name"],
+    stopped_early |= trainer.global_step == trainer.max_steps
+    scores, predictions = score_test_sets(method, data, trainer)
+    images, seconds = (sum(row[k] for row in history) for k in ("train_images", "train_seconds"))
+    results = {key: value for key, value in method.origin.items() if key != "epoch"} | {
+        "data": method.trained_on["name"],
         "epochs": len(history),
-        "whole_epochs": recorder.whole_epochs,
+        "whole_epochs": whole,
+        "stopped_early": stopped_early,
         "headline_metric": method.headline_metric,
+        "monitor": run.monitor,
         "best_epoch": best["epoch"],
-        "precision": precision,
+        "precision": trainer.precision,
         "train_images_per_second": round(images / seconds, 2),
         "peak_memory_mb": max(row["peak_memory_mb"] for row in history),
         "skipped_rows": data.skipped,
         "shared_images": data.shared,
         "notes": data.notes,
-        "notices": assembly.blueprint["notices"],
-        "metrics": metrics | scores,
+        "notices": method.notices,
+        "metrics": {k: v for k, v in best.items() if k.startswith(_OF_THE_BEST_EPOCH)} | scores,
     }
     if rank() == 0:
-        recorder.draw_curves()
-        log.info("Calibrating the confidence.")
-        calibration = data.calibrate(method.eval(), _calibration_size(config))
-        findings = data.findings(method.eval())
         # Only now that all exist do they replace those of an earlier finish.
-        recorder.save_best(calibration)
+        recorder.draw_curves(method)
+        recorder.save_best(method)
         folder.write_history(history)
         folder.write_predictions(predictions)
-        for name, content in findings.items():
-            folder.write_finding(name, content)
+        folder.write_resolved_labels(method.resolved_labels)
         folder.write_results(results)  # the last file: it marks the run as finished
     return results
 
 
-def _calibration_size(config: Config) -> int:
-    """A trial that validates on a few batches calibrates on as few."""
-    limit = config["trainer"]["limit_val_batches"]
-    most = limit * config["data"].get("batch_size", 1) if isinstance(limit, int) else _CALIBRATED_ON
-    return min(most, _CALIBRATED_ON)
-
-
-def _examples(assembly: Assembly) -> Iterator[dict[str, Any]]:
+def _examples(run: Assembly) -> Iterator[dict[str, Any]]:
     """Made only if the logger asks for them."""
-    data, method = assembly.data, assembly.method.eval()
+    data, method = run.data, run.method.eval()
     name = [*data.watched, *data.test_sets, "train"][0]
     rows = (row for batch in data.evaluation_loader(name) for row in method.examples(batch))
     yield from itertools.islice(rows, _EXAMPLES)

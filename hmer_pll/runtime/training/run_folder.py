@@ -17,16 +17,31 @@ from hmer_pll.core.io.files import write_bytes, write_text
 from hmer_pll.core.io.sheet_writing import Rows, write_csv
 from hmer_pll.runtime.report.curves import draw_curves
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# The keys of config.yaml that change no result.
+INCIDENTAL = (
+    *("format_version", "run_id", "run_dir", "sweep", "logger", "trust", "optimized_metric"),
+    *("data.num_workers", "data.data_dir"),
+)
 _OURS = ("config.yaml", "results.json", "metrics.csv", "curves.png", "checkpoints", "predictions")
 
 Results = dict[str, Any]
 
 
+def migrated(config: dict[str, Any]) -> dict[str, Any]:
+    """In format 1, `logger` named one of two classes that were no loggers of Lightning's."""
+    if config.get("format_version") != 1:
+        return config
+    logger = config["logger"] | {"_target_": "hmer_pll.runtime.training.loggers.Wandb"}
+    if config["logger"]["_target_"].endswith(".Tracker"):
+        logger = {}
+    return config | {"format_version": FORMAT_VERSION, "logger": logger, "callbacks": {}}
+
+
 def whole_epochs(results: Results) -> int:
     if "whole_epochs" in results:
         return results["whole_epochs"]
-    # Release 0.1.0 told of a time limit in a note alone.
+    # Format 1 told of a time limit in a note alone.
     cut = re.search(r"ended the run after (\d+) whole epochs", " ".join(results["notes"]))
     return int(cut[1]) if cut else results["epochs"]
 
@@ -78,9 +93,9 @@ class RunFolder:
             raise InputError(
                 f"{path} is not that of a training run. Name a folder that train made."
             )
-        if config["format_version"] != FORMAT_VERSION:
+        if config["format_version"] not in (1, 2):
             raise InputError(f"{path} is from a newer release. Upgrade hmer_pll.")
-        return config
+        return migrated(config)
 
     def write_notices(self, notices: Sequence[str]) -> None:
         if notices:
@@ -97,11 +112,12 @@ class RunFolder:
             rows = (f"{sample}\t{text}\n" for sample, text in sorted(predictions.items()))
             write_text(self.path / "predictions" / f"{name}.tsv", "".join(rows))
 
-    def write_finding(self, name: str, content: Rows | str) -> None:
-        if isinstance(content, str):
-            write_text(self.path / name, content)
-        else:
-            write_csv(self.path / name, content)
+    def write_resolved_labels(self, files: Mapping[str, Rows | str]) -> None:
+        for name, content in files.items():
+            if isinstance(content, str):
+                write_text(self.path / name, content)
+            else:
+                write_csv(self.path / name, content)
 
     def write_results(self, results: Mapping[str, Any]) -> None:
         libraries = ("torch", "torchvision", "lightning", "torchmetrics", "hydra-core")

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from hmer_pll.core.arguments import check_settings, path_arguments
 from hmer_pll.core.checkpoint import Checkpoint
 from hmer_pll.core.data.datamodule import ExperimentData
 from hmer_pll.core.errors import InputError
+from hmer_pll.core.io.paths import WITHHELD
 from hmer_pll.core.method import Method
 from hmer_pll.core.parts import factory
 from hmer_pll.hmer.data.files import FormulaFiles
 from hmer_pll.pll.data.files import ImageFiles
-from hmer_pll.runtime.cli.config import DATA_PATHS, Config
-from hmer_pll.runtime.cli.paths import WITHHELD
-from hmer_pll.runtime.training.binding import check_arguments
+from hmer_pll.runtime.cli.config import Config
 from hmer_pll.runtime.training.run_folder import RunFolder
 
 # A checkpoint's author does not choose what its reader downloads, or how many processes start.
@@ -32,27 +32,30 @@ def scored_data(
     checkpoint: Checkpoint, source: Path, method: Method, config: Config
 ) -> ExperimentData:
     """With the changes of conf/evaluate.yaml, and not loaded yet."""
+    if not checkpoint["data"]["name"]:
+        raise InputError(f"{source} has never been fitted to any data. Name a trained model.")
     stored, changes = factory(checkpoint["data"], config["trust"]), config["data"]
-    make: Callable[..., ExperimentData] = stored.func
+    make: Any = stored.func
     arguments = {k: v for k, v in stored.keywords.items() if k not in _NOT_FROM_A_CHECKPOINT}
-    arguments |= _paths_of_its_run(arguments, source)
+    arguments |= _paths_of_its_run(make, arguments, source)
     if named := {key for key in changes.keys() & _NAMING_NEW_IMAGES if changes[key]}:
         arguments = {k: v for k, v in arguments.items() if k not in _OF_THE_RUNS_FILES}
         if not named <= _settings_of(make):
             make, arguments = _reading_files(checkpoint["spec"], arguments)
-    if unread := sorted(changes.keys() & getattr(make, "training_only", ())):
+    if unread := sorted(changes.keys() & make.training_only):
         raise InputError(
             f"evaluate reads no data.{unread[0]}. Name what it is to score with data.test_images "
             "and data.test_labels."
         )
     data_dir = config["data_dir"] if "data_dir" in _settings_of(make) else None
     if data_dir is not None or named & {"root", "test_images"}:
-        arguments = {key: value for key, value in arguments.items() if key not in DATA_PATHS}
+        files = path_arguments(make) - {"data_dir"}
+        arguments = {key: value for key, value in arguments.items() if key not in files}
     if data_dir is not None:
         arguments["data_dir"] = data_dir
     elif not Path(arguments.get("data_dir", "")).is_dir():  # trained on another machine
         del arguments["data_dir"]
-    check_arguments(make, changes, "data")
+    check_settings(make, changes, "data.")
     data = make(**_with_every_path(arguments | changes, source, bool(named) or bool(data_dir)))
     if named and not changes.keys() & _AS_IN_TRAINING:
         data.prepare_with(method.predictor(checkpoint.get("calibration")))
@@ -63,14 +66,14 @@ def _settings_of(make: Callable[..., Any]) -> set[str]:
     return set(inspect.signature(make).parameters)
 
 
-def _paths_of_its_run(arguments: Arguments, source: Path) -> Arguments:
+def _paths_of_its_run(make: Any, arguments: Arguments, source: Path) -> Arguments:
     """From the config.yaml of the run in whose folder the checkpoint lies, if it is that run's."""
     try:
         settings = RunFolder(source.resolve().parent.parent).read_config()["data"]
     except InputError:
         return {}
     withheld = {key for key, value in arguments.items() if value == WITHHELD}
-    shared = arguments.keys() & settings.keys() - withheld - set(DATA_PATHS)
+    shared = arguments.keys() & settings.keys() - withheld - path_arguments(make)
     if any(arguments[key] != settings[key] for key in shared if not callable(arguments[key])):
         return {}
     return {key: settings[key] for key in withheld & settings.keys()}

@@ -1,4 +1,4 @@
-"""Building Lightning's trainer: the device, the precision and the checks on its settings."""
+"""Building Lightning's trainer. Each of its arguments is honoured, or refused by name."""
 
 import logging
 import os
@@ -7,19 +7,24 @@ import signal
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
 
 import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from lightning.pytorch.strategies import DDPStrategy
 
+from hmer_pll.core.arguments import Count, Positive, check_settings
+from hmer_pll.core.checkpoint_io import SafeCheckpointIO
 from hmer_pll.core.distributed import world_size
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.precision import has_fast_bf16
-from hmer_pll.runtime.training.binding import check_type
+from hmer_pll.runtime.training.binding import build
+from hmer_pll.runtime.training.callbacks.progress import BarOnStandardError
 
 # Lightning's advice on matters that are settled by design here.
 _ADVICE = (
@@ -27,68 +32,99 @@ _ADVICE = (
     ".*GPU available but not used",
     ".*but have no `val_dataloader`",
     ".*Total length of `list` across ranks is zero",
-    ".*It is recommended to use `self.log",  # torchmetrics has summed over the processes
+    ".*is smaller than the logging interval",
+    ".*but have no logger configured",
+    ".*module.s. in eval mode",
     ".*was called before the ``update`` method",  # in a process for which no batch was left
-    ".*`broadcast_buffers` is deprecated",  # torch 2.11 has no other name for it
-    ".*Grad strides do not match",  # on an axis of length 1, where they mean nothing
-    r".*isinstance\(treespec, LeafSpec\)",
 )
-_WITH_UNUSED = "ddp_find_unused_parameters_true"
-_LIMITS = ("limit_train_batches", "limit_val_batches", "limit_test_batches")
+_SEVERAL = ("callbacks", "plugins", "logger")
 
 
-def build_trainer(settings: Mapping[str, Any], callbacks: Sequence[Callback] = ()) -> Trainer:
+@dataclass
+class _Supported:
+    """Where a run can take less than Lightning does."""
+
+    accelerator: Literal["auto", "cpu", "cuda", "gpu"]
+    strategy: Literal["auto", "ddp", "ddp_find_unused_parameters_true"]
+    precision: Literal["auto", "32-true", "bf16-mixed", "16-mixed", 32, 16, "bf16"]
+    max_epochs: Count  # the schedules need an end
+    accumulate_grad_batches: Count
+    num_nodes: Count
+    limit_train_batches: Positive | None
+    enable_checkpointing: Literal[True]
+    use_distributed_sampler: Literal[False]  # a plan has each process's share already
+    reload_dataloaders_every_n_epochs: Literal[1]
+
+
+def uses_cuda(settings: Mapping[str, Any]) -> bool:
+    return settings.get("accelerator") != "cpu" and torch.cuda.is_available()
+
+
+def count_devices(settings: Mapping[str, Any]) -> int:
+    """On this machine. It also tries the settings, before any time is spent on the data."""
+    return build_trainer({k: v for k, v in settings.items() if k not in _SEVERAL}).num_devices
+
+
+def build_trainer(
+    settings: Mapping[str, Any],
+    callbacks: Sequence[Callback] = (),
+    folder: Path | None = None,
+    **defaults: Any,
+) -> Trainer:
+    """`callbacks` follow any in the settings, which take the place of `defaults`."""
     _check(settings)
-    accelerator, precision = settings["accelerator"], settings["precision"]
-    if accelerator == "auto":
-        accelerator = "cuda" if torch.cuda.is_available() else "cpu"
-    elif accelerator != "cpu" and not torch.cuda.is_available():
-        raise InputError("PyTorch finds no CUDA device. Use trainer=cpu, or a CUDA build of torch.")
-    if precision == "auto":
-        fast = has_fast_bf16("cpu" if accelerator == "cpu" else "cuda")
-        precision = "bf16-mixed" if fast else "32-true"
-
+    given = {k: build(v, f"trainer.{k}", save_dir=folder) for k, v in settings.items()}
+    given["accelerator"] = "cuda" if uses_cuda(settings) else "cpu"
+    if given["precision"] == "auto":
+        given["precision"] = "bf16-mixed" if has_fast_bf16(given["accelerator"]) else "32-true"
+    given["strategy"] = _ddp(given) if world_size() > 1 else "auto"
+    # The environment reads the places that `launch` has settled.
+    given["plugins"] = [*_listed(given.get("plugins")), LightningEnvironment(), SafeCheckpointIO()]
+    given["callbacks"] = every = [*_listed(given.get("callbacks")), _OwnSigterm(), *callbacks]
+    if given.get("enable_progress_bar", True) and not any(
+        isinstance(c, ProgressBar) for c in every
+    ):
+        every.append(BarOnStandardError())
+    # Lightning adds a checkpoint callback of its own unless it is told this or given one.
+    given["enable_checkpointing"] = any(isinstance(callback, Checkpoint) for callback in every)
+    usual = {"logger": False, "enable_model_summary": False, "num_sanity_val_steps": 0}
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     for advice in _ADVICE:
         warnings.filterwarnings("ignore", advice)
-    fixed: dict[str, Any] = {
-        "logger": False,
-        # Lightning adds a checkpoint callback of its own unless it is told this or given ours.
-        "enable_checkpointing": any(isinstance(callback, Checkpoint) for callback in callbacks),
-        "enable_progress_bar": False,
-        "enable_model_summary": False,
-        "num_sanity_val_steps": 0,
-        "use_distributed_sampler": False,
-        "reload_dataloaders_every_n_epochs": 1,
-        "plugins": [LightningEnvironment()],  # reads the places that `cluster` has settled
-    }
-    chosen: dict[str, Any] = {
-        "accelerator": accelerator,
-        "precision": precision,
-        "callbacks": [_OwnSigterm(), *callbacks],
-        "strategy": _ddp(settings.get("strategy", "auto"), accelerator)
-        if world_size() > 1
-        else "auto",
-    }
     try:
-        trainer = Trainer(**fixed | dict(settings) | chosen)
-    except (MisconfigurationException, ValueError, TypeError) as error:
+        trainer = Trainer(**{"default_root_dir": folder} | usual | defaults | given)
+    except (MisconfigurationException, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"A setting under trainer is wrong: {error}") from error
-    known = trainer.precision in ("32-true", "bf16-mixed", "16-mixed")
-    require(known, "trainer.precision", precision, "auto, 32-true, bf16-mixed or 16-mixed")
     _check_processes(trainer)
     return trainer
 
 
-def _ddp(strategy: str, accelerator: str) -> DDPStrategy:
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] * (value is not None)
+
+
+def _check(settings: Mapping[str, Any]) -> None:
+    limited = {k: v for k, v in settings.items() if k in _Supported.__annotations__}
+    check_settings(_Supported, limited, "trainer.")
+    if settings["accelerator"] not in ("auto", "cpu") and not torch.cuda.is_available():
+        raise InputError("PyTorch finds no CUDA device. Use trainer=cpu, or a CUDA build of torch.")
+    limit = settings.get("max_time")
+    readable = not isinstance(limit, str | int | float) or re.fullmatch(r"(\d+:){3}\d+", str(limit))
+    require(bool(readable), "trainer.max_time", limit, "DD:HH:MM:SS, as in 00:01:30:00")
+    require(bool(str(limit).strip("0:")), "trainer.max_time", limit, "above 0")
+    others = settings.keys() - limited.keys()
+    check_settings(Trainer, {key: settings[key] for key in others}, "trainer.")
+
+
+def _ddp(given: Mapping[str, Any]) -> DDPStrategy:
     # Unless it looks for unused weights, DDP regroups the gradients after its first step. A resumed
     # run then adds them in another order, which shows with three terms or more on an exact device.
-    keep_order = accelerator == "cpu" and world_size() > 2
+    keep_order = given["accelerator"] == "cpu" and world_size() > 2
     return DDPStrategy(
         # It would send every soft target before every step. `Method` shares buffers once an epoch.
         broadcast_buffers=False,
-        find_unused_parameters=keep_order or strategy == _WITH_UNUSED,
+        find_unused_parameters=keep_order or "unused" in given.get("strategy", ""),
     )
 
 
@@ -121,35 +157,16 @@ class _OwnSigterm(Callback):
     on_train_start = on_test_start = _take_back
 
 
-def _check(settings: Mapping[str, Any]) -> None:
-    accelerator = settings["accelerator"]
-    known = accelerator in ("auto", "cpu", "cuda", "gpu")
-    require(known, "trainer.accelerator", accelerator, "auto, cpu or cuda")
-    strategy = settings.get("strategy", "auto")
-    known = strategy in ("auto", "ddp", _WITH_UNUSED)
-    require(known, "trainer.strategy", strategy, f"auto, ddp or {_WITH_UNUSED}")
-    for name in ("max_epochs", "accumulate_grad_batches", "num_nodes"):
-        value = settings.get(name, 1)
-        require(
-            type(value) is int and value > 0, f"trainer.{name}", value, "a whole number above 0"
-        )
-    for name in _LIMITS:
-        check_type(f"trainer.{name}", settings.get(name), float | None)
-    limit = settings.get("limit_train_batches")
-    require(limit is None or limit > 0, "trainer.limit_train_batches", limit, "above 0")
-    limit = settings.get("max_time")
-    readable = not isinstance(limit, str | int | float) or re.fullmatch(r"(\d+:){3}\d+", str(limit))
-    require(bool(readable), "trainer.max_time", limit, "DD:HH:MM:SS, as in 00:01:30:00")
-    require(bool(str(limit).strip("0:")), "trainer.max_time", limit, "above 0")
-
-
 @contextmanager
 def late_refusals() -> Iterator[None]:
-    """Lightning can judge some settings only once it has seen the data."""
+    """Lightning can judge some settings only once it has seen the data, or an epoch's metrics."""
     try:
         yield
-    except MisconfigurationException as error:
-        raise InputError(f"A setting under trainer is wrong: {error}") from error
+    except (MisconfigurationException, RuntimeError, ValueError) as error:
+        ours = re.match(r"\s*(Early stopping conditioned|`val_check_interval`)", str(error))
+        if not ours and not isinstance(error, MisconfigurationException):
+            raise
+        raise InputError(f"A setting is wrong: {error}") from error
 
 
 def describe_hardware(trainer: Trainer) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import torch
 
@@ -10,17 +10,23 @@ from hmer_pll.core.checkpoint import Checkpoint, load_weights
 from hmer_pll.core.data.datamodule import ExperimentData
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.method import Method
-from hmer_pll.hmer.pointer_module import PointerModule
+from hmer_pll.core.parts import named_class
 from hmer_pll.runtime.training.transfer import rearranged, symbol_axes
 from hmer_pll.weights import BUNDLED
 
 _SYMBOLS_NAMED = 20
 
 
+@runtime_checkable
+class Initialised(Protocol):
+    def initialise(self, spec: Any) -> None:
+        """At the start of a run that has no other weights."""
+
+
 def initialise_parts(method: Method, data: ExperimentData) -> None:
     for part in method.modules():
-        if callable(initialise := getattr(part, "initialise", None)):
-            initialise(data.spec)
+        if isinstance(part, Initialised):
+            part.initialise(data.spec)
 
 
 def start_from(
@@ -31,7 +37,7 @@ def start_from(
     data: ExperimentData,
 ) -> None:
     """The network alone: what a method believed of another run's samples does not carry over."""
-    if source == BUNDLED and not isinstance(method, PointerModule):
+    if source == BUNDLED and not isinstance(method, named_class(start["method"]["name"]) or ()):
         raise InputError(
             "The bundled reader has a network of its own. To teach it your formulas, use "
             "experiment=reader_finetune data.images=PATH data.labels=FILE."
@@ -51,8 +57,7 @@ def start_from(
             + (f" Dropped: {_named(dropped)}." if dropped else "")
         )
     load_weights(method.network, weights, source)
-    if isinstance(method, PointerModule):
-        method.admit([token for token in new if token not in old])
+    method.admit([symbol for symbol in new if symbol not in old])
 
 
 def _named(symbols: Sequence[str]) -> str:

@@ -1,6 +1,6 @@
 """Synthesis as a dataset, on which any formula model can train."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count, islice
@@ -9,15 +9,14 @@ from random import Random
 from typing import Any
 
 from PIL import Image
-from torch.utils.data import DataLoader
+from torch.utils.data import Dataset
 
+from hmer_pll.core.arguments import Count
 from hmer_pll.core.data.survey import Preview
 from hmer_pll.core.distributed import rank, world_size
-from hmer_pll.core.errors import FileError, InputError, require
-from hmer_pll.core.io.images import Mode, Size
-from hmer_pll.core.method import Method
+from hmer_pll.core.errors import FileError, InputError
+from hmer_pll.core.io.images import Mode, Size, Source
 from hmer_pll.core.notices import NON_COMMERCIAL, SYMBOLS_CREDIT
-from hmer_pll.core.parts import register
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.crohme import Crohme
 from hmer_pll.hmer.data.datamodule import Sets
@@ -25,14 +24,12 @@ from hmer_pll.hmer.data.formats.inkml import Stroke, draw_strokes, place_strokes
 from hmer_pll.hmer.data.formats.picture import Bitmap, Picture
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.synthesis import symbols
-from hmer_pll.hmer.data.synthesis.drafts import Drafter
+from hmer_pll.hmer.data.synthesis.drafts import Draft, Drafter
 from hmer_pll.hmer.data.synthesis.drawing import draw
 from hmer_pll.hmer.data.synthesis.expressions import Expression, collection_of, read_expressions
 from hmer_pll.hmer.data.synthesis.glyphs import Glyphs, read_collection, skeletons
 from hmer_pll.hmer.data.synthesis.stream import SyntheticBatches, plan_stream
 from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.method import FormulaMethod
-from hmer_pll.hmer.reading.confidence import calibrate_on
 
 _STANDARD_DIGIT = 36  # pixels high, in CROHME's bitmaps
 _SHOWN = 100  # of the real expressions stand for the training set, where a finite one is needed
@@ -58,16 +55,11 @@ def as_formula(expression: Expression) -> Formula:
     return Formula(expression.name, expression.tokens, Picture(source, source.size, "light"))
 
 
-@register("synthesis")
 @dataclass(kw_only=True, eq=False)
 class Synthesis(Crohme):
     """The settings are described in conf/data/synthesis.yaml. The test sets are CROHME's."""
 
-    epoch_batches: int = 150
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(self.epoch_batches > 0, "data.epoch_batches", self.epoch_batches, "above 0")
+    epoch_batches: Count = 150
 
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
         vocabulary = vocabulary or Vocabulary(symbols.TOKENS)
@@ -109,26 +101,26 @@ class Synthesis(Crohme):
             raise InputError(f"{folder} has no InkML file that names its symbols' strokes.")
         return expressions
 
-    def training_loader(self, epoch: int) -> DataLoader[FormulaBatch]:
+    def training_plan(self, epoch: int) -> list[list[Draft]]:
         """Each process draws formulas of its own."""
         random = Random(f"{self.seed} {epoch} {rank()}")
-        plan = plan_stream(self.drafter, self.epoch_batches, self.batch_size / world_size(), random)
-        batches = SyntheticBatches(Vocabulary(self.spec["vocabulary"]), self.spec["ink"])
-        return self.loader(batches, plan)
+        return plan_stream(self.drafter, self.epoch_batches, self.batch_size / world_size(), random)
 
-    def calibrate(self, method: Method, most: int) -> dict[str, Any]:
-        """On the validation set and as many new synthetic photos, prepared as `predict` does."""
-        assert isinstance(method, FormulaMethod)
-        held_out, random = self._sample("val", most // 2), Random(f"{self.seed} calibration")
+    def training_batches(self) -> Dataset[FormulaBatch]:
+        return SyntheticBatches(Vocabulary(self.spec["vocabulary"]), self.spec["ink"])
+
+    def held_out(self, most: int, prepare: Callable[[Source, str], Any]) -> list[Formula]:
+        """The validation split and as many new synthetic photos, prepared as `predict` does."""
+        held_out, random = self.sample("val", most // 2), Random(f"{self.seed} calibration")
         drafts = (self.drafter.draft(random) for _ in count())
         photos = islice((draft for draft in drafts if draft.photo and draft.marks), len(held_out))
         held_out += [Formula(draft.name, tuple(draft.tokens), draw(draft)) for draft in photos]
-        predictor, prepared = method.predictor(self.preprocessing()), []
+        prepared = []
         for formula in held_out:
             with suppress(FileError):
-                pixels = predictor.prepare(Bitmap(formula.pixels), formula.name)
+                pixels = prepare(Bitmap(formula.pixels), formula.name)
                 prepared.append(replace(formula, image=pixels))
-        return {"confidence": calibrate_on(prepared, method.reader())} if prepared else {}
+        return prepared
 
     def previews(self) -> Iterator[Preview]:
         random = Random(self.seed)

@@ -12,7 +12,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hmer_pll.core.parts import register
 from hmer_pll.core.precision import widen
 from hmer_pll.hmer.latex.syntax import CONTEXTS
 
@@ -96,7 +95,6 @@ class _Layer(nn.Module):
         return state + self.think(self.norms[2](state)), scores[:, :, 0]
 
 
-@register("pointer_decoder")
 class PointerDecoder(nn.Module):
     knots: Tensor
 

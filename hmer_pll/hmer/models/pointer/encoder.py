@@ -8,8 +8,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hmer_pll.core.parts import register
-
 
 def _conv(
     inputs: int, outputs: int, kernel: int = 3, stride: int = 1, gain: float = 2
@@ -41,7 +39,6 @@ class _Residual(nn.Sequential):
         return features + super().forward(features)
 
 
-@register("context_encoder")
 class ContextEncoder(nn.Module):
     """Args:
     stem: The channels at a quarter of the image's size.

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from hmer_pll.core.parts import register
 from hmer_pll.core.precision import widen
 from hmer_pll.hmer.data.vocabulary import EOS
 from hmer_pll.hmer.models.pointer.decoder import PointerDecoder
@@ -23,7 +22,6 @@ class Cells(NamedTuple):
     writing: Tensor  # the log of its digits' height over the usual one, and its tilt
 
 
-@register("pointer_network")
 class PointerNetwork(nn.Module):
     def __init__(
         self,

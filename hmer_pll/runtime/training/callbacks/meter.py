@@ -7,16 +7,21 @@ import psutil
 import torch
 from lightning import Callback, LightningModule, Trainer
 
-from hmer_pll.core.distributed import gather_objects
+from hmer_pll.core.callbacks.loss_means import log_figures
+from hmer_pll.core.distributed import gather_objects, own_entry
 
 
 class Meter(Callback):
-    """Loading counts towards the time; validation and saving do not."""
+    """Loading counts towards the time; validation at an epoch's end and saving do not."""
+
+    def __init__(self) -> None:
+        self.images, self.seconds, self.peak_bytes = 0, 0.0, 0
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.started, self.process = time.perf_counter() - self.seconds, psutil.Process()
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self.started = time.perf_counter()
-        self.images = self.peak_bytes = 0
-        self.process = psutil.Process()
+        self.started, self.images, self.peak_bytes = time.perf_counter(), 0, 0
 
     def on_before_backward(self, trainer: Trainer, pl_module: LightningModule, loss: Any) -> None:
         # Now every activation is held. A CPU keeps no peak that all platforms can read.
@@ -31,20 +36,14 @@ class Meter(Callback):
         self.images += len(batch.names)
         self.seconds = time.perf_counter() - self.started
 
-    def so_far(self) -> tuple[int, float]:
-        return self.images, self.seconds
-
-    def go_on_from(self, images: int, seconds: float) -> None:
-        self.images = images
-        self.started -= seconds
-
-    def columns(self) -> dict[str, float]:
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         """All processes' images, and the largest time and memory of any."""
-        images, seconds, peaks = zip(
-            *gather_objects((self.images, self.seconds, self.peak_bytes)), strict=True
-        )
-        return {
-            "train_images": sum(images),
-            "train_seconds": round(max(seconds), 3),
-            "peak_memory_mb": round(max(peaks) / 2**20),
-        }
+        images, seconds, peaks = zip(*self.state_dict()["processes"], strict=True)
+        figures = {"train_images": sum(images), "train_seconds": round(max(seconds), 3)}
+        log_figures(pl_module, figures | {"peak_memory_mb": round(max(peaks) / 2**20)})
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"processes": gather_objects((self.images, self.seconds, self.peak_bytes))}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.images, self.seconds, self.peak_bytes = own_entry(state_dict["processes"]) or (0, 0, 0)

@@ -1,69 +1,43 @@
-"""What a run shows while it works: one bar for all of training, and a line an epoch."""
+"""What a run shows while it works: Lightning's bar, and a line an epoch."""
 
 import logging
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stdout
 from typing import Any
 
-from lightning import Callback, LightningModule, Trainer
+from lightning import Callback, Trainer
+from lightning.pytorch.callbacks import TQDMProgressBar
 from tqdm import tqdm
-
-from hmer_pll.core.distributed import rank
 
 log = logging.getLogger(__name__)
 
-_FORMAT = "{desc} {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left{postfix}"
 _STEPS_TIMED = 10
 
 
-def _bar(description: str, total: int, done: int = 0) -> "tqdm[Any]":
-    # In a log file every redraw stays, so there are few.
-    interval = 0.2 if sys.stderr.isatty() else 60
-    return tqdm(
-        desc=description,
-        total=total,
-        initial=done,
-        bar_format=_FORMAT,
-        smoothing=0,
-        mininterval=interval,
-        maxinterval=interval,
-        dynamic_ncols=True,
-        leave=False,
-        disable=rank() > 0,
-    )
+def _on_standard_error(make: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def redirected(bar: TQDMProgressBar) -> Any:
+        with redirect_stdout(sys.stderr):
+            return make(bar)
+
+    return redirected
 
 
-class Progress(Callback):
+class BarOnStandardError(TQDMProgressBar):
+    """Standard output is for results. A log file gets no bar, since it would keep every redraw."""
+
     def __init__(self) -> None:
-        self.bar: tqdm[Any] | None = None
+        super().__init__(refresh_rate=int(sys.stderr.isatty()))
 
-    def on_train_epoch_start(self, trainer: Trainer, pl_module: Any) -> None:
-        (done, steps), epochs = pl_module.place_in_epoch(0), trainer.max_epochs or 1
-        description = f"epoch {trainer.current_epoch + 1}/{epochs}"
-        if self.bar is None:
-            self.bar = _bar(description, steps * epochs, steps * trainer.current_epoch + done)
-        self.bar.set_description_str(description, refresh=False)
+    init_sanity_tqdm = _on_standard_error(TQDMProgressBar.init_sanity_tqdm)
+    init_train_tqdm = _on_standard_error(TQDMProgressBar.init_train_tqdm)
+    init_validation_tqdm = _on_standard_error(TQDMProgressBar.init_validation_tqdm)
+    init_test_tqdm = _on_standard_error(TQDMProgressBar.init_test_tqdm)
 
-    def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, *_: Any) -> None:
-        assert self.bar is not None
-        loss = outputs["loss"] * trainer.accumulate_grad_batches  # Lightning has divided it
-        self.bar.set_postfix_str(f"loss {loss:.3f}", refresh=False)
-        self.bar.update()
-
-    def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self.bar = _bar("testing", int(sum(trainer.num_test_batches)))
-
-    def on_test_batch_end(self, *_: Any, **__: Any) -> None:
-        assert self.bar is not None
-        self.bar.update()
-
-    def _close(self, *_: Any, **__: Any) -> None:
-        if self.bar is not None:
-            self.bar.close()
-        self.bar = None
-
-    on_train_end = on_test_end = on_exception = _close
+    def on_train_epoch_start(self, trainer: Trainer, *_: Any) -> None:
+        super().on_train_epoch_start(trainer)
+        self.train_progress_bar.set_description(f"epoch {trainer.current_epoch + 1}")
 
 
 def say(message: str) -> None:
@@ -72,9 +46,12 @@ def say(message: str) -> None:
         log.info(message)
 
 
-def say_epoch(row: Mapping[str, float], metric: str) -> None:
-    shown = [name for name in row if name == "train/loss" or name.endswith(f"/{metric}")]
-    say(f"epoch {row['epoch']}: " + ", ".join(f"{name} {row[name]:.4f}" for name in shown))
+def say_epoch(row: Mapping[str, float], metric: str, seconds_left: float) -> None:
+    shown = [
+        f"{k} {v:.4f}" for k, v in row.items() if k == "train/loss" or k.endswith(f"/{metric}")
+    ]
+    left = f"; about {duration(seconds_left)} left" * (seconds_left >= 2)
+    say(f"epoch {row['epoch']}: {', '.join(shown)}{left}")
 
 
 def duration(seconds: float) -> str:
@@ -92,14 +69,12 @@ class CpuEstimate(Callback):
         self.steps = self.total = 0
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
-        if pl_module.device.type != "cpu":
+        if pl_module.device.type != "cpu" or not self.smaller:
             return
         offers = " or ".join(f"experiment={name}" for name in self.smaller)
         say(f"This recipe is meant for a GPU. On a CPU, try {offers}. Timing the first steps...")
         self.started = time.perf_counter()
-        epochs = (trainer.max_epochs or 1) - trainer.current_epoch
-        done, steps = pl_module.place_in_epoch(0)
-        self.total = steps * epochs - done
+        self.total = trainer.num_training_batches * (pl_module.epochs - trainer.current_epoch)
 
     def on_train_batch_end(self, *_: Any, **__: Any) -> None:
         self.steps += 1

@@ -2,138 +2,110 @@
 
 Lightning would run the whole command again in every process, sweep and all. Here the command's own
 process stays out of the training. It hands the finished configuration to the others, and so is
-free to answer a signal at once, to stop all when one fails, and to go on with a sweep's next job.
+free to answer a signal at once, and to go on with a sweep's next job.
 """
 
-import _thread
+import logging
 import multiprocessing
 import os
+import pickle
 import signal
 import tempfile
 import threading
-import time
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
+from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
+from torch.multiprocessing.spawn import ProcessException, start_processes
 
 from hmer_pll.core.distributed import rank, world_size
 from hmer_pll.core.errors import InputError, RunError
-from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.cli import command, signals
 from hmer_pll.runtime.training.callbacks.memory import naming_memory_settings
-from hmer_pll.runtime.training.launch.cluster import group
-from hmer_pll.runtime.training.trainer import build_trainer
+from hmer_pll.runtime.training.launch.cluster import joined
+from hmer_pll.runtime.training.trainer import count_devices
 
 T = TypeVar("T")
 
-_SECONDS_TO_STOP = 10
+_SECONDS_TO_STOP = 5
 # A fork server imports these once, for every process of every job.
 _SLOW_IMPORTS = ["lightning.pytorch", "torch._dynamo", "matplotlib.figure"]
 
 
 def spread(work: Callable[[], T], settings: Mapping[str, Any]) -> T | None:
     """Run `work` on each of the trainer's devices. Only the first process gets the result."""
-    devices = build_trainer(settings).num_devices
+    devices = count_devices(settings)
     if devices == 1 or world_size() > 1:
         with naming_memory_settings():
             result = work()
         return None if rank() else result
 
-    context: Any = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
-    context.set_forkserver_preload(_SLOW_IMPORTS)
+    method = "spawn" if os.name == "nt" else "forkserver"
+    multiprocessing.set_forkserver_preload(_SLOW_IMPORTS)
+    logging.getLogger("torch.multiprocessing.spawn").setLevel(logging.ERROR)
+    sizes = dict.fromkeys(("WORLD_SIZE", "LOCAL_WORLD_SIZE"), str(devices))
     threads = max(torch.get_num_threads() // devices, 1)
-    workers: dict[Connection, BaseProcess] = {}
     with tempfile.TemporaryDirectory() as meeting:
+        given = work, settings, os.environ | sizes, threads, Path(meeting)
+        started = start_processes(_serve, given, devices, join=False, start_method=method)
         try:
-            for place in range(devices):
-                places = {"RANK": place, "LOCAL_RANK": place, "GROUP_RANK": 0}
-                places |= {"WORLD_SIZE": devices, "LOCAL_WORLD_SIZE": devices}
-                variables = os.environ | {name: str(value) for name, value in places.items()}
-                ours, theirs = context.Pipe()
-                address = f"file://{Path(meeting, 'group')}"
-                worker = context.Process(
-                    target=_serve, args=(work, variables, threads, address, theirs)
-                )
-                worker.start()
-                theirs.close()
-                workers[ours] = worker
-            return _first_result(workers)
+            while started.sentinels:
+                wait(started.sentinels)
+                killed = [p.exitcode for p in started.processes if (p.exitcode or 0) < 0]
+                started.join(grace_period=_SECONDS_TO_STOP)
+        except ProcessException:
+            # The first failure counts: those after it are its echoes.
+            told = sorted(Path(meeting).glob("*.failure"), key=lambda path: path.stat().st_mtime_ns)
+            if told and not killed:
+                raise pickle.loads(told[0].read_bytes()) from None
+            raise RunError(
+                f"One of the run's processes ended with status {[*killed, 1][0]}; -9 often means "
+                "that the machine ran out of memory. The checkpoints are kept, and train "
+                "resume=RUN_DIR goes on."
+            ) from None
         finally:
-            _stop(workers)
-
-
-def _first_result(workers: Mapping[Connection, BaseProcess]) -> Any:
-    """Waits for all. The first failure is raised: those after it are its echoes."""
-    results: dict[Connection, Any] = {}
-    while waiting := [line for line in workers if line not in results]:
-        ready = wait([*waiting, *(workers[line].sentinel for line in waiting)])
-        for line in waiting:
-            if line in ready or workers[line].sentinel in ready:
-                results[line] = _receive(line, workers[line])
-        failures = [result for result in results.values() if isinstance(result, BaseException)]
-        if failures:
-            raise min(failures, key=lambda failure: isinstance(failure, RuntimeError))
-    return results[next(iter(workers))]
-
-
-def _receive(line: Connection, worker: BaseProcess) -> Any:
-    with suppress(EOFError, ConnectionError):
-        if line.poll():
-            return line.recv()
-    worker.join()
-    return RunError(
-        f"One of the run's processes ended with status {worker.exitcode}; -9 often means that the "
-        "machine ran out of memory. The checkpoints are kept, and train resume=RUN_DIR goes on."
-    )
-
-
-def _stop(workers: Mapping[Connection, BaseProcess]) -> None:
-    for line in workers:
-        with suppress(ConnectionError):
-            line.send("stop")
-    deadline = time.monotonic() + _SECONDS_TO_STOP
-    for line, worker in workers.items():
-        worker.join(max(deadline - time.monotonic(), 0))
-        line.close()
-        worker.kill()
-        worker.join()
+            for process in started.processes:
+                process.terminate()
+            for process in started.processes:
+                process.join(_SECONDS_TO_STOP)
+                process.kill()
+        return pickle.loads(Path(meeting, "0.result").read_bytes())
 
 
 def _serve(
-    work: Callable[[], Any], variables: dict[str, str], threads: int, address: str, line: Connection
+    place: int,
+    work: Callable[[], Any],
+    settings: Mapping[str, Any],
+    variables: dict[str, str],
+    threads: int,
+    meeting: Path,
 ) -> None:
     """The life of one process."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command's process answers Ctrl-C
+    threading.Thread(target=_end_with_the_command, daemon=True).start()
     os.environ.clear()
-    os.environ.update(variables)
+    os.environ.update(variables, RANK=str(place), LOCAL_RANK=str(place), GROUP_RANK="0")
     multiprocessing.set_start_method(None, force=True)  # loaders start theirs in the usual way
     torch.set_num_threads(threads)
-    outcome: Any
-    with command.messages(), command.stopping_on_signals():
+    with command.messages(), signals.stopping_on_signals():
         try:
-            threading.Thread(target=_listen, args=(line,), daemon=True).start()
-            with group(address), naming_memory_settings():
-                outcome = work()
-        except (InputError, RunError, command.Terminated) as error:
-            outcome = error
-        except Exception:
-            outcome = RuntimeError(f"In process {variables['RANK']}:\n{traceback.format_exc()}")
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        line.send(outcome)
-        if isinstance(outcome, BaseException):
+            with joined(settings, f"file://{meeting / 'group'}"), naming_memory_settings():
+                (meeting / f"{place}.result").write_bytes(pickle.dumps(work()))
+        except (Exception, signals.Terminated) as error:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            if not isinstance(error, InputError | RunError | signals.Terminated):
+                error = RuntimeError(f"In process {place}:\n{traceback.format_exc()}")
+            (meeting / f"{place}.failure").write_bytes(pickle.dumps(error))
             for loader_worker in multiprocessing.active_children():
                 loader_worker.kill()
             os._exit(1)  # an orderly exit could wait for a process that is gone
 
 
-def _listen(line: Connection) -> None:
-    """Stop when asked. When the command's process is gone, so is its lock: write nothing more."""
-    with suppress(EOFError, ConnectionError):
-        while line.recv():
-            _thread.interrupt_main(signal.SIGTERM)
-    os._exit(1)
+def _end_with_the_command() -> None:
+    """When that is gone, so is its lock on the run's folder, and nothing more may be written."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,45 @@
+"""Bringing a checkpoint of an earlier format to the present one."""
+
+import math
+from typing import Any
+
+from hmer_pll.core.notices import NON_COMMERCIAL, SYNTHETIC
+
+
+def between_epochs(epochs: int, steps: int, batches: int) -> dict[str, Any]:
+    """The `loops` of a Lightning checkpoint after so many epochs, optimiser steps and batches."""
+
+    def counted(total: int, current: int) -> dict[str, Any]:
+        stages = ("ready", "started", "processed", "completed")
+        return {"total": dict.fromkeys(stages, total), "current": dict.fromkeys(stages, current)}
+
+    optimizer = {"step": counted(steps, 0), "zero_grad": counted(steps, 0)}
+    fit = {
+        "epoch_progress": counted(epochs, epochs),
+        "epoch_loop.state_dict": {"_batches_that_stepped": steps},
+        "epoch_loop.batch_progress": counted(batches, 0) | {"is_last_batch": False},
+        "epoch_loop.automatic_optimization.optim_progress": {"optimizer": optimizer},
+        "epoch_loop.manual_optimization.optim_step_progress": counted(steps, 0),
+    }
+    return {"fit_loop": fit, "validate_loop": {}, "test_loop": {}, "predict_loop": {}}
+
+
+def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 has none of Lightning's keys, and at first had no notices."""
+    bundled = stored["origin"].get("experiment") == "can_bundled"
+    drawn = stored["data"].get("name") in ("drawn_formulas", "drawn_letters")
+    checkpoint = {"notices": [NON_COMMERCIAL] * bundled + [SYNTHETIC] * drawn} | stored
+    checkpoint |= {"format_version": 2, "pytorch-lightning_version": "2.6.0"}
+    if not (progress := stored.get("progress")):
+        return checkpoint
+    history, size = progress["history"], stored["data"]["args"].get("batch_size", 1)
+    steps = sum(math.ceil(row["train_images"] / size) for row in history)  # they were not stored
+    return checkpoint | {
+        "epoch": len(history),
+        "global_step": steps,
+        "loops": between_epochs(len(history), steps, steps),
+        "optimizer_states": [progress["optimizer"]],
+        "lr_schedulers": [],
+        "progress": {"history": history, "best": progress["best"]},
+        **({"MixedPrecision": progress["scaler"]} if progress["scaler"] else {}),
+    }

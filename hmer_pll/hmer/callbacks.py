@@ -1,0 +1,71 @@
+"""What a formula model needs of its data, before, during and after training."""
+
+from collections.abc import Mapping
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+from hmer_pll.core.callbacks.data_callback import DataCallback
+from hmer_pll.core.io.sheet_writing import Rows
+from hmer_pll.hmer import resolving
+from hmer_pll.hmer.data.candidate_sets import SetTable
+from hmer_pll.hmer.data.datamodule import FormulaData
+from hmer_pll.hmer.data.vocabulary import EOS
+from hmer_pll.hmer.reading.confidence import calibrate_on
+from hmer_pll.hmer.reading.preprocessing.rescaling import measure_look
+
+if TYPE_CHECKING:
+    from hmer_pll.hmer.module import FormulaModule
+
+_MEASURED = 400
+_RESOLVED = {"train": "resolved_labels.tsv", "val": "resolved_val_labels.tsv"}
+
+
+class FormulaCallback(DataCallback[FormulaData, Any]):
+    def calibrate(self, data: FormulaData, method: Any, most: int) -> dict[str, Any]:
+        held_out = data.held_out(most, method.predictor(method.calibration).prepare)
+        return {"confidence": calibrate_on(held_out, method.reader())} if held_out else {}
+
+
+class CanCallback(FormulaCallback):
+    """CAN also learns from candidate sets, and brings pictures to its training images' look."""
+
+    def preprocessing(self, data: FormulaData) -> dict[str, Any]:
+        return {"look": measure_look(f.pixels for f in data.sample("train", _MEASURED))}
+
+    def start(self, data: FormulaData, method: "FormulaModule") -> None:
+        if "candidate_sets" in data.spec and not method.soft_targets.begun:
+            method.start(SetTable(data.sets["train"], method.vocabulary).candidates != EOS)
+
+    def disambiguation(self, data: FormulaData, method: "FormulaModule") -> dict[str, float]:
+        if not (data.truth and "candidate_sets" in data.spec):
+            return {}
+        resolved = resolving.resolve(data.sets["train"], method.soft_targets.rows)
+        share = resolving.share_right(resolved, data.truth["train"])
+        return {"train/disambiguation_accuracy": share}
+
+    def resolve_labels(
+        self, data: FormulaData, method: "FormulaModule"
+    ) -> Mapping[str, Rows | str]:
+        """The resolved transcriptions, and each candidate set, the least certain first."""
+        resolved = {split: _resolved(data, split, method) for split in data.learnt_from}
+        rows = [
+            row
+            for split, formulas in resolved.items()
+            for row in resolving.position_rows(split, formulas, data.truth.get(split, {}))
+        ]
+        if not rows and not data.candidate_sets:
+            return {}
+        if "val" not in data.as_read:  # one file for each that was read
+            resolved["train"] += resolved.pop("val", [])
+        files = {_RESOLVED[split]: resolving.label_file(of) for split, of in resolved.items()}
+        positions = sorted(rows, key=itemgetter("confidence"))
+        return {**files, **({"uncertain_positions.csv": positions} if rows else {})}
+
+
+def _resolved(data: FormulaData, split: str, method: "FormulaModule") -> list[resolving.Resolved]:
+    """By the soft targets, and where a formula was not trained on, by the network."""
+    trained = data.sets[split] if split == "train" and "candidate_sets" in data.spec else []
+    resolved = resolving.resolve(trained, method.soft_targets.rows) if trained else []
+    done = set(trained)
+    others = [formula for formula in data.learnt_from[split] if formula not in done]
+    return resolved + resolving.resolve_by_network(others, method, data.batch_size)
