@@ -20,7 +20,8 @@ from hmer_pll.runtime.training.assembly import Assembly, assemble
 
 def _epoch(run: Assembly) -> Iterator[float]:
     """The seconds of each step with its loading, and then of the epoch's metrics."""
-    optimizer = run.method.configure_optimizers()
+    optimizer = run.method.make_optimizer(run.method.parameters())
+    (callback := run.method.data_callback()).start(run.data, run.method)
     start = time.perf_counter()
     for batch in run.data.training_loader(0):
         optimizer.zero_grad()
@@ -28,7 +29,7 @@ def _epoch(run: Assembly) -> Iterator[float]:
         optimizer.step()
         yield time.perf_counter() - start
         start = time.perf_counter()
-    run.data.judge(run.method)
+    callback.disambiguation(run.data, run.method)
     yield time.perf_counter() - start
 
 
@@ -44,7 +45,7 @@ def _in_turn(epochs: Sequence[Iterator[float]]) -> list[float]:
 
 def _resolving(run: Assembly) -> float:
     start = time.perf_counter()
-    run.data.findings(run.method.eval())
+    run.method.data_callback().resolve_labels(run.data, run.method.eval())
     return time.perf_counter() - start
 
 

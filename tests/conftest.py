@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from hydra._internal.hydra import Hydra
 from PIL import Image
 
 from hmer_pll.hmer.data.formats.layouts.can import write_layout
@@ -46,6 +47,12 @@ def one_thread():
 @pytest.fixture(scope="session", autouse=True)
 def quick_processes():
     processes._SLOW_IMPORTS += ["hmer_pll.runtime.training.run", "hmer_pll.train"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def composed_once():
+    """Hydra composes everything a first time to read `hydra.mode`, which no test sets."""
+    Hydra.get_mode = lambda *_, **__: None
 
 
 @pytest.fixture(autouse=True)

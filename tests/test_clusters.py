@@ -6,8 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 from hmer_pll import train
+from hmer_pll.runtime.training.launch.cluster import backend
 from tests.apart import posix, start_train, status_of
 from tests.helpers import TINY_PAPI, assert_same_run, results
 
@@ -19,18 +21,18 @@ def free_port():
         return server.getsockname()[1]
 
 
-def srun(*arguments, tasks=2):
-    """The variables that srun gives a task on each of `tasks` machines."""
-    shared = {"SLURM_NODELIST": "127.0.0.1", "MASTER_PORT": str(free_port()), "SLURM_LOCALID": "0"}
-    shared |= dict.fromkeys(("SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_NODES"), str(tasks))
-    started = [
-        start_train(
-            *arguments,
-            variables=shared | dict.fromkeys(("SLURM_PROCID", "SLURM_NODEID"), str(task)),
-            log=f"task_{task}.log",
+def srun(*arguments, machines=2):
+    """With the variables that `srun -n 2` gives each task."""
+    shared = {"SLURM_NODELIST": "127.0.0.1", "MASTER_PORT": str(free_port())}
+    shared |= dict.fromkeys(("SLURM_NTASKS", "SLURM_STEP_NUM_TASKS"), "2")
+    shared["SLURM_STEP_NUM_NODES"] = str(machines)
+    started = []
+    for task in range(2):
+        places = (task, *divmod(task, 2 // machines))
+        own = dict(
+            zip(("SLURM_PROCID", "SLURM_NODEID", "SLURM_LOCALID"), map(str, places), strict=True)
         )
-        for task in range(tasks)
-    ]
+        started.append(start_train(*arguments, variables=shared | own, log=f"task_{task}.log"))
     return [status_of(task) for task in started]
 
 
@@ -56,6 +58,15 @@ def test_two_machines_give_the_run_of_two_processes(run, cifar_dir):
 
     assert srun(*TINY_PAPI, "trainer.num_nodes=2", "run_dir=slurm") == [0, 0]
     assert_same_run("slurm", "local")
+    assert srun(*TINY_PAPI, "trainer.devices=2", "run_dir=one", machines=1) == [0, 0]
+    assert_same_run("one", "local")
+
+
+def test_the_cpu_is_joined_by_gloo_though_there_is_a_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.distributed, "is_nccl_available", lambda: True)
+    assert backend({"accelerator": "cpu"}) == "gloo"
+    assert backend({"accelerator": "auto"}) == "cpu:gloo,cuda:nccl"
 
 
 @pytest.mark.parametrize(
@@ -71,8 +82,10 @@ def test_every_task_ends_with_the_refusal(cifar_dir, arguments, words):
     assert all(words in Path(f"task_{task}.log").read_text("utf-8") for task in range(2))
 
 
-def test_a_batch_script_is_one_process(run, cifar_dir, monkeypatch):
-    for name, value in {"SLURM_NTASKS": "4", "SLURM_PROCID": "0", "SLURM_JOB_ID": "1"}.items():
+@pytest.mark.parametrize("shell", [{}, {"SLURM_JOB_NAME": "bash"}, {"SLURM_PTY_PORT": "1"}])
+def test_a_batch_script_or_an_interactive_shell_is_one_process(run, cifar_dir, monkeypatch, shell):
+    variables = {"SLURM_NTASKS": "4", "SLURM_PROCID": "0", "SLURM_JOB_ID": "1"}
+    for name, value in (variables | (shell and shell | {"SLURM_STEP_NUM_TASKS": "4"})).items():
         monkeypatch.setenv(name, value)
     assert run(train, *TINY_PAPI).status == 0
 
@@ -80,6 +93,6 @@ def test_a_batch_script_is_one_process(run, cifar_dir, monkeypatch):
 def test_a_sweep_through_submitit_ends_its_sound_jobs_and_names_a_failed_one(run, cifar_dir):
     sweep = "-m", "hydra/launcher=submitit_local", "hydra.sweep.dir=s", "partial_rate=2,0.3"
     outcome = run(train, *TINY_PAPI, *sweep)
-    outcome.assert_refused("partial_rate-2 failed", "between 0 and 1")
+    outcome.assert_refused("partial_rate-2 failed", "partial_rate is 2")
     assert results("s/partial_rate-0.3")["epochs"] == 2
     assert any("epoch 2: " in log.read_text("utf-8") for log in Path("s/.submitit").rglob("*.err"))

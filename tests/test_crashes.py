@@ -114,6 +114,23 @@ def test_a_signal_that_falls_into_a_destructor_is_not_lost(stop, status):
     signal.signal(signal.SIGINT, previous)
 
 
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_waits_until_multiprocessing_has_built_a_finalizer(stop, status):
+    class Signalling(dict):
+        def __bool__(self):  # `Finalize` asks this of its keywords, halfway through
+            signal.raise_signal(stop)
+            return False
+
+    def main(_):
+        built.append(multiprocessing.util.Finalize(main, int, kwargs=Signalling()))
+        time.sleep(10)
+
+    built, previous = [], signal.signal(signal.SIGINT, signal.default_int_handler)
+    assert command.run(main, []) == status
+    signal.signal(signal.SIGINT, previous)
+    assert built[0].still_active()
+
+
 @posix
 def test_a_folder_is_in_use_until_its_command_ends(run, data_dir):
     process = start_train(*ENDLESS, "data.num_workers=1")

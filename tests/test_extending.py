@@ -4,19 +4,22 @@ from hmer_pll import evaluate
 from tests import pages
 from tests.helpers import results, weights
 
+NAMES = "reader", "classifier", "shades"
 
-def test_the_page_trains_resumes_and_evaluates_both_parts(run, data_dir, cifar_dir, monkeypatch):
+
+def test_the_page_trains_resumes_and_evaluates_each_part(run, data_dir, cifar_dir, monkeypatch):
     pages.write_files("extending.md")
     monkeypatch.syspath_prepend(Path.cwd())
     for module, arguments in pages.commands("extending.md"):
         quiet = ["logger=none"] if arguments[0].startswith("experiment=") else []
         outcome = run(module, *quiet, *arguments)
         assert outcome.status == 0, outcome.err
-    assert [results(name)["epochs"] for name in ("reader", "classifier")] == [2, 2]
+    assert [results(name)["epochs"] for name in NAMES] == [2, 2, 8]
+    assert results("shades")["metrics"]["test/accuracy"] > 0.6
     assert "network.decoder.cells.weight" in weights("reader")
     assert results("classifier")["model"] == "slow_proden"
     scored = [results(folder) for folder in sorted(Path("outputs/evaluate").iterdir())]
-    for name, again in zip(("reader", "classifier"), scored, strict=True):
+    for name, again in zip(NAMES, scored, strict=True):
         assert again["metrics"].items() < results(name)["metrics"].items()
         untrusted = run(evaluate, f"checkpoint={name}/checkpoints/best.ckpt")
         untrusted.assert_refused("my_parts.", "trust=my_parts")

@@ -22,7 +22,7 @@ def test_the_licence_goes_with_the_weights_through_every_run(run, finished, data
     bundled = load_checkpoint(finished / BEST)  # as release 0.1.0 stored its bundled model
     bundled.pop("notices", None)
     bundled["origin"]["experiment"] = "can_bundled"
-    save_checkpoint(bundled, Path("bundled.ckpt"))
+    save_checkpoint(bundled | {"format_version": 1}, Path("bundled.ckpt"))
     assert run(train, *TINY, ONE_EPOCH, "init_from=bundled.ckpt", "run_dir=a").status == 0
     assert run(train, *TINY, ONE_EPOCH, f"init_from={'a' / LAST}", "run_dir=b").status == 0
     shutil.rmtree("a")

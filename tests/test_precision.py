@@ -67,7 +67,7 @@ def test_a_resume_keeps_the_loss_scale(run, data_dir, cifar_dir, monkeypatch, mo
     assert run(train, "resume=r", "trust=tests").status == 0
     assert_same_run("r", "alone")
     alone, resumed = (
-        load_checkpoint(data_dir.parent / name / "checkpoints/last.ckpt")["progress"]["scaler"]
+        load_checkpoint(data_dir.parent / name / "checkpoints/last.ckpt")["MixedPrecision"]
         for name in ("alone", "r")
     )
     assert alone == resumed

@@ -1,3 +1,4 @@
+import pkgutil
 import re
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from hmer_pll.runtime.cli.config import run_with_hydra
 from tests import pages
 from tests.helpers import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_imports_point_down():
@@ -31,7 +32,13 @@ def test_help_has_an_example(module, capsys):
 def test_the_docs_train_commands_compose():
     found = [c for page in PAGES for c in pages.commands(page) if page.name != "extending.md"]
     commands = [
-        [text for text in arguments if not text.startswith(("hydra/", "hydra.launcher"))]
+        [
+            text
+            for text in arguments
+            if not text.startswith(
+                ("hydra/", "hydra.launcher", "hydra.sweeper", "optimizer.lr=tag")
+            )
+        ]
         for module, arguments in found
         if module is train and any(text.startswith("experiment=") for text in arguments)
     ]
@@ -43,5 +50,19 @@ def test_the_docs_train_commands_compose():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_docs_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            slugs = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+            assert anchor in slugs, file
+
+
+def test_every_public_name_is_there():
+    rows = re.findall(r"^\| `(\S+)` \| (.*?) \|", (ROOT / "docs/api.md").read_text("utf-8"), re.M)
+    names = [(module, name) for module, cell in rows for name in re.findall(r"`(\w+)`", cell)]
+    assert len(names) > 30
+    assert all(
+        callable(pkgutil.resolve_name(f"hmer_pll.{module}:{name}")) for module, name in names
+    )

@@ -54,7 +54,9 @@ def test_it_learns_the_labels_and_writes_them_down(run):
     assert min(metrics["test/accuracy"], metrics["test/prototype_accuracy"]) > 0.2  # twice chance
     assert len({row["image"] for row in rows}) == 1000
     assert all(row["chosen"] in row["candidates"].split("|") for row in rows)
-    assert all(0.1 <= float(row["confidence"]) <= 1 for row in rows)
+    targets = weights("r", "best")["soft_targets.rows"].amax(dim=1).tolist()
+    confidences = [float(row["confidence"]) for row in rows if row["split"] == "train"]
+    assert confidences == pytest.approx(targets, abs=1e-4)
     right = [row["chosen"] == row["label"] for row in rows if row["split"] == "train"]
     assert sum(right) / len(right) == metrics["train/disambiguation_accuracy"] > 0.7
 

@@ -101,7 +101,7 @@ def test_a_run_of_the_first_release_goes_on_with_the_split_that_it_began_with(ru
         assert run(train, *OWN_IMAGES, *own).status == 0
     before = [(row["image"], row["split"]) for row in table("r/training_labels.csv")]
     last = load_checkpoint(path := Path("r/checkpoints/last.ckpt"))
-    last.pop("notices", None)
+    del last["ImageFiles"]  # its fingerprint
     save_checkpoint(last, path)
     assert run(train, "resume=r", "trainer.max_epochs=2").status == 0
     assert [(row["image"], row["split"]) for row in table("r/training_labels.csv")] == before

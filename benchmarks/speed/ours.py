@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from lightning import Trainer
-from torch.utils.data import DataLoader
 
 from benchmarks.speed.contest import Machine, Round, Turn
 from hmer_pll.core.checkpoint import load_checkpoint, restore_method
 from hmer_pll.core.data.datamodule import ExperimentData
+from hmer_pll.core.data.loader import PlannedLoader
 from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.pll.module import PartialLabelMethod
 from hmer_pll.runtime.cli.config import Config, run_with_hydra
@@ -34,16 +34,20 @@ def _trainer(config: Config, precision: str, machine: Machine) -> Trainer:
     return build_trainer(config["trainer"] | chosen | {"max_epochs": 1, "limit_val_batches": 0})
 
 
-def _part(data: ExperimentData, whole: DataLoader[Any], work: Round) -> DataLoader[Any]:
+def _part(data: ExperimentData, whole: PlannedLoader[Any], work: Round) -> PlannedLoader[Any]:
     plan = list(whole.sampler)
-    return data.loader(whole.dataset, [plan[place] for place in work.batches])
+    return data.loader(whole.batches, [plan[place] for place in work.batches])
 
 
 class Training:
     def __init__(self, config: Config, precision: str, machine: Machine) -> None:
         tune_process()
         self.assembly, self.precision, self.machine = assemble(config), precision, machine
-        self.epoch, method = self.assembly.data.training_loader(0), self.assembly.method
+        data, method = self.assembly.data, self.assembly.method
+        each_step = method.configure_callbacks()[:-1]  # no round ends with a calibration
+        method.data_callback().start(data, method)
+        method.configure_callbacks = lambda: each_step  # type: ignore[method-assign]
+        self.epoch = data.training_loader(0)
         # One optimiser for all rounds, as in one run.
         method.configure_optimizers = cache(method.configure_optimizers)  # type: ignore[method-assign]
 
@@ -63,6 +67,7 @@ class Views:
     def __init__(self, config: Config, machine: Machine) -> None:
         tune_process()
         self.assembly, self.machine = assemble(config), machine
+        self.assembly.method.data_callback().start(self.assembly.data, self.assembly.method)
         self.epoch = self.assembly.data.training_loader(0)
 
     def __call__(self, work: Round) -> Turn:

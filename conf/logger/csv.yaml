@@ -2,5 +2,4 @@ defaults: [none, _self_]
 
 csv:
   _target_: lightning.pytorch.loggers.CSVLogger
-  save_dir: null  # the run's folder
-  name: csv
+  name: csv  # below save_dir, which is the run's folder

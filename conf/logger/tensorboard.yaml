@@ -3,7 +3,6 @@ defaults: [none, _self_]
 
 tensorboard:
   _target_: lightning.pytorch.loggers.TensorBoardLogger
-  save_dir: null  # the run's folder
   name: tensorboard
   version: ""  # so that a resume goes on with the same curves
   default_hp_metric: false

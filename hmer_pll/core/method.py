@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from torchmetrics import Metric
 
 from hmer_pll.core.arguments import check_ranges
+from hmer_pll.core.callbacks.data_callback import DataCallback
 from hmer_pll.core.callbacks.learning_rate import LearningRate
 from hmer_pll.core.callbacks.loss_means import LossMeans
 from hmer_pll.core.callbacks.randomness import Randomness
@@ -51,6 +52,7 @@ class Method(LightningModule, ABC):
     # For both, larger is better. The second picks the best checkpoint on the validation split.
     headline_metric: str
     selection_metric: ClassVar[str]
+    data_callback: ClassVar[type[DataCallback[Any, Any]]]
     _part: Part
 
     def __new__(cls, *given: Any, **named: Any) -> Self:
@@ -104,7 +106,7 @@ class Method(LightningModule, ABC):
         return math.ceil(trainer.max_steps / steps) if trainer.max_steps > 0 else math.inf
 
     def configure_callbacks(self) -> list[Callback]:
-        return [Randomness(), LearningRate(), LossMeans()]
+        return [Randomness(), LearningRate(), LossMeans(), self.data_callback()]
 
     def configure_optimizers(self) -> Any:
         optimizer = self.make_optimizer(self.parameters())

@@ -40,6 +40,7 @@ def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "loops": between_epochs(len(history), steps, steps),
         "optimizer_states": [progress["optimizer"]],
         "lr_schedulers": [],
+        "callbacks": {},
         "progress": {"history": history, "best": progress["best"]},
         **({"MixedPrecision": progress["scaler"]} if progress["scaler"] else {}),
     }

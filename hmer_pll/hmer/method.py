@@ -4,10 +4,10 @@ from abc import abstractmethod
 from typing import Any, ClassVar
 
 import torch
-from lightning import Callback
 from torch import Tensor
 from torchmetrics import MeanMetric
 
+from hmer_pll.core.callbacks.data_callback import DataCallback
 from hmer_pll.core.method import Method
 from hmer_pll.hmer.callbacks import FormulaCallback
 from hmer_pll.hmer.data.batch import FormulaBatch, as_picture, padded_ids
@@ -35,7 +35,7 @@ class _SetMetrics(torch.nn.Module):
 
 class FormulaMethod(Method):
     headline_metric = selection_metric = "exprate"
-    data_callback: ClassVar[type[FormulaCallback]] = FormulaCallback
+    data_callback: ClassVar[type[DataCallback[Any, Any]]] = FormulaCallback
     spec: FormulaSpec
 
     def __init__(self, spec: FormulaSpec, max_tokens: int) -> None:
@@ -52,9 +52,6 @@ class FormulaMethod(Method):
         """
         self._counted = self._counted.to(self.device)
         return self._counted
-
-    def configure_callbacks(self) -> list[Callback]:
-        return [*super().configure_callbacks(), self.data_callback()]
 
     @property
     @abstractmethod

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import torch
-from lightning import Callback
 from PIL import Image
 from torch import Tensor
 
@@ -27,6 +26,7 @@ class PartialLabelMethod(Method):
     selection_metric = "covering_rate"  # needs no true label
     # What a training batch must hold beside the weak view and the candidates.
     needs: ClassVar[frozenset[str]] = frozenset()
+    data_callback = ClassifierCallback
     network: ImageNetwork
     spec: ImageSpec
     mean: Tensor
@@ -47,9 +47,6 @@ class PartialLabelMethod(Method):
     def start(self, candidates: Tensor) -> None:
         """Before the first step, from all training images' sets: (samples, classes)."""
         self.soft_targets.reset(candidates)
-
-    def configure_callbacks(self) -> list[Callback]:
-        return [*super().configure_callbacks(), ClassifierCallback()]
 
     def normalise(self, images: Tensor) -> Tensor:
         """uint8, (batch, height, width, 3) -> the network's input, (batch, 3, height, width)."""

@@ -40,7 +40,7 @@ def load(rate, size=40):
 def build(data, network=tiny_network, kind=FormulaModule, **settings):
     torch.manual_seed(0)
     module = kind(data.spec, network, **settings)
-    data.attach(module)
+    module.data_callback().start(data, module)
     return module
 
 

@@ -13,6 +13,7 @@ from hmer_pll import train
 from hmer_pll.core.checkpoint import load_checkpoint, restore_method
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.download import md5
+from hmer_pll.core.io.files import write_bytes
 from hmer_pll.pll.data.candidates import Hierarchical, InstanceDependent, Uniform
 from hmer_pll.pll.data.cifar import Cifar10, Cifar100
 from hmer_pll.pll.data.drawn import draw_letters
@@ -63,7 +64,7 @@ def test_instance_dependent_sets_follow_a_trained_classifier(run, cifar_dir):
     assert run(train, *TINY_PAPI, *sets, "run_dir=r").status == 0
     assert run(train, *TINY_PAPI, "seed=1", "optimizer.lr=0.1", "run_dir=other").status == 0
     shutil.copy("other/checkpoints/best.ckpt", path)
-    run(train, "resume=r").assert_refused("candidates_digest differs")
+    run(train, "resume=r").assert_refused("has changed", "the label of train_")
 
 
 def test_an_epoch_has_every_image_once_and_is_the_same_in_a_spawned_worker(cifar_dir):
@@ -126,6 +127,30 @@ def test_the_download(server, archive, tmp_path):
         load(url=f"{server.url}/cifar.tar.gz")
     assert load(url=f"{server.url}/cifar.tar.gz", checksum=md5(archive)).sizes["test"] == 33
     assert not list(tmp_path.rglob("escaped"))
+
+
+def test_an_interrupted_unpacking_is_completed(archive):
+    write_bytes(Path("data", Cifar10.archive), archive)
+    sizes = load().sizes
+    for name in ("data_batch_3", "batches.meta"):
+        Path("data", Cifar10.folder, name).unlink()
+    assert load().sizes == sizes
+
+
+@pytest.mark.parametrize("shape", [(20, 8, 8), (20, 8, 8, 1), (20, 1, 8, 8)])
+def test_grey_images_get_three_channels(monkeypatch, shape):
+    grey = torch.randint(256, shape, dtype=torch.uint8)
+    images = ImageSet(list(map(str, range(20))), grey, torch.arange(20) % 2)
+    monkeypatch.setattr(Cifar10, "read", lambda *_: ({"train": images}, ["a", "b"]))
+    if shape[1] == 1:
+        with pytest.raises(InputError, match=r"shape \(20, 1, 8, 8\)"):
+            load()
+    else:
+        assert (
+            load(val_fraction=0)
+            .sets["train"]
+            .pixels.equal(grey.view(20, 8, 8, 1).repeat(1, 1, 1, 3))
+        )
 
 
 def test_an_archive_put_in_place(archive):

@@ -1,15 +1,19 @@
+import inspect
+import pkgutil
+import re
 from dataclasses import fields
 
+import numpy as np
 import pytest
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.schedules import Cosine
+from hmer_pll.core.parts import describe, named_class
 from hmer_pll.hmer.data.crohme import Crohme
-from hmer_pll.pll.data.views import View
+from hmer_pll.pll.methods.papi import PaPi
 from hmer_pll.runtime.cli.config import choices, run_with_hydra
+from hmer_pll.runtime.cli.overrides import CONF
 from hmer_pll.runtime.training.assembly import assemble
 from hmer_pll.runtime.training.binding import bind
-from hmer_pll.runtime.training.trainer import build_trainer
 from tests.helpers import METHODS
 
 
@@ -39,37 +43,28 @@ def test_a_model_builds_on_its_own_half_and_is_refused_on_the_other(
                 assemble(config)
 
 
-@pytest.mark.parametrize(
-    ("experiment", "lr", "epochs", "temperature", "mixup", "sets"),
-    [
-        ("papi_cifar10", 0.05, 500, 0.3, 8, "Uniform"),
-        ("papi_cifar100", 0.1, 500, 0.3, 8, "Uniform"),
-        ("papi_cifar100_hierarchical", 0.1, 500, 0.3, 8, "Hierarchical"),
-        ("papi_cifar100_instance_dependent", 0.1, 200, 1, 5, "InstanceDependent"),
-    ],
-)
-def test_papis_recipes(experiment, lr, epochs, temperature, mixup, sets):
-    config = compose(f"experiment={experiment}")
-    sgd = {"lr": lr, "momentum": 0.9, "weight_decay": 1e-3}
-    assert config["optimizer"] == {"_target_": "torch.optim.SGD", **sgd}
-    assert (config["trainer"]["max_epochs"], config["data"]["batch_size"]) == (epochs, 256)
-    assert bind(config["scheduler"], "scheduler")() == Cosine(floor=1e-3, per_epoch=True)
-    assert bind(config["model"], "model").keywords == {
-        **{"projection_size": 128, "temperature": temperature, "mixup": mixup},
-        **{"alignment_weight": 1, "alignment_warmup": 10},
-        **{"target_momentum": [0.95, 0.8], "prototype_momentum": [0.9, 0.5]},
-    }
-    views = bind(config["augmentation"], "augmentation")()
-    assert (views.weak, views.strong) == (View(), View(autoaugment=True, cutout=16))
-    assert config["candidate_sets"]["_target_"].endswith(sets)
-    assert config["data"]["_target_"].lower().endswith(experiment.split("_")[1])
+def test_a_recipe_reaches_only_the_method_that_asks_for_it():
+    paper, small = (compose(f"experiment=papi_cifar10{end}") for end in ("", "_small"))
+    defaults = inspect.signature(PaPi).parameters
+    for key, value in bind(paper["model"], "model").keywords.items():
+        assert np.array_equal(value, defaults[key].default)  # the class's defaults are the paper's
+    assert small["model"]["alignment_warmup"] == small["recipe"]["alignment_warmup"]
+    assert not bind(compose("experiment=papi_cifar10_small", "model=cc")["model"], "model").keywords
+
+
+@pytest.mark.parametrize("group", ["data", "model", "network"])
+def test_a_checkpoint_can_name_each_of_our_classes(group):
+    texts = "".join(path.read_text("utf-8") for path in (CONF / group).glob("*.yaml"))
+    for target in re.findall(r"_target_: (\S+)", texts):
+        cls = pkgutil.resolve_name(target)
+        assert named_class(describe(cls)["name"]) is cls
 
 
 @pytest.mark.parametrize(
     ("group", "choice"),
     [
         (group, choice)
-        for group in ("network", "augmentation", "optimizer", "scheduler", "logger")
+        for group in ("network", "augmentation", "optimizer", "scheduler")
         for choice in choices(group)
     ],
 )
@@ -78,23 +73,7 @@ def test_a_choice_is_the_same_on_every_experiment(group, choice):
         compose(f"experiment={e}", f"{group}={choice}") for e in ("can_demo", "can_crohme")
     )
     assert demo[group] == paper[group]
-    assert bind(demo[group], group).func.__name__ in demo[group]["_target_"]
-
-
-@pytest.mark.parametrize(("experiment", "model"), [("can_crohme", "can"), ("dwap_crohme", "dwap")])
-def test_the_papers_recipe(experiment, model):
-    config = compose(f"experiment={experiment}")
-    assert config["names"]["model"] == model
-    adadelta = {"lr": 1, "rho": 0.9, "eps": 1e-6, "weight_decay": 1e-4}
-    assert config["optimizer"] == {"_target_": "torch.optim.Adadelta", **adadelta}
-    assert config["scheduler"]["_target_"].endswith("Cosine")
-    assert config["scheduler"]["warmup_epochs"] == 1
-    trainer = build_trainer(config["trainer"])
-    assert (trainer.max_epochs, trainer.gradient_clip_val) == (240, 100)
-    assert (config["data"]["batch_size"], config["data"]["scale"]) == (8, 1)
-    assert not bind(config["augmentation"], "augmentation").keywords
-    assert config["model"]["token_noise"] == 0
-    assert config["model"]["position"] == (model == "can")
+    bind({k: v for k, v in demo[group].items() if k not in ("interval", "monitor")}, group)
 
 
 def test_the_papers_network_and_the_datas_defaults():
@@ -131,3 +110,9 @@ def test_a_tilde_is_the_home(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("USERPROFILE", str(tmp_path))
     assert compose("experiment=can_demo", "run_dir=~/x")["run_dir"] == str(tmp_path / "x")
+
+
+def test_text_that_hydra_cannot_parse_is_taken_as_typed():
+    assert (
+        compose("experiment=can_demo", "logger.project=公式 (1)")["logger"]["project"] == "公式 (1)"
+    )

@@ -1,10 +1,14 @@
 import itertools
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import wandb
+import yaml
 from wandb.proto.wandb_internal_pb2 import Record
 
+from hmer_pll.runtime.training.loggers import Wandb
 from tests.apart import posix, start_train, status_of
 from tests.helpers import OWN_IMAGES, TINY, TINY_PAPI, history
 from tests.spies import SPIED
@@ -71,15 +75,16 @@ def test_each_job_of_a_sweep_is_a_run_with_a_point_an_epoch(cifar_dir, trainer, 
 
 def test_a_resume_goes_on_with_the_same_run(cifar_dir):
     tracked(*SPIED["papi"], "run_dir=r", variables={"SPY_FAULT": "stop,2"}, status=143)
-    tracked("resume=r", "trust=tests")
+    tracked("resume=r", "trust=tests", "logger.mode=offline")
     parts = [read_back(log) for log in sorted(Path("r").glob("wandb/offline-run-*/*.wandb"))]
     assert len({run.run_id for run, _, _ in parts}) == 1
+    assert parts[1][0].resume  # so that `wandb sync` appends it
     epochs = [[point["epoch"] for point in points if "train/loss" in point] for *_, points in parts]
     assert epochs == [[1], [2]]
 
 
 def test_with_no_key_a_run_is_tracked_offline(data_dir):
-    output = tracked(*TINY, "run_dir=my run")
+    output = tracked(*TINY, "run_dir=my run", "logger.every_n_steps=2")
     (log,) = Path("my run").glob("wandb/offline-run-*/*.wandb")
     assert "wandb sync" in output
     assert log.parent.name in output
@@ -87,9 +92,9 @@ def test_with_no_key_a_run_is_tracked_offline(data_dir):
     _, config, points = read_back(log)
     assert (config["experiment"], config["model"]) == ("can_crohme_small", "can")
     assert config["data"]["batch_size"] == 8
-    for name in ("epoch", "train/loss", "val/exprate", "learning_rate"):
-        curve = [point[name] for point in points if "val/exprate" in point]
-        assert curve == [row[name] for row in history("my run")]
+    for name in ("train/loss", "val/exprate", "learning_rate"):
+        curve = [(point["epoch"], point[name]) for point in points if name in point]
+        assert curve == [(row["epoch"], row[name]) for row in history("my run")]
     assert any("step/loss" in point for point in points)
 
     (table,) = log.parent.glob("files/media/table/*.json")
@@ -113,3 +118,19 @@ def test_of_own_data_only_figures_and_settings_are_sent(class_folders, tmp_path,
         sent += b"".join(path.read_bytes() for path in log.parent.glob("files/**/*.*"))
         for private in (class_folders.name, tmp_path.name, "train_00"):
             assert private.encode() not in sent
+
+
+def test_a_run_of_a_sweep_agent_has_the_agents_id(cifar_dir):
+    agent = {"WANDB_SWEEP_ID": "sweep", "WANDB_RUN_ID": "agents", "WANDB_MODE": "offline"}
+    tracked(*TINY_PAPI, "--trainer.max_epochs=1", "--run_dir=r", variables=agent)
+    (log,) = Path("r").glob("wandb/offline-run-*/*.wandb")
+    assert read_back(log)[0].run_id == yaml.safe_load(Path("r/config.yaml").read_bytes())["run_id"]
+
+
+@pytest.mark.parametrize(("machine", "mode"), [("127.0.0.1:8080", "online"), ("other", "offline")])
+def test_a_login_for_a_server_with_a_port_is_found(monkeypatch, machine, mode):
+    settings = wandb.Settings(base_url="http://127.0.0.1:8080")
+    monkeypatch.setattr(wandb, "setup", lambda: SimpleNamespace(settings=settings))
+    Path("netrc").write_text(f"machine {machine}\n  login user\n  password {'a' * 40}\n")
+    monkeypatch.setenv("NETRC", "netrc")
+    assert Wandb(Path())._choose_mode() == mode

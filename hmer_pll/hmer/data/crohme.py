@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hmer_pll.core.errors import InputError, refuse_faults
 from hmer_pll.core.io.download import download, git_blob_sha1
@@ -33,7 +34,11 @@ class Crohme(FormulaBenchmark):
 
     def usual_root(self) -> Path:
         root = Path(self.data_dir, "crohme")
-        if layouts.unpacked_sets(root):
+        # The dictionary is stored last, so without it the storing was interrupted.
+        begun = (root / layouts.ARCHIVE).exists() and layouts.can.sets(root)
+        if layouts.unpacked_sets(root) and not (
+            begun and not (root / layouts.can.DICTIONARY).exists()
+        ):
             return root
         if not (root / layouts.ARCHIVE).exists():
             if layouts.can.sets(root.parent):  # must not lead to training on something else
@@ -50,7 +55,7 @@ class Crohme(FormulaBenchmark):
         log.info("Storing %s in CAN's layout.", root / layouts.ARCHIVE)
         screening = self.screening()
         screening.reader.repeats = False  # what is stored must not depend on data.duplicates
-        places = layouts.find_sets(root, self.max_archive_bytes)
+        places = layouts.find_sets(root / layouts.ARCHIVE, self.max_archive_bytes)
         if "train" not in places:
             raise InputError(f"{root / layouts.ARCHIVE} is not CoMER's archive. Delete it.")
         sets = {name: screening.join(name, place) for name, place in places.items()}
@@ -61,4 +66,8 @@ class Crohme(FormulaBenchmark):
             formulas[:] = [
                 replace(f, tokens=tuple(t for t in f.tokens if t != _DROPPED)) for f in formulas
             ]
-        layouts.can.write_layout(root, sets)
+        with TemporaryDirectory(prefix=".", dir=root) as whole:
+            layouts.can.write_layout(Path(whole), sets)
+            for file in sorted(Path(whole).iterdir()):
+                if not (root / file.name).exists():
+                    file.replace(root / file.name)

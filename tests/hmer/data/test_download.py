@@ -94,3 +94,16 @@ def test_limits(setting):
     with pytest.raises(InputError, match=f"data.{setting}=100"):
         load(**{setting: 100})
     assert [path.name for path in ROOT.iterdir()] == ["data.zip"]
+
+
+def test_an_interrupted_storing_is_completed():
+    put_in_place(comer_archive())
+    sizes = load().sizes
+    for name in (
+        "words_dict.txt",
+        "16_test_labels.txt",
+        "19_test_labels.txt",
+        "19_test_images.pkl",
+    ):
+        (ROOT / name).unlink()
+    assert load().sizes == sizes
