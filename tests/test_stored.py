@@ -1,6 +1,6 @@
 """Runs of each format version, which every later release must open. Never write them again.
 
-Each is one epoch of a tiny network on drawn data. `outputs.json` has its logits for `probe`.
+Each is a few steps of a tiny network on drawn data. `outputs.json` has its logits for `probe`.
 """
 
 import json
@@ -12,6 +12,7 @@ import torch
 
 from hmer_pll import evaluate, report, train
 from hmer_pll.core.checkpoint import load_checkpoint, restore_method
+from hmer_pll.runtime.training.run_folder import RunFolder
 from tests.helpers import METHODS, STORED, history, results
 
 
@@ -43,3 +44,16 @@ def test_a_run_is_reported_resumed_and_evaluated(run, model):
     assert run(evaluate, f"checkpoint={best}", "run_dir=e").status == 0
     assert results("e")["metrics"].keys() < results(STORED / model)["metrics"].keys()
     assert any(Path("e/predictions").iterdir())
+
+
+def test_a_run_that_was_stopped_halfway_goes_on_with_its_optimiser_and_schedule(run):
+    shutil.copytree(STORED / "papi_stopped", "r")
+    assert RunFolder(Path("r")).read_config()["logger"]["_target_"].endswith("loggers.Wandb")
+    assert run(evaluate, "checkpoint=r").status == 0
+    assert run(train, "resume=r", "logger=none").status == 0
+    assert history("r")[:2] == history(STORED / "papi_stopped")
+    rates = [row["learning_rate"] for row in history("r")]
+    assert rates == pytest.approx([0.008 * sevenths / 7 for sevenths in (7, 5, 3, 1)])
+    last = load_checkpoint(Path("r/checkpoints/last.ckpt"))
+    states = last["optimizer_states"][0]["state"].values()
+    assert {state["steps"] for state in states if "steps" in state} == {last["global_step"]} == {8}

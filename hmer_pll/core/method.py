@@ -58,7 +58,8 @@ class Method(LightningModule, ABC):
     def __new__(cls, *given: Any, **named: Any) -> Self:
         """Notes a subclass's arguments as they were given, so that a checkpoint can repeat them."""
         method = super().__new__(cls)
-        signatures = (inspect.getfullargspec(base.__init__).args for base in cls.__mro__)
+        bases: Any = cls.__mro__
+        signatures = (inspect.getfullargspec(base.__init__).args for base in bases)
         _, spec, *names = next((found for found in signatures if found[1:]), ("self", "spec"))
         arguments = dict(zip(names, given[1:], strict=False)) | named
         arguments.pop(spec, None)

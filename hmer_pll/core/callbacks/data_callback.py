@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from lightning import Callback, Trainer
 
@@ -50,7 +50,7 @@ class DataCallback(Callback, ABC, Generic[Data, Model]):
                 "Give fit the data itself, as in trainer.fit(model, data), and not its loaders: "
                 "the soft targets and the calibration need it. docs/extending.md shows a dataset."
             )
-        self.data: Any = trainer.datamodule
+        self.data = cast(Data, trainer.datamodule)
         self.data.require_spec(pl_module.spec)
         self.start(self.data, pl_module)
 

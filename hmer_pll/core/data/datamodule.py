@@ -193,13 +193,15 @@ class ExperimentData(LightningDataModule, ABC):
     def setup(self, stage: str) -> None:
         if not self.sizes:
             self.load()
-        if self.trainer:  # epochs differ in length, which Lightning reads only from a new loader
-            self.trainer.reload_dataloaders_every_n_epochs = 1
+        trainer: Any = self.trainer
+        if trainer:  # epochs differ in length, which Lightning reads only from a new loader
+            trainer.reload_dataloaders_every_n_epochs = 1
 
     def train_dataloader(self) -> PlannedLoader[Any]:
-        if self.trainer and self.trainer.overfit_batches:
+        trainer: Any = self.trainer
+        if trainer and trainer.overfit_batches:
             return self.loader(self.training_batches(), self.training_plan(0))
-        return self.training_loader(self.trainer.current_epoch if self.trainer else 0)
+        return self.training_loader(trainer.current_epoch if trainer else 0)
 
     def val_dataloader(self) -> list[PlannedLoader[Any]]:
         limit = self.trainer.limit_val_batches if self.trainer else None

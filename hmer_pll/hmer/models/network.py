@@ -102,11 +102,11 @@ class FormulaNetwork(nn.Module):
         feed_counts: bool = True,
     ) -> None:
         super().__init__()
-        self.encoder = encoder()
+        self.encoder: Any = encoder()
         sizes = {"channels": self.encoder.channels, "vocabulary_size": vocabulary_size}
-        self.counting = counting(**sizes) if counting else None
+        self.counting: Any = counting(**sizes) if counting else None
         feed_counts = feed_counts and counting is not None
-        self.decoder = decoder(**sizes, position=position, feed_counts=feed_counts)
+        self.decoder: Any = decoder(**sizes, position=position, feed_counts=feed_counts)
         self.to(memory_format=torch.channels_last)
 
     @property

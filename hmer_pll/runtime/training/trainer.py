@@ -87,13 +87,13 @@ def build_trainer(
         every.append(BarOnStandardError())
     # Lightning adds a checkpoint callback of its own unless it is told this or given one.
     given["enable_checkpointing"] = any(isinstance(callback, Checkpoint) for callback in every)
-    usual = {"logger": False, "enable_model_summary": False, "num_sanity_val_steps": 0}
+    usual: Any = {"logger": False, "enable_model_summary": False, "num_sanity_val_steps": 0}
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     for advice in _ADVICE:
         warnings.filterwarnings("ignore", advice)
     try:
-        trainer = Trainer(**{"default_root_dir": folder} | usual | defaults | given)
+        trainer = Trainer(**usual | {"default_root_dir": folder} | defaults | given)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"A setting under trainer is wrong: {error}") from error
     _check_processes(trainer)

@@ -83,7 +83,9 @@ class Recorder(Checkpoint):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
         metrics = logged_metrics(trainer)
-        names = sorted(metrics, key=lambda name: (not name.startswith("train/"), "/" not in name))
+        names = sorted(
+            metrics, key=lambda n: (n[:6] != "train/", "/" not in n, n != "learning_rate")
+        )
         row = {"epoch": trainer.current_epoch + 1} | {name: metrics[name] for name in names}
         self.best.history.append(row)
         if not self.cut:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch.distributed as dist
+from torch.distributed.rendezvous import rendezvous
 
 from hmer_pll.runtime.training.launch import slurm
 from hmer_pll.runtime.training.trainer import uses_cuda
@@ -27,7 +28,7 @@ def joined(settings: Mapping[str, Any], address: str = "env://") -> Iterator[Non
     if not launched or (size := int(os.environ["WORLD_SIZE"])) == 1:
         yield
         return
-    store, place, _ = next(dist.rendezvous(address, int(os.environ["RANK"]), size))
+    store, place, _ = next(rendezvous(address, int(os.environ["RANK"]), size))
     if place:
         log.setLevel(logging.ERROR)
     else:
