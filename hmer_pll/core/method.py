@@ -156,7 +156,7 @@ class Method(LightningModule, ABC):
                         part.reset()
             self.predictions[split] = {k: v for share in shares[::-1] for k, v in share.items()}
             for name, value in metrics.compute().items():
-                self.log(f"{split}/{name}", value.double(), rank_zero_only=True)  # equal on all
+                self.log(f"{split}/{name}", value.double())
         self._metrics = {}
 
     on_test_epoch_end = on_validation_epoch_end

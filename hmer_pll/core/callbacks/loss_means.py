@@ -1,5 +1,6 @@
 """Each loss term's mean over an epoch."""
 
+import warnings
 from typing import Any
 
 import torch
@@ -13,7 +14,7 @@ def log_figures(module: LightningModule, figures: dict[str, float]) -> None:
     """With all their digits. Every process must have the same ones."""
     for name, value in figures.items():
         exact = torch.tensor(value, dtype=torch.float64, device=module.device)
-        module.log(name, exact, rank_zero_only=True)
+        module.log(name, exact)
 
 
 class LossMeans(Callback):
@@ -21,6 +22,8 @@ class LossMeans(Callback):
 
     def __init__(self) -> None:
         self.sums: dict[str, tuple[Tensor, int]] = {}
+        # Our figures are equal on all processes already.
+        warnings.filterwarnings("ignore", r".*use `self.log\('(train|val|test|learning_r|peak_m)")
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.sums = {}

@@ -213,10 +213,11 @@ class ExperimentData(LightningDataModule, ABC):
 
     def predict_dataloader(self) -> list[DataLoader[Any]]:
         """The test splits, or where there are none, the validation split."""
-        loaders = (self.evaluation_loader(name) for name in self.test_sets or self.watched)
-        # Lightning builds these anew and divides them itself, so they are PyTorch's own.
+        # Lightning builds these anew from their arguments, so they are PyTorch's own.
+        splits = self.test_sets or self.watched
+        loaders = (self._own_batches(name, None) for name in splits)
         return [
-            DataLoader(own.batches, None, sampler=list(own.sampler), num_workers=self.num_workers)
+            DataLoader(own.batches, None, sampler=own.sampler, num_workers=self.num_workers)
             for own in loaders
         ]
 
