@@ -14,7 +14,7 @@ _EXAMPLE = "--labels data/crohme/14_test_labels.txt --predictions run/prediction
 
 def main(arguments: Sequence[str]) -> None:
     parser = command.parser("score", __doc__, _EXAMPLE)
-    rows = "a name and its tokens on each row"
+    rows = "a name and its formula on each row: text, CSV, JSON or .xlsx"
     parser.add_argument("--labels", type=command.path, required=True, metavar="FILE", help=rows)
     parser.add_argument(
         "--predictions", type=command.path, required=True, metavar="FILE", help=rows
@@ -24,7 +24,7 @@ def main(arguments: Sequence[str]) -> None:
         "--label-format",
         choices=("auto", "tokens", "latex"),
         default="auto",
-        help="of both files (default: decided for each)",
+        help="tokens changes nothing, and latex normalises the spellings of captions too",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument(

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hmer_pll.core.errors import Fault, InputError, refuse_faults
-from hmer_pll.hmer.data.formats.labels import LabelReader, match_labels
-from hmer_pll.hmer.latex.normalising import TokenLimits
-from hmer_pll.hmer.latex.oneof import Tokens, all_candidates, nearest, sets_in
+from hmer_pll.core.io.names import as_others_name_them
+from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
+from hmer_pll.hmer.latex.normalising import TokenLimits, tokenise
+from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
 from hmer_pll.hmer.metrics import ReadingMetrics
 
 log = logging.getLogger(__name__)
@@ -40,25 +41,63 @@ def pair_files(
     reader = LabelReader(faults, encoding, label_format, _LIMITS)
     reader.encoding_setting, reader.format_setting = "--encoding ", "--label-format "
     truths = reader.read(labels, scored=True)
-    known = frozenset(token for row in truths for token in all_candidates(row.tokens))
-    readings = replace(reader, known=known).read(predictions, scored=True)
+    readings = replace(reader, predictions=True).read(predictions, scored=True)
     for note in reader.notes:
         log.info(note)
     faults += [row.fault(f"{row.name} has no transcription") for row in truths if not row.tokens]
-    matched, unmatched = match_labels(readings, [row.name for row in truths], "label", reader)
-    refuse_faults(faults, "Each file needs one row an image: its name, a tab, and its tokens.")
+    read = _by_label(readings, truths, reader)
+    if ambiguous := sum(bool(sets_in(row.tokens)) for row in truths):
+        log.info("Labels with candidate sets, within which any reading is right: %d.", ambiguous)
+    pairs = [_pair(row, read.get(row.name)) for row in truths]
+    if label_format == "auto" and (alike := sum(map(_differs_in_spelling_alone, pairs))):
+        log.info(
+            "Readings in tokens that count as wrong for their spelling alone, as in published "
+            "scores: %d. With --label-format latex they are right.",
+            alike,
+        )
+    return pairs
+
+
+def _by_label(readings: list[Label], truths: list[Label], reader: LabelReader) -> dict[str, Label]:
+    """By the label's name. Either file's names may have WAP's ending."""
+    own, others = [row.name for row in truths], [row.name for row in readings]
+    shortened = as_others_name_them(others, own)
+    names = {new: old for old, new in as_others_name_them(own, shortened.values()).items()}
+    readings = [replace(row, name=shortened[row.name]) for row in readings]
+    matched, unmatched = match_labels(readings, list(names), "label", reader)
+    refuse_faults(
+        reader.faults, "Each file needs one row an image: its name, a tab, and its tokens."
+    )
     if not matched:
         raise InputError(
-            f"{predictions} and {labels} have no name in common: they begin with "
-            f"{readings[0].name} and {truths[0].name}. Do they belong together?"
+            f"{readings[0].file} and {truths[0].file} have no name in common: they begin with "
+            f"{others[0]} and {own[0]}. Do they belong together?"
         )
     if unmatched:
         first = unmatched[0].name
         log.warning("Predictions with no label, not scored: %d, such as %s.", len(unmatched), first)
-    if ambiguous := sum(bool(sets_in(row.tokens)) for row in truths):
-        log.info("Labels with candidate sets, within which any reading is right: %d.", ambiguous)
-    read = {name: rows[0].tokens for name, rows in matched.items()}
-    return [
-        Pair(row.name, nearest(row.tokens, read.get(row.name, ())), read.get(row.name))
-        for row in truths
-    ]
+    if missing := [name for name in names if name not in matched]:
+        log.warning("Labels with no prediction: %d, such as %s.", len(missing), names[missing[0]])
+    return {names[name]: rows[0] for name, rows in matched.items()}
+
+
+def _pair(truth: Label, prediction: Label | None) -> Pair:
+    if prediction is None:
+        return Pair(truth.name, nearest(truth.tokens, ()), None)
+    label, reading = truth.tokens, prediction.tokens
+    # Typed LaTeX has lost the spellings that a row in tokens keeps, so the other loses them too.
+    if truth.typed != prediction.typed:
+        label, reading = _normalised(label), _normalised(reading)
+    return Pair(truth.name, nearest(label, reading), reading)
+
+
+def _normalised(tokens: Tokens) -> Tokens:
+    try:
+        return tokenise(" ".join(tokens), _LIMITS)
+    except InputError:
+        return tokens
+
+
+def _differs_in_spelling_alone(pair: Pair) -> bool:
+    label, reading = pair.label, pair.reading or ()
+    return label != reading and _normalised(label) == _normalised(reading)

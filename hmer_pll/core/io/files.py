@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves the old one or the new one, never half of either."""
 
 import glob
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator, Mapping
@@ -30,7 +31,21 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def _partial(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{os.getpid()}.partial")
+    return path.with_name(f".{_stem(path)}.{os.getpid()}.partial")
+
+
+def _stem(path: Path) -> str:
+    """Of its temporary name, which must fit where the name itself only just does."""
+    return shortened(path.name, 200)
+
+
+def shortened(name: str, most: int) -> str:
+    """Within so many bytes. A digest keeps it apart from other names that begin as it does."""
+    content = name.encode(errors="backslashreplace")
+    if len(content) <= most:
+        return name
+    digest = hashlib.sha256(content).hexdigest()[:12]
+    return f"{content[: most - len(digest) - 1].decode(errors='ignore')}~{digest}"
 
 
 @contextmanager
@@ -95,8 +110,8 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def _abandoned(folder: Path) -> list[Path]:
     """Its temporary folders that no other process is writing."""
-    found = folder.parent.glob(f".{glob.escape(folder.name)}.*.partial")
-    writers = {path: path.name[len(folder.name) + 2 : -len(".partial")] for path in found}
+    found = folder.parent.glob(f".{glob.escape(_stem(folder))}.*.partial")
+    writers = {path: path.name[len(_stem(folder)) + 2 : -len(".partial")] for path in found}
     return [
         path
         for path, pid in writers.items()

@@ -5,23 +5,29 @@ import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 from tqdm import tqdm
 
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io.archive import Archive
 from hmer_pll.core.io.shades import as_seen
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
+_TIFF_SUFFIXES, _HEIF_SUFFIXES = (".tif", ".tiff"), (".heic", ".heif")
+SUFFIXES = (".png", *JPEG_SUFFIXES, ".bmp", *_TIFF_SUFFIXES, ".webp", *_HEIF_SUFFIXES)
+FORMATS = "PNG, JPEG, BMP, TIFF, WebP or HEIC"
 MAX_FILE_PIXELS = 64_000_000
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP")
+_HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
+_SUBFILE_TYPE, _PREVIEW = 254, 1  # a TIFF's tag, and its bit for a smaller copy of a page
 _FILES_AT_ONCE = 1024
 
 Size = tuple[int, int]  # height, width
@@ -86,6 +92,7 @@ class ImageFile:
     path: str
     max_pixels: int = MAX_FILE_PIXELS
     archive: Archive | None = None  # in which `path` is an entry
+    page: int = 0  # of a TIFF
 
     def read(self, mode: Mode, at_least: Size | None = None) -> Image.Image:
         """With `at_least`, a JPEG is decoded no larger than it must be, which is much faster."""
@@ -110,13 +117,27 @@ class ImageFile:
         # Enough for any image within the limit, and no more.
         return io.BytesIO(self.archive.read(self.path, 8 * self.max_pixels + 2**20))
 
+    def _image(self, stream: BinaryIO) -> Image.Image:
+        # By its content, since a phone's photo is often renamed to .jpg and not converted.
+        if not stream.read(12)[4:].startswith(_HEIF_BRANDS):
+            return Image.open(stream, formats=_FORMATS)
+        try:
+            from pillow_heif import register_heif_opener
+        except ImportError:
+            problem = "is a HEIC photo, which needs an extra: pip install 'hmer_pll[heic]'"
+            raise FileError(self.path, problem) from None
+        register_heif_opener()
+        return Image.open(stream, formats=["HEIF"])
+
     @contextmanager
     def _opened(self) -> Iterator[Image.Image]:
         limit = f"more than data.max_file_pixels={self.max_pixels}"
         if Image.MAX_IMAGE_PIXELS:  # or Pillow's own limit would overrule the setting
             Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, self.max_pixels)
         try:
-            with self._stream() as stream, Image.open(stream, formats=_FORMATS) as image:
+            with self._stream() as stream, self._image(stream) as image:
+                if self.page:
+                    image.seek(self.page)
                 _check_size(self.path, image.size, self.max_pixels)
                 yield image
         except FileError:
@@ -124,10 +145,29 @@ class ImageFile:
         except Image.DecompressionBombError as error:
             raise FileError(self.path, f"has too many pixels, {limit}") from error
         except UnidentifiedImageError as error:
-            raise FileError(self.path, "is not a PNG, JPEG, BMP, TIFF or WebP image") from error
+            raise FileError(self.path, f"is not a {FORMATS} image") from error
         except Exception as error:  # damaged bytes can make a decoder raise anything
             cause = getattr(error, "strerror", None) or f"it is cut off or damaged ({error})"
             raise FileError(self.path, f"cannot be read: {cause}") from error
+
+
+def pages_of(path: Path) -> list[int]:
+    """Each is an `ImageFile`'s `page`. Only a TIFF has several, and none is decoded here."""
+    pages = [0]
+    if not path.name.lower().endswith(_TIFF_SUFFIXES):
+        return pages
+    # A damaged page is listed, so that its fault shows when it is read.
+    with suppress(Exception), path.open("rb") as stream:
+        image = TiffImagePlugin.TiffImageFile(stream)
+        for page in count(1):
+            pages.append(page)
+            try:
+                image.seek(page)
+            except EOFError:
+                return pages[:-1]
+            if image.tag_v2.get(_SUBFILE_TYPE, 0) & _PREVIEW:
+                pages.pop()
+    return pages
 
 
 def _check_size(path: str, sides: Sequence[int], most: int) -> None:

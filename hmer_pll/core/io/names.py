@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-EXTENSION = r"\.(?i:png|jpe?g|bmp|tiff?|webp|inkml)"
+EXTENSION = r"\.(?i:png|jpe?g|jpe|jfif|bmp|tiff?|webp|hei[cf]|inkml)"
 _AT_THE_END = re.compile(f"{EXTENSION}$")
 _SPLITS = {
     "train": ("train", "training"),
@@ -62,3 +62,21 @@ class NameIndex:
                 or found
             )
         return [name] if name in found else found
+
+
+def as_others_name_them(names: Collection[str], others: Collection[str]) -> dict[str, str]:
+    """Each of `names`, without WAP's ending where `others` lack it: NAME_0.bmp is the label NAME.
+
+    That holds for all of a file's or a folder's names, or for none.
+    """
+    same = {name: name for name in names}
+    if not all(without_extension(name).endswith("_0") for name in names):
+        return same
+    shortened = {name: without_extension(name).removesuffix("_0") for name in names}
+    if len(set(shortened.values())) < len(same):
+        return same
+
+    def matches(renamed: dict[str, str]) -> int:
+        return sum(map(bool, map(NameIndex(renamed.values()).find, others)))
+
+    return max(same, shortened, key=matches)

@@ -29,8 +29,12 @@ def as_seen(image: Image.Image, mode: str) -> Image.Image:
 
 def _in_eight_bits(image: Image.Image) -> Image.Image:
     """`convert` would clip the values. A file does not say how many bits they use, but they do."""
-    values = np.nan_to_num(np.asarray(image)).clip(0, 2**16 - 1)
-    if image.mode == "F":
-        values = (255 * values if values.max() <= 1 else values).round()
+    values = np.nan_to_num(np.asarray(image), posinf=0, neginf=0)
+    least, most = float(values.min()), float(values.max())
+    # Signed or 32-bit values, and floats that run neither to 1 nor to 255 or more.
+    if least < 0 or most >= 2**16 or (image.mode == "F" and not (0.1 < most <= 1 or most > 32)):
+        values = (255 * (values.astype(np.float64) - least) / (most - least or 1)).round()
+    elif image.mode == "F":
+        values = (255 * values if most <= 1 else values).round().clip(max=2**16 - 1)
     depth = next(bits for bits in _DEPTHS if int(values.max()) < 2**bits)
     return Image.fromarray((values.astype(np.uint16) >> (depth - 8)).astype(np.uint8))

@@ -1,10 +1,11 @@
-"""Writing CSV files that a spreadsheet shows as they are meant."""
+"""Writing tables that a spreadsheet shows as they are meant."""
 
 import csv
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from hmer_pll.core.io.cells import inert
 from hmer_pll.core.io.files import write_text
 
 Rows = Sequence[Mapping[str, object]]
@@ -15,9 +16,17 @@ def columns_of(rows: Rows) -> list[str]:
 
 
 def _inert(cell: object) -> object:
-    """Text that a spreadsheet would run as a formula gets the apostrophe that marks text."""
-    formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if formula else cell
+    return inert(cell) if isinstance(cell, str) else cell
+
+
+def label_row(name: str, text: str) -> str:
+    """A row of a label file or of predictions, without its line's end. `score` reads it back."""
+    return "\t".join(map(_quoted, (inert(name), inert(text))))
+
+
+def _quoted(cell: str) -> str:
+    """A spreadsheet would take a cell's own first quote away, and run what follows it."""
+    return '"{}"'.format(cell.replace('"', '""')) if cell.startswith('"') else cell
 
 
 def write_csv(path: Path, rows: Rows) -> None:

@@ -4,11 +4,13 @@ import csv
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from hmer_pll.core.errors import Fault, InputError
+from hmer_pll.core.io import workbook
 from hmer_pll.core.io.names import has_extension
-from hmer_pll.core.io.text import Lines
+from hmer_pll.core.io.text import Lines, read_rows
 
 Titles = Sequence[Sequence[str]]  # what a column may be called; an earlier group wins
 
@@ -18,16 +20,36 @@ IMAGE_COLUMN = (
     ("imagefile", "imagename", "img", "file", "filename"),
     ("name",),
     ("imageid", "id"),
+    ("images", "imgname", "imgid", "fname", "picture", "photo", "scan"),
+    ("sample", "sampleid", "uid", "key"),
 )
 _SEPARATORS = "\t;,|"
 _LINES_SEARCHED = 20
-_SPREADSHEET_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#ERROR!", "#DIV/0!", "#N/A")
 
 
 @dataclass(frozen=True)
 class Sheet:
     header: list[str]
     rows: list[tuple[int, list[str]]]  # each with its line; never shorter than the header
+
+
+def read_table(path: Traversable, encoding: str, setting: str = "data.encoding=") -> Lines:
+    """The rows of a text file, or of the one worksheet that has a table of images."""
+    if not path.name.lower().endswith(workbook.SUFFIXES):
+        return read_rows(path, encoding, setting)
+    sheets = workbook.read_workbook(path)
+    tables = [title for title, lines in sheets.items() if _names_images(lines)] or list(sheets)
+    if tables[1:]:
+        raise InputError(
+            f"{path} has the worksheets {tables[0]} and {tables[1]}. Save the one that you mean "
+            "as a file of its own."
+        )
+    return sheets[tables[0]] if tables else []
+
+
+def _names_images(lines: Lines) -> bool:
+    rows = (_cells(text, "\t") for _, text in lines[:_LINES_SEARCHED])
+    return any(has_column(row, IMAGE_COLUMN) or any(map(has_extension, row)) for row in rows)
 
 
 def plain(title: str) -> str:
@@ -55,11 +77,11 @@ def read_sheet(
     lines: Lines,
     is_header: Callable[[list[str]], bool],
     faults: list[Fault],
-    text_columns: Titles = (),
+    text_columns: Callable[[list[str]], Titles] = lambda header: (),
 ) -> Sheet | None:
     """None where no header is found. A title and empty rows may stand above it.
 
-    Where the last column is one of `text_columns`, a comma that ends a row may be part of its text.
+    Where the last column is among its `text_columns`, a comma that ends a row may be part of it.
     """
     for start, (_, text) in enumerate(lines[:_LINES_SEARCHED]):
         for separator in _SEPARATORS:
@@ -69,10 +91,16 @@ def read_sheet(
             for line, above in lines[:start]:
                 if any(map(has_extension, _cells(above, separator))):
                     faults.append(Fault(path, line, "this row stands above the header"))
-            exact = separator != "\t" and has_column(header[-1:], text_columns)
+            exact = separator != "\t" and has_column(header[-1:], text_columns(header))
             rows = _rows(path, lines[start + 1 :], separator, header, exact, faults)
             return Sheet(header, rows)
     return None
+
+
+def read_pairs(path: Path, lines: Lines, separator: str, faults: list[Fault]) -> Sheet:
+    """Two columns with no header."""
+    header = ["image", "label"]
+    return Sheet(header, _rows(path, lines, separator, header, True, faults))
 
 
 def _cells(text: str, separator: str) -> list[str]:
@@ -121,6 +149,4 @@ def _holds_rows(cells: list[str], separator: str) -> bool:
 def _problem(cells: list[str], columns: int, separator: str, exact: bool) -> str:
     if any(cells[columns:]) or (exact and any(cells) and len(cells) > columns):
         return f"more cells than the header has; put quotes round a cell that holds {separator!r}"
-    if errors := [cell for cell in cells if cell in _SPREADSHEET_ERRORS]:
-        return f"a spreadsheet took a cell for a formula and left {errors[0]}; format it as text"
     return ""

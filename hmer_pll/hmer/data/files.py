@@ -1,5 +1,6 @@
 """Formulas from users' files: a folder in a known layout, or images and labels named one by one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.io import archive
 from hmer_pll.core.io.images import MAX_FILE_PIXELS
+from hmer_pll.core.io.rules import is_of_first_release, with_file_rules
 from hmer_pll.core.parts import register
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.hmer.data.datamodule import FormulaData, Sets
@@ -53,6 +55,7 @@ class FormulaFiles(FormulaData):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._prepare: Prepare | None = None
+        self._of_first_release = False
         known = self.label_format in FORMATS
         require(known, "data.label_format", self.label_format, "auto, tokens or latex")
         require(self.ink in INKS, "data.ink", self.ink, "auto, dark or light")
@@ -76,14 +79,28 @@ class FormulaFiles(FormulaData):
             "layout."
         )
 
+    def load(
+        self,
+        spec: Mapping[str, Any] | None = None,
+        training: bool = True,
+        own_symbols: bool = False,
+    ) -> None:
+        self._of_first_release = is_of_first_release(spec, own_symbols)
+        super().load(spec, training, own_symbols)
+        if not self._of_first_release:
+            self.spec = with_file_rules(self.spec)
+
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
         places, root = self._places(training)
         vocabulary = vocabulary or self._dictionary(root)
         screening = self.screening(vocabulary)
-        sets = {
-            name: screening.join(name, place, vocabulary if name == "train" else None)
-            for name, place in places.items()
-        }
+        sets: Sets = {}
+        for name, place in places.items():
+            sets[name] = screening.join(name, place, vocabulary if name == "train" else None)
+            if name == "train" and not vocabulary:
+                # The other splits are then read as `evaluate` will read them.
+                tokens = Vocabulary.from_transcriptions(f.tokens for f in sets[name]).tokens
+                screening.reader.known = frozenset(tokens)
         self.notes += screening.notes()
         self.settle_faults({name: len(rows) for name, rows in sets.items()}, self.skip_invalid)
         return sets, vocabulary or Vocabulary.from_transcriptions(f.tokens for f in sets["train"])
@@ -94,6 +111,8 @@ class FormulaFiles(FormulaData):
         repeats = self.duplicates == "candidates"
         reader = LabelReader(self.faults, self.encoding, self.label_format, limits, known, repeats)
         reader.repeats_hint = "; data.duplicates=candidates merges such rows"
+        if self._of_first_release:  # only files other than its run's are prepared by a predictor
+            reader.as_first_release = "known" if self._prepare else "all"
         finder = SourceFinder(self.encoding, self.max_file_pixels, self.max_inkml_bytes)
         return Screening(
             reader, finder, self.ink, self.height, self.scale, self.max_pixels, self._prepare
@@ -120,7 +139,7 @@ class FormulaFiles(FormulaData):
             places[name] = Place(found, Path(labels) if labels else None)
         if training and "train" not in places:
             raise InputError(
-                f"{root} has no training set, only {', '.join(places)}. Add one, or name it with "
+                f"{root} has no training split, only {', '.join(places)}. Add one, or name it with "
                 "data.images=PATH data.labels=FILE."
             )
         order = sorted(places, key=lambda name: (name != "train", name != "val", name))

@@ -5,77 +5,21 @@ argument gets braces, no other braces stay, and a subscript comes before a super
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby, islice
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.hmer.latex.oneof import BRACES, Tokens, candidates_of, one_of
+from hmer_pll.hmer.latex import commands, spelling
+from hmer_pll.hmer.latex.characters import as_latex
+from hmer_pll.hmer.latex.oneof import Tokens, candidates_of, one_of
 from hmer_pll.hmer.latex.written_sets import SET, SetError, WrittenSet
 
 LEXEME = re.compile(r"\\(?:begin|end)\{[a-zA-Z]+\*?\}|\\[a-zA-Z]+|\\.|\S", re.DOTALL)
 _SET_OR_LEXEME = re.compile(f"{SET.pattern}|{LEXEME.pattern}", re.DOTALL)
-
-
-def _commands(names: str) -> frozenset[str]:
-    return frozenset(f"\\{name}" for name in names.split())
-
-
-_SIZES = _commands("left right middle") | {
-    f"\\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")
-}
-_INKLESS = {"$", "~"} | _commands(
-    "( ) [ ] ! , : ; > quad qquad enspace thinspace medspace thickspace space limits nolimits "
-    "displaystyle textstyle scriptstyle scriptscriptstyle rm it bf sf tt nonumber"
-)
-_INKLESS_WITH_ARGUMENT = _commands("hspace vspace phantom hphantom vphantom color textcolor label")
-# Handwriting does not show these faces, so their argument stands for itself.
-_FACES = _commands(
-    "mathrm mbox hbox text textrm textit textbf mathit mathbf mathsf mathtt mathnormal boldsymbol "
-    "bm operatorname mathop mathrel mathbin"
-)
-_FUNCTIONS = _commands(
-    "sin cos tan cot sec csc sinh cosh tanh arcsin arccos arctan log lg ln exp lim max min det gcd"
-)
-_ONE_ARGUMENT = {"^", "_"} | _commands(
-    "sqrt overline underline bar hat widehat tilde widetilde vec dot ddot check breve acute grave "
-    "overrightarrow overleftarrow overleftrightarrow overbrace underbrace mathbb mathcal mathfrak "
-    "mathscr boxed textcircled cancel pmod xrightarrow xleftarrow xlongequal"
-)
-_TWO_ARGUMENTS = _commands("frac binom overset underset stackrel")
-_OPTIONAL_ARGUMENT = _commands("sqrt xrightarrow xleftarrow xlongequal")
-_INFIX = {r"\over": r"\frac", r"\choose": r"\binom"}
-_NO_TOKENS = BRACES | _FACES | _INKLESS_WITH_ARGUMENT | set(_INFIX)
-_SYNONYMS = {
-    synonym: name
-    for name, synonyms in {
-        "<": r"\lt",
-        ">": r"\gt",
-        "[": r"\lbrack",
-        "]": r"\rbrack",
-        "|": r"\vert \lvert \rvert \mid",
-        "-": "−",
-        r"\{": r"\lbrace",
-        r"\}": r"\rbrace",
-        r"\%": "%",
-        r"\leq": r"\le ≤",
-        r"\geq": r"\ge ≥",
-        r"\neq": r"\ne ≠",
-        r"\times": "×",
-        r"\div": "÷",
-        r"\pm": "±",
-        r"\cdot": "·",
-        r"\rightarrow": r"\to →",
-        r"\leftarrow": r"\gets",
-        r"\ldots": r"\dots …",
-        r"\frac": r"\dfrac \tfrac \cfrac",
-        r"\binom": r"\dbinom \tbinom",
-    }.items()
-    for synonym in synonyms.split()
-}
 # So much may leave no ink for each token that does. It bounds the work on endless input.
-_LEXEMES_A_TOKEN = 10
+_LEXEMES_A_TOKEN, _CHARACTERS_A_TOKEN = 10, 200
 
 
 class LatexError(InputError):
@@ -109,62 +53,99 @@ class TokenLimits:
 def argument_count(token: str) -> int:
     """Of those in braces. A typed set's candidates all take as many."""
     token = candidates_of(token)[0]
-    return (token in _ONE_ARGUMENT) + 2 * (token in _TWO_ARGUMENTS)
+    return (token in commands.ONE_ARGUMENT) + 2 * (token in commands.TWO_ARGUMENTS)
 
 
 def tokenise(latex: str, limits: TokenLimits | None = None) -> Tokens:
     """Doing it again to the result, joined by spaces, changes nothing."""
-    limits = limits or TokenLimits()
-    try:
-        return limits.check(_flat(_Parser(latex, limits).sequence(None, depth=0)))
-    except RecursionError:  # where the limit was raised past Python's own
-        raise LatexError("has braces nested too deeply to read") from None
+    lexer = Lexer(limits or TokenLimits())
+    return spelling.with_negations(parse(lexer.read(latex), lexer.limits))
 
 
 def lexemes(latex: str, limits: TokenLimits) -> Tokens:
     """As near to tokens as malformed LaTeX gets."""
-    return tuple(_lexemes(latex, limits))
+    return tuple(Lexer(limits).read(latex))
 
 
-def _lexemes(latex: str, limits: TokenLimits) -> Iterator[str]:
-    previous = ""
-    for count, match in enumerate(_SET_OR_LEXEME.finditer(latex)):
-        if count > _LEXEMES_A_TOKEN * limits.max_tokens:
-            raise limits.too_long()
-        lexeme = _typed_set(WrittenSet(match), limits) if SET.match(match[0]) else match[0]
-        # `\ ` is a space, also where trimming has left only the backslash.
-        inkless = lexeme in _INKLESS or lexeme in _SIZES or lexeme.rstrip() == "\\"
-        if not inkless and not (lexeme == "." and previous in _SIZES):
-            yield _SYNONYMS.get(lexeme, lexeme)
-        previous = lexeme
+def parse(lexemes: Sequence[str], limits: TokenLimits, subscript_first: bool = True) -> Tokens:
+    try:
+        parser = _Parser(lexemes, limits, subscript_first)
+        return limits.check(parser.flat(parser.sequence(None, depth=0)))
+    except RecursionError:  # where the limit was raised past Python's own
+        raise LatexError("has braces nested too deeply to read") from None
 
 
-def _typed_set(written: WrittenSet, limits: TokenLimits) -> str:
-    candidates: list[str] = []
-    for text in written.candidates():
-        tokens = lexemes(text, limits)
-        if tokens[1:]:  # as \mathrm{d} has
-            with suppress(Malformed):
-                tokens = tokenise(text, limits)
-        if len(tokens) != 1 or tokens[0] in _NO_TOKENS:
-            raise written.not_one_token(text)
-        candidates += tokens
-    if len(set(map(argument_count, candidates))) > 1:
-        raise SetError(f"has candidates that take different arguments in {written}")
-    return one_of(candidates)
+@dataclass(frozen=True)
+class Lexer:
+    """From text to the lexemes that leave ink or give structure, each in its one spelling.
 
+    Args:
+        kept: Lexemes that stay as they are.
+        respell: Without it, only the spellings of `commands.py` are known.
+    """
 
-def _flat(units: Iterable[Tokens]) -> Tokens:
-    """Each unit is a token with its arguments."""
-    runs = groupby(units, key=lambda unit: unit[0] in ("^", "_"))
-    ordered = (unit for _, run in runs for unit in sorted(run, key=lambda unit: unit[0] == "^"))
-    return tuple(token for unit in ordered for token in unit)
+    limits: TokenLimits
+    kept: frozenset[str] = frozenset()
+    respell: bool = True
+
+    def read(self, latex: str) -> list[str]:
+        if len(latex) > _CHARACTERS_A_TOKEN * self.limits.max_tokens:
+            raise self.limits.too_long()
+        if self.respell:
+            latex = spelling.with_whole_names(as_latex(latex))
+        return self.spelt(found[0] for found in _SET_OR_LEXEME.finditer(latex))
+
+    def spelt(self, written: Iterable[str]) -> list[str]:
+        most = _LEXEMES_A_TOKEN * self.limits.max_tokens
+        found = [self._one_of(lexeme) for lexeme in islice(written, most + 2)]
+        if len(found) > most + 1:
+            raise self.limits.too_long()
+        if not self.respell:
+            return list(self._inked(found))
+        inked = self._inked(spelling.respelt(found, self.kept))
+        return spelling.with_primes(list(inked), self.kept)
+
+    def _inked(self, lexemes: Iterable[str]) -> Iterator[str]:
+        sized = False
+        for lexeme in lexemes:
+            # `\ ` is a space, also where trimming has left only the backslash.
+            inkless = (
+                lexeme in commands.INKLESS or lexeme in commands.SIZES or lexeme.rstrip() == "\\"
+            )
+            if lexeme in self.kept and not (sized and lexeme == "."):
+                yield lexeme
+            elif not inkless and not (sized and lexeme == "."):
+                yield commands.SYNONYMS.get(lexeme, lexeme)
+            sized = lexeme in commands.SIZES and lexeme not in self.kept
+
+    def _one_of(self, lexeme: str) -> str:
+        if not (lexeme.startswith(r"\oneof") and (found := SET.match(lexeme))):
+            return lexeme
+        written, candidates = WrittenSet(found), list[str]()
+        for text in written.candidates():
+            tokens: Sequence[str] = [text] if text in self.kept else self.read(text)
+            if tokens[1:]:  # as \mathrm{d} has
+                with suppress(Malformed):
+                    tokens = parse(tokens, self.limits)
+            if len(tokens) != 1 or tokens[0] in commands.NO_TOKENS:
+                raise written.not_one_token(text)
+            candidates += tokens
+        if len(set(map(argument_count, candidates))) > 1:
+            raise SetError(f"has candidates that take different arguments in {written}")
+        return one_of(candidates)
 
 
 class _Parser:
-    def __init__(self, latex: str, limits: TokenLimits) -> None:
-        self.limits = limits
-        self.ahead = list(_lexemes(latex, limits))[::-1]
+    def __init__(self, lexemes: Sequence[str], limits: TokenLimits, subscript_first: bool) -> None:
+        self.limits, self.subscript_first = limits, subscript_first
+        self.ahead = list(reversed(lexemes))
+
+    def flat(self, units: Iterable[Tokens]) -> Tokens:
+        """Each unit is a token with its arguments."""
+        if self.subscript_first:
+            runs = groupby(units, key=lambda unit: unit[0] in ("^", "_"))
+            units = (u for _, run in runs for u in sorted(run, key=lambda unit: unit[0] == "^"))
+        return tuple(chain.from_iterable(units))
 
     def next_is(self, *lexemes: str) -> bool:
         return bool(self.ahead) and self.ahead[-1] in lexemes
@@ -175,10 +156,10 @@ class _Parser:
             raise self.limits.too_deep()
         units: list[Tokens] = []
         while self.ahead and self.ahead[-1] != closing:
-            if self.next_is(*_INFIX):
-                command = _INFIX[self.ahead.pop()]
+            if self.next_is(*commands.INFIX):
+                command = commands.INFIX[self.ahead.pop()]
                 below = self.sequence(closing, depth + 1)
-                return [(command, "{", *_flat(units), "}", "{", *_flat(below), "}")]
+                return [(command, "{", *self.flat(units), "}", "{", *self.flat(below), "}")]
             units += self.units(depth)
         if closing:
             if not self.ahead:
@@ -193,28 +174,28 @@ class _Parser:
             return self.sequence("}", depth + 1)
         if lexeme == "}":
             raise Malformed("has a } that closes nothing")
-        if lexeme in _FACES:
+        if lexeme in commands.FACES:
             content = self.argument(lexeme, depth)
-            function = "\\" + "".join(_flat(content))
-            return [(function,)] if function in _FUNCTIONS else content
-        if lexeme in _INKLESS_WITH_ARGUMENT:
+            function = "\\" + "".join(self.flat(content))
+            return [(function,)] if function in commands.FUNCTIONS else content
+        if lexeme in commands.INKLESS_WITH_ARGUMENT:
             self.argument(lexeme, depth)
             return []
         if lexeme == r"\begin{array}" and self.next_is("{"):
             self.argument(lexeme, depth)  # the columns' alignment
         unit = [lexeme]
-        if lexeme in _OPTIONAL_ARGUMENT and self.next_is("["):
+        if lexeme in commands.OPTIONAL_ARGUMENT and self.next_is("["):
             self.ahead.pop()
             index = self.sequence("]", depth + 1)
             if ("]",) in index:
                 raise Malformed(f"has a ] inside the [ ] of {lexeme}")
-            unit += ["[", *_flat(index), "]"]
+            unit += ["[", *self.flat(index), "]"]
         for _ in range(argument_count(lexeme)):
-            unit += ["{", *_flat(self.argument(lexeme, depth)), "}"]
+            unit += ["{", *self.flat(self.argument(lexeme, depth)), "}"]
         return [tuple(unit)]
 
     def argument(self, command: str, depth: int) -> list[Tokens]:
-        if not self.ahead or self.next_is("}", "^", "_", *_INFIX):
+        if not self.ahead or self.next_is("}", "^", "_", *commands.INFIX):
             raise Malformed(f"has a {command} that lacks an argument")
         if depth >= self.limits.max_nesting:
             raise self.limits.too_deep()

@@ -1,9 +1,10 @@
-"""Partial labels from users' files: a folder of images, and perhaps a CSV of candidates."""
+"""Partial labels from users' files: a folder of images, and perhaps a sheet of candidates."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,9 +12,18 @@ from numpy.typing import NDArray
 
 from hmer_pll.core.data.survey import Record, describe_pixels
 from hmer_pll.core.errors import FileError, InputError, require
-from hmer_pll.core.io.images import MAX_FILE_PIXELS, ImageFile, files_below, for_each_file
+from hmer_pll.core.io.folders import Listing, list_folder, skipped_note
+from hmer_pll.core.io.images import (
+    FORMATS,
+    JPEG_SUFFIXES,
+    MAX_FILE_PIXELS,
+    ImageFile,
+    for_each_file,
+)
 from hmer_pll.core.io.names import without_extension
+from hmer_pll.core.io.rules import is_of_first_release, with_file_rules
 from hmer_pll.core.parts import register
+from hmer_pll.core.predictor import Predictor
 from hmer_pll.pll.data.answers import Answer, from_csv, from_folders
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.datamodule import PartialLabelData, record
@@ -21,12 +31,13 @@ from hmer_pll.pll.data.images import FOREIGN_LABEL, NO_LABEL, FilePixels, ImageS
 
 # Up to this, the scaled images are decoded once and kept. Splitting them needs as much again.
 _BYTES_KEPT = 200 * 10**6
+_FIRST_RELEASES_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 
 Entry = tuple[Answer, ImageFile]
 
 
 def _is_jpeg(file: ImageFile) -> bool:
-    return file.path.lower().endswith((".jpg", ".jpeg"))
+    return file.path.lower().endswith(JPEG_SUFFIXES)
 
 
 @register("image_files")
@@ -55,6 +66,22 @@ class ImageFiles(PartialLabelData):
         expected = f"above 0, and its square within data.max_pixels={self.max_pixels}"
         require(fits, "data.size", self.size, expected)
         self._entries_read: dict[str, list[Entry]] = {}
+        self._as_first_release = self._own_symbols = self._new_images = False
+
+    def prepare_with(self, predictor: Predictor[Any, Any]) -> None:
+        self._new_images = True  # and not those of the checkpoint's run
+
+    def load(
+        self,
+        spec: Mapping[str, Any] | None = None,
+        training: bool = True,
+        own_symbols: bool = False,
+    ) -> None:
+        self._as_first_release = is_of_first_release(spec, own_symbols) and not self._new_images
+        self._own_symbols = own_symbols
+        super().load(spec, training, own_symbols)
+        if training and not self._as_first_release:
+            self.spec = with_file_rules(self.spec)
 
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
         entries = self._entries(training)
@@ -76,7 +103,7 @@ class ImageFiles(PartialLabelData):
         return {n: self._image_set(n, answers[n], *pixels[n], classes) for n in entries}, classes
 
     def _entries(self, training: bool) -> dict[str, list[Entry]]:
-        """What is named for the test set takes the place of the test rows among the others."""
+        """What is named for the test split takes the place of the test rows among the others."""
         has_test = self.test_images or self.test_candidates
         found: defaultdict[str, list[Entry]] = defaultdict(list, {"train": []} if training else {})
         if training or not has_test:
@@ -94,15 +121,21 @@ class ImageFiles(PartialLabelData):
         if images is None:
             raise InputError("Name your images: data.images=DIR data.candidates=FILE.")
         folder = Path(images)
-        if not (names := files_below(folder)):
-            state = (
-                "has no PNG, JPEG, BMP, TIFF or WebP file" if folder.is_dir() else "is no folder"
-            )
-            raise InputError(f"{folder} {state}. Name the folder that holds the images.")
+        listing = self._listing(folder)
+        names = list(listing.images)
         if candidates is None:
             answers, given = from_folders(folder, names, split, self.faults), False
         else:
-            answers, given = from_csv(Path(candidates), names, split, self.encoding, self.faults)
+            known = [] if self._own_symbols else self.known_classes
+            answers, given = from_csv(
+                Path(candidates),
+                names,
+                split,
+                self.encoding,
+                self.faults,
+                known,
+                self._as_first_release,
+            )
             if unused := set(names) - {answer.image for answer in answers}:
                 self.notes.append(
                     f"Images of {folder.name} with no sound row in {Path(candidates).name}, left "
@@ -111,10 +144,25 @@ class ImageFiles(PartialLabelData):
         for answer in answers:
             # A test image needs no candidates to be scored.
             if answer.candidates or (answer.label and (not given or answer.split == "test")):
-                yield answer, ImageFile(str(folder / answer.image), self.max_file_pixels)
+                file, page = listing.images[answer.image]
+                yield answer, ImageFile(str(folder / file), self.max_file_pixels, page=page)
             else:
                 missing = "an empty candidate set" if given else "no label"
                 self.faults.append(answer.fault(f"{answer.image} has {missing}"))
+
+    def _listing(self, folder: Path) -> Listing:
+        if self._as_first_release:
+            listing = list_folder(folder, _FIRST_RELEASES_SUFFIXES)
+            listing.images = {name: at for name, at in listing.images.items() if not at[1]}
+        else:
+            listing = list_folder(folder)
+        notes = [skipped_note(folder.name, listing.skipped)] if listing.skipped else []
+        if not listing.images:
+            state = f"has no {FORMATS} image" if folder.is_dir() else "is no folder"
+            problem = f"{folder} {state}. Name the folder that holds the images."
+            raise InputError(" ".join([problem, *notes]))
+        self.notes += [note for note in notes if note not in self.notes]
+        return listing
 
     def _sound_pixels(
         self, entries: list[Entry], keep: bool, mixed: bool

@@ -1,15 +1,21 @@
 """What `predict` is given: images, InkML files, folders of them, and pickles of images."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.io.images import InMemory, Source
+from hmer_pll.core.io.folders import is_picture, named_pages, skipped_note
+from hmer_pll.core.io.images import ImageFile, InMemory, Source
 from hmer_pll.core.io.names import has_extension, without_extension
 from hmer_pll.core.io.pickles import is_pickle
+from hmer_pll.hmer.data.formats.inkml import InkFile
 from hmer_pll.hmer.data.formats.picture import Bitmap
 from hmer_pll.hmer.data.formats.sources import SourceFinder
+
+log = logging.getLogger(__name__)
 
 # They would end a row or a column of the output.
 _SEPARATORS = str.maketrans("\t\n\r", "   ")
@@ -18,28 +24,44 @@ _SEPARATORS = str.maketrans("\t\n\r", "   ")
 def find_inputs(paths: Sequence[Path], open_file: Callable[[str], Source]) -> dict[str, Source]:
     """By name: the path below its folder without the extension, or the pickle's key.
 
-    Files that would share a name keep their extensions, or else their whole paths.
+    Files that would share a name keep their extensions, or else their whole paths. A picture in
+    a format that is not read is among them, so that it is reported as any unreadable file is.
     """
     found: list[tuple[list[str], Source]] = []
     for path in dict.fromkeys(paths):
         if not path.exists():
             raise InputError(f"{path} does not exist. Name an image, a folder or a pickle.")
         if not path.is_dir() and (has_extension(path.name) or not is_pickle(path)):
-            found.append(([path.stem, path.name, path.as_posix()], open_file(str(path))))
+            for name, page in named_pages(path.name, path).items():
+                names = [Path(name).stem, name, path.with_name(name).as_posix()]
+                found.append((names, _at_page(open_file(str(path)), page)))
             continue
-        for name, source in SourceFinder().find(path).items():
+        finder = SourceFinder()
+        for name, source in finder.find(path).items():
             whole = (path / name).as_posix()
             if isinstance(source, Bitmap):
                 # It is decoded already, so the limit on a file's size has nothing to spare.
                 bitmap = InMemory(source.pixels, f"{path}: {name}", source.pixels.size)
                 found.append(([name, whole], bitmap))
             else:
-                found.append(([without_extension(name), name, whole], open_file(str(path / name))))
+                assert isinstance(source, ImageFile | InkFile)
+                page = source.page if isinstance(source, ImageFile) else 0
+                opened = _at_page(open_file(source.path), page)
+                found.append(([without_extension(name), name, whole], opened))
+        skipped = finder.skipped.get(str(path), [])
+        for name in filter(is_picture, skipped):
+            found.append(([(path / name).as_posix()], open_file(str(path / name))))
+        if others := [name for name in skipped if not is_picture(name)]:
+            log.warning(skipped_note(str(path), others))
     uses = Counter(name for names, _ in found for name in set(names))
     return {
         _printable(next((name for name in names if uses[name] == 1), names[-1])): source
         for names, source in found
     }
+
+
+def _at_page(source: Source, page: int) -> Source:
+    return replace(source, page=page) if page and isinstance(source, ImageFile) else source
 
 
 def _printable(name: str) -> str:

@@ -1,31 +1,27 @@
 """From a label file's rows to names with tokens, and from those names to images."""
 
-import re
 import sys
-from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.resources.abc import Traversable
-from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 from hmer_pll.core.errors import Fault, InputError, list_faults
 from hmer_pll.core.io.names import NameIndex
-from hmer_pll.core.io.text import read_rows
-from hmer_pll.hmer.data.formats.label_rows import label_rows
-from hmer_pll.hmer.latex.normalising import (
-    LEXEME,
-    LatexError,
-    Malformed,
-    TokenLimits,
-    lexemes,
-    tokenise,
-)
-from hmer_pll.hmer.latex.oneof import OneOf, Tokens, one_of
-from hmer_pll.hmer.latex.written_sets import SET, SetError, WrittenSet
+from hmer_pll.core.io.sheets import read_table
+from hmer_pll.hmer.data.formats.label_files.cells import transcription, what_numbers_stand_for
+from hmer_pll.hmer.data.formats.label_files.first_release import FirstRelease
+from hmer_pll.hmer.data.formats.label_files.rows import label_rows
+from hmer_pll.hmer.data.vocabulary import MARKERS
+from hmer_pll.hmer.latex.captions import Transcribed, from_either, from_latex, from_tokens
+from hmer_pll.hmer.latex.normalising import LatexError, TokenLimits
+from hmer_pll.hmer.latex.oneof import OneOf, Tokens, all_candidates
+from hmer_pll.hmer.latex.written_sets import SetError
 
 FORMATS = ("auto", "tokens", "latex")
-_SIZED_BRACKET = re.compile(r"\\(left|right)(\\[{}|]|[.()\[\]|])")
-_SIGNS_OF_TOKENS = {"{", "}", "^", "_"}
+
+Rows = Literal["none", "known", "all"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +41,7 @@ class Transcription:
 @dataclass(frozen=True, slots=True)
 class Label(Transcription):
     tokens: Tokens = ()
+    typed: bool = False  # and not in tokens
 
 
 @dataclass
@@ -55,6 +52,9 @@ class LabelReader:
         known: Tokens that are whole, however they look.
         repeats: Let several rows of one split have the same name.
         repeats_hint: Ends the fault of a second, different transcription.
+        predictions: The file holds a model's readings.
+        as_first_release: The rows that are read as release 0.1.0 read them: `known` are those
+            which then have no token outside `known`.
     """
 
     faults: list[Fault]
@@ -67,13 +67,16 @@ class LabelReader:
     encoding_setting: str = "data.encoding="
     format_setting: str = "data.label_format="
     repeats_hint: str = ""
+    predictions: bool = False
+    as_first_release: Rows = "none"
 
     def read(self, source: Traversable, scored: bool = False) -> list[Label]:
         path = Path(str(source))
-        if not (lines := read_rows(source, self.encoding, self.encoding_setting)):
+        if not (lines := read_table(source, self.encoding, self.encoding_setting)):
             raise InputError(f"{path} is empty. It needs a name and a transcription on each row.")
         rows, firsts = [], dict[str, Transcription]()
-        for cells in label_rows(path, lines, self.faults):
+        before = len(self.faults)
+        for cells in label_rows(path, lines, self.faults, self.predictions):
             row = Transcription(path, *cells)
             first = firsts.setdefault(row.name, row)
             if not row.name:
@@ -83,95 +86,74 @@ class LabelReader:
             else:
                 hint = self.repeats_hint if first.text != row.text and not self.repeats else ""
                 self.faults.append(row.fault(f"{row.name} is on line {first.line} too{hint}"))
+        if not rows and len(self.faults) == before:
+            raise InputError(f"{path} has no rows. It needs one for each image, below its header.")
+        self._refuse_references(rows, path)
         return self.tokenised(rows, path, scored)
 
-    def tokenised(self, rows: list[Transcription], source: Path, scored: bool) -> list[Label]:
-        """All of one file's rows are tokens, or all are typed LaTeX.
+    def _refuse_references(self, rows: list[Transcription], path: Path) -> None:
+        if self.label_format != "auto" or self.predictions or self.as_first_release != "none":
+            return
+        if meaning := what_numbers_stand_for([row.text for row in rows]):
+            raise InputError(
+                f"Every label of {path} is {meaning}. Put the formulas in their place. If these "
+                f"are what the images show, set {self.format_setting}latex."
+            )
 
-        In a set that is `scored`, a malformed row stays: leaving it out would raise the score.
+    def tokenised(self, rows: list[Transcription], source: Path, scored: bool) -> list[Label]:
+        """In a split that is `scored`, a malformed row stays: leaving it out would raise the score.
+
+        So does one in tokens, since published datasets have a few.
         """
-        looks = [self._look(row.text) for row in rows] if self.label_format == "auto" else []
-        typed = _is_typed(Counter(looks)) if looks else self.label_format == "latex"
-        if typed and looks:
-            self.notes.append(f"The labels of {source.name} are read as typed LaTeX.")
+        earlier = None
+        if self.as_first_release != "none":
+            texts = (row.text for row in rows)
+            earlier = FirstRelease(texts, self.label_format, self.limits, self.known)
         labels: list[Label] = []
-        malformed: list[Fault] | None = [] if scored else None
-        for row, look in zip(rows, looks or [""] * len(rows), strict=True):
+        malformed, changed = [], []
+        for row in rows:
             try:
-                if look == "typed" and not typed:
-                    raise LatexError(
-                        "is typed LaTeX, and most rows are in tokens; put spaces between its "
-                        f"tokens, or set {self.format_setting}latex or {self.format_setting}tokens"
-                    )
-                tokens = self._typed(row, malformed) if typed else self._spaced(row.text)
-                tokens = tuple(map(_shared, self.limits.check(tokens)))
-                labels.append(Label(row.file, row.line, row.name, "", row.split, tokens))
-            except (LatexError, SetError) as error:
-                self.faults.append(row.fault(f"{row.name} {error}"))
+                tokens, typed, error = self._transcribed(row.text, earlier)
+                if error and typed and not scored:
+                    raise error
+            except (LatexError, SetError) as problem:
+                self.faults.append(row.fault(f"{row.name} {problem}"))
+                continue
+            if error and (typed or not self.predictions):
+                malformed.append(row.fault(f"{row.name} {error}"))
+            elif self.label_format == "auto" and "".join(row.text.split()) != "".join(tokens):
+                changed.append(row.name)
+            tokens = tuple(map(_shared, tokens))
+            labels.append(Label(row.file, row.line, row.name, "", row.split, tokens, typed))
+        if changed:
+            self.notes.append(
+                f"Rows of {source.name} that are normalised: {len(changed)}, such as {changed[0]}."
+            )
         if malformed:
             self.notes.append(
-                f"Labels that are not sound LaTeX are scored as they stand: {len(malformed)}.\n"
+                f"Labels that are not sound LaTeX are taken as they stand: {len(malformed)}.\n"
                 + list_faults(malformed)
             )
         return labels
 
-    def _typed(self, row: Transcription, malformed: list[Fault] | None) -> Tokens:
-        try:
-            return tokenise(row.text, self.limits)
-        except Malformed as error:
-            if malformed is None:
-                raise
-            malformed.append(row.fault(f"{row.name} {error}"))
-            return lexemes(row.text, self.limits)
-
-    def _spaced(self, text: str) -> Tokens:
-        tokens: list[str] = []
-        end, doubtful = 0, False
-        for found in islice(SET.finditer(text), self.limits.max_tokens + 1):
-            tokens += [*self._pieces(text[end : found.start()]), self._one_of(WrittenSet(found))]
-            # A set that was left open ends at the brace that was to close its group.
-            end, doubtful = found.end(), doubtful or found[0][-2].isspace()
-        tokens += self._pieces(text[end:])
-        if doubtful and tokens.count("{") > tokens.count("}"):
-            raise SetError(r"has a \oneof{ or a { that is never closed")
-        return tuple(tokens)
-
-    def _one_of(self, written: WrittenSet) -> str:
-        candidates = written.candidates()
-        for text in candidates:
-            if text == "\\" or not (text in self.known or LEXEME.fullmatch(text)):
-                raise written.not_one_token(text)
-        return one_of(candidates)
-
-    def _pieces(self, text: str) -> Tokens:
-        return tuple(text.split(maxsplit=self.limits.max_tokens))
-
-    def _look(self, text: str) -> str:
-        """What a row says about its file."""
-        if any(found[1] is None for found in SET.finditer(text)):
-            return "either"  # it is a fault as the one and as the other
-        pieces = set(self._pieces(SET.sub("?", text))[: self.limits.max_tokens])
-        joined = [p for p in pieces - self.known if len(p) > 1 and not LEXEME.fullmatch(p)]
-        if joined and all(map(_SIZED_BRACKET.fullmatch, joined)):
-            return "sized"
-        if not all(piece.isalnum() for piece in joined):
-            return "typed"
-        if pieces & _SIGNS_OF_TOKENS:
-            return "tokens"
-        return "words" if joined else "either"
+    def _transcribed(self, text: str, earlier: FirstRelease | None) -> Transcribed:
+        if earlier and self.as_first_release == "all":
+            return earlier.read(text)
+        if earlier:
+            with suppress(LatexError, SetError):
+                if self.known.issuperset(all_candidates((found := earlier.read(text)).tokens)):
+                    return found
+        if self.label_format == "tokens":
+            return Transcribed(from_tokens(text, self.limits, self.known), False)
+        text = transcription(text, self.predictions)
+        if self.label_format == "latex":
+            return from_latex(text, self.limits)
+        # The model's own markers stay whole, so that a label which has one can be refused.
+        return from_either(text, self.limits, self.known, whole=MARKERS)
 
 
 def _shared(token: str) -> str:
     return token if isinstance(token, OneOf) else sys.intern(token)
-
-
-def _is_typed(looks: Counter[str]) -> bool:
-    if looks["sized"]:  # tokens, but for a bracket with its size, which only typed LaTeX has
-        return True
-    if looks["typed"]:
-        return looks["typed"] >= looks["tokens"] or looks["tokens"] < 0.5 * looks.total()
-    # `sin` or `12` may be one token, where other rows show that tokens have spaces between them.
-    return bool(looks["words"]) and not looks["tokens"]
 
 
 def match_labels(

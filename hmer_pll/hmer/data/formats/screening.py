@@ -27,7 +27,7 @@ Prepare = Callable[[Source, str], Pixels]  # a predictor's
 
 @dataclass
 class Screening:
-    """Lets sound rows through. The faults of every set that it is shown join the reader's."""
+    """Lets sound rows through. The faults of every split that it is shown join the reader's."""
 
     reader: LabelReader
     finder: SourceFinder
@@ -36,7 +36,7 @@ class Screening:
     scale: float = 1.0
     max_pixels: int = 2_000_000
     prepare: Prepare | None = None  # takes the place of `ink` and `height`
-    # A place of images -> the names that some set's labels have used, and those that none has.
+    # A place of images -> the names that some split's labels have used, and those that none has.
     _used: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     _unused: dict[str, set[str]] = field(default_factory=dict)
 
@@ -68,7 +68,7 @@ class Screening:
         return sorted(formulas, key=lambda formula: without_extension(formula.name))
 
     def notes(self) -> list[str]:
-        return self.reader.notes + [
+        return [*self.reader.notes, *self.finder.notes()] + [
             f"Images of {Path(place).name} with no label, left out: {len(names)}, "
             f"such as {min(names)}."
             for place, names in self._unused.items()
@@ -76,7 +76,7 @@ class Screening:
         ]
 
     def _of_set(self, name: str, labels: list[Label]) -> list[Label]:
-        """One file with a `split` column may be named for several sets."""
+        """One file with a `split` column may be named for several splits."""
         kept, others = [], Counter[str]()
         for label in labels:
             split = split_named(label.split) if label.split else name.partition("_")[0]

@@ -1,4 +1,4 @@
-"""Finding a set's images: in a folder, an archive, a pickle, or a list of files or of pickles."""
+"""Finding a split's images: in a folder, an archive, a pickle, or a list of files or pickles."""
 
 import zipfile
 from dataclasses import dataclass, field
@@ -9,15 +9,9 @@ import numpy as np
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.archive import Archive
-from hmer_pll.core.io.images import (
-    MAX_FILE_PIXELS,
-    SUFFIXES,
-    ImageFile,
-    Source,
-    files_below,
-    is_hidden,
-)
-from hmer_pll.core.io.names import NameIndex, has_extension, without_extension
+from hmer_pll.core.io.folders import list_folder, named_pages, skipped_note
+from hmer_pll.core.io.images import FORMATS, MAX_FILE_PIXELS, SUFFIXES, ImageFile, Source, is_hidden
+from hmer_pll.core.io.names import as_others_name_them, has_extension
 from hmer_pll.core.io.pickles import is_pickle, load_pickle
 from hmer_pll.core.io.text import read_rows
 from hmer_pll.hmer.data.formats import inkml
@@ -28,45 +22,55 @@ Sources = dict[str, Source]
 
 @dataclass(frozen=True)
 class SourceFinder:
-    """No image file is opened here."""
+    """No image is decoded here."""
 
     encoding: str = "utf-8"
     max_file_pixels: int = MAX_FILE_PIXELS
     max_inkml_bytes: int = inkml.MAX_BYTES
-    _found: dict[str, Sources] = field(default_factory=dict)  # sets may share their images
+    skipped: dict[str, list[str]] = field(default_factory=dict)  # the other files of each folder
+    _found: dict[str, Sources] = field(default_factory=dict)  # splits may share their images
 
     def find(self, place: Traversable) -> Sources:
         if str(place) not in self._found:
             self._found[str(place)] = self._search(place)
         if not (sources := self._found[str(place)]):
-            raise InputError(f"{place} has no PNG, JPEG, BMP, TIFF, WebP or InkML file in it.")
+            problem = f"{place} has no {FORMATS} image in it, and no InkML file."
+            raise InputError(" ".join([problem, *self.notes()]))
         return sources
+
+    def notes(self) -> list[str]:
+        return [skipped_note(Path(p).name, names) for p, names in self.skipped.items() if names]
 
     def _search(self, place: Traversable) -> Sources:
         if isinstance(place, zipfile.Path):
             return self._in_archive(place)
         path = Path(str(place))
         if path.is_dir():
-            return {
-                name: self._file(path / name) for name in files_below(path, (*SUFFIXES, ".inkml"))
-            }
+            listing = list_folder(path, (*SUFFIXES, ".inkml"))
+            self.skipped[str(place)] = listing.skipped
+            return {n: self._file(path / file, page) for n, (file, page) in listing.images.items()}
         if has_extension(path.name):
             raise InputError(f"{path} is one image. Name its folder.")
         return _in_pickle(path) if is_pickle(path) else self._in_list(path)
 
-    def _file(self, path: Path) -> Source:
+    def _file(self, path: Path, page: int) -> Source:
         if path.suffix.lower() == ".inkml":
             return inkml.InkFile(str(path), self.max_file_pixels, self.max_inkml_bytes)
-        return ImageFile(str(path), self.max_file_pixels)
+        return ImageFile(str(path), self.max_file_pixels, page=page)
 
     def _in_archive(self, folder: zipfile.Path) -> Sources:
         archive = Archive(str(folder.root.filename))
-        return {
-            entry.removeprefix(folder.at): ImageFile(entry, self.max_file_pixels, archive)
+        names = [
+            entry.removeprefix(folder.at)
             for entry in folder.root.namelist()
             if entry.startswith(folder.at)
-            and entry.lower().endswith(SUFFIXES)
-            and not is_hidden(entry.rpartition("/")[2])
+            and not (entry.endswith("/") or is_hidden(entry.rpartition("/")[2]))
+        ]
+        self.skipped[str(folder)] = [name for name in names if not name.lower().endswith(SUFFIXES)]
+        return {
+            name: ImageFile(folder.at + name, self.max_file_pixels, archive)
+            for name in names
+            if name.lower().endswith(SUFFIXES)
         }
 
     def _in_list(self, path: Path) -> Sources:
@@ -76,7 +80,7 @@ class SourceFinder:
             name = row.strip().strip('"').replace("\\", "/")
             entry = path.parent / name
             if has_extension(name):
-                sources[name] = self._file(entry)
+                sources |= {n: self._file(entry, p) for n, p in named_pages(name, entry).items()}
                 continue
             if not is_pickle(entry):
                 raise InputError(
@@ -113,12 +117,5 @@ def _in_pickle(path: Path) -> Sources:
 
 
 def as_labels_name_them(sources: Sources, labelled: list[str]) -> Sources:
-    """WAP's file for the label NAME is NAME_0.bmp. That holds for all of a folder, or for none."""
-    if not all(has_extension(name) and without_extension(name).endswith("_0") for name in sources):
-        return sources
-    shortened = {without_extension(name).removesuffix("_0"): s for name, s in sources.items()}
-
-    def matches(names: Sources) -> int:
-        return sum(map(bool, map(NameIndex(names).find, labelled)))
-
-    return max(sources, shortened, key=matches)
+    renamed = as_others_name_them(sources, labelled)
+    return {renamed[name]: source for name, source in sources.items()}

@@ -1,0 +1,51 @@
+"""The images in a folder, page by page, and the files that are none."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hmer_pll.core.io.images import FORMATS, SUFFIXES, files_below, pages_of
+
+# Whoever puts one of these among images means it to be read.
+_PICTURES = (
+    *(".pdf", ".gif", ".svg", ".eps", ".psd", ".avif", ".jxl", ".jp2", ".djvu", ".tga"),
+    *(".pbm", ".pgm", ".ppm", ".pnm", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".inkml"),
+)
+_LITTER = ("thumbs.db", "desktop.ini")
+_NAMED = 10
+
+
+@dataclass
+class Listing:
+    images: dict[str, tuple[str, int]] = field(default_factory=dict)  # name -> file, and page
+    skipped: list[str] = field(default_factory=list)
+
+
+def list_folder(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> Listing:
+    """Names and files are paths from `folder`."""
+    listing = Listing()
+    for file in files_below(folder, ("",)):
+        if file.lower().endswith(suffixes):
+            pages = named_pages(file, folder / file)
+            listing.images |= {name: (file, page) for name, page in pages.items()}
+        elif Path(file).name.lower() not in _LITTER:
+            listing.skipped.append(file)
+    return listing
+
+
+def named_pages(name: str, path: Path) -> dict[str, int]:
+    """The first page of `scan.tif` has that name, and the second is `scan#2.tif`."""
+    first, *later = pages_of(path)
+    stem, dot, extension = name.rpartition(".")
+    return {name: first} | {f"{stem}#{n}{dot}{extension}": p for n, p in enumerate(later, start=2)}
+
+
+def is_picture(name: str) -> bool:
+    """Of a skipped file."""
+    return name.lower().endswith(_PICTURES)
+
+
+def skipped_note(place: str, skipped: Collection[str]) -> str:
+    names = sorted(skipped, key=lambda name: (not is_picture(name), name))
+    more = f" and {len(names) - _NAMED} more" if names[_NAMED:] else ""
+    return f"Files of {place} that are not {FORMATS}, skipped: {', '.join(names[:_NAMED])}{more}."

@@ -1,0 +1,96 @@
+r"""A transcription's tokens, whether it is typed LaTeX or has spaces between its tokens already.
+
+Every row is normalised, and by itself, so nothing is guessed about its file. But CROHME's and
+HME100K's captions have a few spellings that normalising would change, and published scores count
+them. A row in tokens keeps those: `\limits`, `\vert`, `\mid`, `^ { ' }`, and the order of scripts.
+"""
+
+import re
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from hmer_pll.hmer.latex.characters import as_latex
+from hmer_pll.hmer.latex.normalising import LEXEME, Lexer, Malformed, TokenLimits, parse, tokenise
+from hmer_pll.hmer.latex.oneof import Tokens, one_of
+from hmer_pll.hmer.latex.spelling import with_negations, with_whole_names
+from hmer_pll.hmer.latex.written_sets import SET, SetError, WrittenSet
+
+SIZED_BRACKET = re.compile(r"\\(?:left|right)(?:\\[{}|]|[.()\[\]|])")
+_OF_CAPTIONS = frozenset({r"\limits", r"\vert", r"\mid", "'"})
+_PIECE = re.compile(rf"{SET.pattern}(?!\S)|\S+", re.DOTALL)
+
+
+class Transcribed(NamedTuple):
+    tokens: Tokens
+    typed: bool  # so none of the captions' spellings is left in it
+    malformed: Malformed | None = None  # then `tokens` are as near as it gets
+
+
+def from_either(
+    text: str, limits: TokenLimits, known: frozenset[str] = frozenset(), whole: Tokens = ()
+) -> Transcribed:
+    """With a vocabulary, it is the `known` tokens that a row in tokens keeps, however they look.
+
+    The words of `whole` are tokens with any vocabulary.
+    """
+    kept = known or _OF_CAPTIONS
+    pieces = [found[0] for found in islice(_PIECE.finditer(text), 10 * limits.max_tokens + 2)]
+    others = [piece for piece in pieces if piece not in kept and piece not in whole]
+    if not all(map(_is_token, others)) or with_whole_names(text) != text:
+        return from_latex(text, limits)
+    written = (
+        lexeme
+        for piece in pieces
+        for lexeme in (LEXEME.findall(piece) if _is_sized(piece) and piece not in kept else [piece])
+    )
+    lexemes: list[str] = []
+    try:
+        lexemes = Lexer(limits, kept).spelt(written)
+        return Transcribed(with_negations(parse(lexemes, limits, subscript_first=False)), False)
+    except SetError:  # where nothing needs parsing, candidates need not take the same arguments
+        return Transcribed(from_tokens(text, limits, known), False)
+    except Malformed as error:
+        tokens = from_tokens(text, limits, known) if SET.search(text) else tuple(lexemes)
+        return Transcribed(limits.check(tokens), False, error)
+
+
+def from_latex(text: str, limits: TokenLimits) -> Transcribed:
+    try:
+        return Transcribed(tokenise(text, limits), True)
+    except Malformed as error:
+        return Transcribed(limits.check(tuple(Lexer(limits).read(text))), True, error)
+
+
+def from_tokens(text: str, limits: TokenLimits, known: frozenset[str] = frozenset()) -> Tokens:
+    """Whatever stands between two spaces is a token, and nothing is changed."""
+    tokens: list[str] = []
+    end, doubtful = 0, False
+    for found in islice(SET.finditer(text), limits.max_tokens + 1):
+        tokens += text[end : found.start()].split(maxsplit=limits.max_tokens)
+        tokens.append(_one_of(WrittenSet(found), known))
+        # A set that was left open ends at the brace that was to close its group.
+        end, doubtful = found.end(), doubtful or found[0][-2].isspace()
+    tokens += text[end:].split(maxsplit=limits.max_tokens)
+    if doubtful and tokens.count("{") > tokens.count("}"):
+        raise SetError(r"has a \oneof{ or a { that is never closed")
+    return limits.check(tuple(tokens))
+
+
+def _one_of(written: WrittenSet, known: frozenset[str]) -> str:
+    candidates = written.candidates()
+    for text in candidates:
+        if text == "\\" or not (text in known or LEXEME.fullmatch(text)):
+            raise written.not_one_token(text)
+    return one_of(candidates)
+
+
+@lru_cache(maxsize=4096)
+def _is_sized(piece: str) -> bool:
+    return bool(SIZED_BRACKET.fullmatch(piece))
+
+
+@lru_cache(maxsize=4096)
+def _is_token(piece: str) -> bool:
+    whole = LEXEME.fullmatch(piece) or SET.fullmatch(piece) or _is_sized(piece)
+    return bool(whole) and piece != "$" and as_latex(piece) == piece

@@ -1,0 +1,65 @@
+"""What LaTeX's commands do to a formula's ink.
+
+Checkpoints of release 0.1.0 have their labels read by these tables alone, so a further way to
+write something goes into `spelling.py`.
+"""
+
+from hmer_pll.hmer.latex.oneof import BRACES
+
+
+def named(names: str) -> frozenset[str]:
+    return frozenset(f"\\{name}" for name in names.split())
+
+
+SIZES = named("left right middle") | {
+    f"\\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")
+}
+INKLESS = {"$", "~"} | named(
+    "( ) [ ] ! , : ; > quad qquad enspace thinspace medspace thickspace space limits nolimits "
+    "displaystyle textstyle scriptstyle scriptscriptstyle rm it bf sf tt nonumber"
+)
+INKLESS_WITH_ARGUMENT = named("hspace vspace phantom hphantom vphantom color textcolor label")
+# Handwriting does not show these faces, so their argument stands for itself.
+FACES = named(
+    "mathrm mbox hbox text textrm textit textbf mathit mathbf mathsf mathtt mathnormal boldsymbol "
+    "bm operatorname mathop mathrel mathbin"
+)
+FUNCTIONS = named(
+    "sin cos tan cot sec csc sinh cosh tanh arcsin arccos arctan log lg ln exp lim max min det gcd"
+)
+ONE_ARGUMENT = {"^", "_"} | named(
+    "sqrt overline underline bar hat widehat tilde widetilde vec dot ddot check breve acute grave "
+    "overrightarrow overleftarrow overleftrightarrow overbrace underbrace mathbb mathcal mathfrak "
+    "mathscr boxed textcircled cancel pmod xrightarrow xleftarrow xlongequal"
+)
+TWO_ARGUMENTS = named("frac binom overset underset stackrel")
+OPTIONAL_ARGUMENT = named("sqrt xrightarrow xleftarrow xlongequal")
+INFIX = {r"\over": r"\frac", r"\choose": r"\binom"}
+NO_TOKENS = BRACES | FACES | INKLESS_WITH_ARGUMENT | set(INFIX)
+SYNONYMS = {
+    synonym: name
+    for name, synonyms in {
+        "<": r"\lt",
+        ">": r"\gt",
+        "[": r"\lbrack",
+        "]": r"\rbrack",
+        "|": r"\vert \lvert \rvert \mid",
+        "-": "−",
+        r"\{": r"\lbrace",
+        r"\}": r"\rbrace",
+        r"\%": "%",
+        r"\leq": r"\le ≤",
+        r"\geq": r"\ge ≥",
+        r"\neq": r"\ne ≠",
+        r"\times": "×",
+        r"\div": "÷",
+        r"\pm": "±",
+        r"\cdot": "·",
+        r"\rightarrow": r"\to →",
+        r"\leftarrow": r"\gets",
+        r"\ldots": r"\dots …",
+        r"\frac": r"\dfrac \tfrac \cfrac",
+        r"\binom": r"\dbinom \tbinom",
+    }.items()
+    for synonym in synonyms.split()
+}

@@ -1,0 +1,128 @@
+"""From a cell's text to the names of classes, and the slips that would become classes."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from hmer_pll.core.errors import InputError
+from hmer_pll.core.io.cells import damage, is_missing, quoted_items, unmarked
+
+_BARS = re.compile(r"[|\N{FULLWIDTH VERTICAL LINE}]")
+_COMMAS = re.compile(r"\s*[,;，；、]\s*")  # noqa: RUF001
+_BETWEEN_WORDS = re.compile(r" (?:or|and|&) |[ /+,;&，；、]+")  # noqa: RUF001
+_BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((.*,.*)\)")
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0*")
+_NUMBERS = re.compile(r"[-0-9. ]*")
+
+
+class CellError(InputError):
+    """The message is a fault's."""
+
+
+def tidied(name: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(name.split()))
+
+
+@dataclass
+class ClassNames:
+    """Reads the cells of one file.
+
+    Args:
+        known: A model's classes. Each is a class, however it looks.
+        verbatim: So is any other text, as in release 0.1.0.
+    """
+
+    known: frozenset[str] = frozenset()
+    verbatim: bool = False
+    # The file has shown that each of these is one name, by what stands around it.
+    _whole: set[str] = field(default_factory=set)
+    _joined: bool = False  # whether any cell has shown how the file joins names
+
+    def of_title(self, title: str) -> str:
+        return name if (name := tidied(title)) in self.known else unmarked(name)
+
+    def one(self, cell: str) -> str:
+        """Empty where the value is missing."""
+        if (name := tidied(cell)) in self.known or self.verbatim:
+            return name
+        if problem := damage(name):
+            raise CellError(problem)
+        # pandas writes whole numbers so in a column that has an empty cell.
+        number = _WHOLE_NUMBER.fullmatch(name)
+        return number[1] if number else "" if is_missing(name) else unmarked(name)
+
+    def label(self, cell: str) -> str:
+        self._whole.add(name := self.one(cell))
+        return name
+
+    def several(self, cell: str) -> set[str]:
+        if (cell := tidied(cell)) in self.known:
+            return {cell}
+        if self.verbatim:
+            return set(map(tidied, cell.split("|"))) - {""}
+        items = quoted_items(cell)
+        if items is None and _BARS.search(cell):
+            items = _BARS.split(unmarked(cell))
+        elif items is None:
+            items = _bracketed(cell)
+        names = set(map(self.one, [cell] if items is None else items)) - {""}
+        if items is not None and (len(items) > 1 or cell[0] != "[" or quoted_items(cell)):
+            self._whole |= names
+            self._joined = True
+        return names
+
+    def doubtful(
+        self, candidates: Counter[str], labels: Counter[str], lists: bool
+    ) -> Iterator[tuple[str, str]]:
+        """Names with their problems. With `lists`, a cell is meant to hold several."""
+        listed = {name: set(_COMMAS.split(name)) for name in candidates}
+        mentions = Counter(part for parts in listed.values() for part in parts)
+        spellings = {_spelling(name): name for name in self.known}
+        for name in dict(candidates.most_common() + labels.most_common()):
+            if name in self.known:
+                continue
+            words = [word for word in _BETWEEN_WORDS.split(name) if word]
+            parts = listed.get(name, set())
+            in_a_list = len(parts) > 1 and any(mentions[part] > 1 for part in parts - {""})
+            are_classes = [word in candidates or word in self.known for word in words]
+            if in_a_list or (words[1:] and all(are_classes)):
+                yield name, f"{name} looks like several classes; join them with |"
+            elif lists and words[1:] and name not in self._whole and self._may_join(are_classes):
+                yield (
+                    name,
+                    f"{name} may be one class or several; join classes with |, or write {name}| "
+                    "for one",
+                )
+            # Symbols such as c and C, or \pi and \Pi, do differ in case alone.
+            elif (len(name) > 1 or name.isdigit()) and name[0] != "\\":
+                usual = spellings.setdefault(_spelling(name), name)
+                if usual != name:
+                    yield (
+                        name,
+                        f"{name} and {usual} differ in letter case, a full stop or leading zeros "
+                        "alone; use one",
+                    )
+
+    def _may_join(self, are_classes: list[bool]) -> bool:
+        return any(are_classes) or not self._joined
+
+
+def _bracketed(cell: str) -> list[str] | None:
+    """The items of `[cat, dog]` or `[0 1]`."""
+    if not (found := _BRACKETED.fullmatch(cell)):
+        return None
+    content = "".join(filter(None, found.groups()))
+    items = content.split() if _NUMBERS.fullmatch(content) else _COMMAS.split(content)
+    if len(set(items)) < len(items):
+        raise CellError(
+            f"{cell} may have a 0 or 1 for each class; give each class a column, or list the "
+            "candidates once each"
+        )
+    return items
+
+
+def _spelling(name: str) -> str:
+    spelling = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    return spelling.lstrip("0") if spelling.isdigit() else spelling
