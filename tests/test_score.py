@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 from pathlib import Path
@@ -6,6 +7,7 @@ import pytest
 from PIL import Image
 
 from hmer_pll import score
+from hmer_pll.core.io.sheet_writing import label_row
 from tests.helpers import drawn
 
 
@@ -26,6 +28,49 @@ def test_densewaps_published_readings(run, real_data):
     )
     scores = json.loads(run(score, "--labels", labels, "--predictions", readings, "--json").out)
     assert (scores["count"], scores["missing"], scores["exprate"]) == (986, 1, 401 / 986)
+    as_they_are = ["--labels", labels, "--predictions", readings, "--label-format", "tokens"]
+    assert json.loads(run(score, *as_they_are, "--json").out) == scores
+
+
+@pytest.mark.parametrize(
+    ("predictions", "exprate"),
+    [
+        ("image,label,prediction\na,x ^ { 2 },z\nb,y,z", 0),
+        ("image,latex,tokens,pred_latex\na,x^2,x ^ { 2 },z\nb,y,y,z", 0),
+        ("image,gt,latex\na,x^2,z\nb,y,y", 0.5),
+        ('{"id": "a", "label": "x^2", "model_output": "z"}\n{"id": "b", "y_pred": "y"}', 0.5),
+        ("image,prediction\na,x^2\nb,y", 1),
+        ("image,label,confidence\na,x^2,0.5\nb,z,1e-3", 0.5),
+        ("a_0 x ^ { 2 }\nb_0 y", 1),
+        ("a_0.bmp\tx ^ 2\nb_0.bmp\ty", 1),
+        ("a\tx²\nb\t\uff59", 1),
+    ],
+)
+def test_predictions_as_other_projects_write_them(scored, predictions, exprate):
+    assert json.loads(scored("a\tx ^ { 2 }\nb\ty", predictions, "--json").out)["exprate"] == exprate
+
+
+def test_labels_come_from_the_truth_of_a_file_that_has_both(scored):
+    both = "image,label,prediction\na,x,x\nb,y,z"
+    assert json.loads(scored(both, both, "--json").out)["exprate"] == 0.5
+
+
+def test_a_captions_spelling_counts_only_against_other_tokens(scored):
+    label = r"a \vert x ^ { 2 } _ { i }"
+    assert json.loads(scored(label, "a |x_i^2", "--json").out)["exprate"] == 1
+    outcome = scored(label, "a | x _ { i } ^ { 2 }", "--json")
+    assert json.loads(outcome.out)["exprate"] == 0
+    assert "--label-format latex they are right" in outcome.err
+
+
+def test_what_a_spreadsheet_would_run_is_written_as_text_and_read_back(scored):
+    texts = {"=a": "= 1 + 1", "b": "- x", "@c": "+ y '", "d": '" = 1 "'}
+    written = [label_row(name, text) for name, text in texts.items()]
+    for row in csv.reader(written, delimiter="\t"):
+        assert not any(cell.startswith(("=", "+", "-", "@")) for cell in row)
+    labels = json.dumps(texts)
+    for flags in ([], ["--label-format", "tokens"]):
+        assert json.loads(scored(labels, "\n".join(written), "--json", *flags).out)["exprate"] == 1
 
 
 def test_missing_empty_and_surplus_predictions(scored):
@@ -51,6 +96,11 @@ def test_the_table(scored):
         ("a x", "a x\na y", "read.tsv, line 2: a is on line 1 too"),
         ("a/1 x\nb/1 y", "1 x", "1 may be the label a/1 or b/1"),
         ("a x", "b x", "no name in common"),
+        ("image,label\n", "a x", "labels.txt has no rows"),
+        ("a x", "image,prediction\n", "read.tsv has no rows"),
+        ("a x", "image,label,mine\na,x,z", "columns label and mine, and either may hold"),
+        ("a x", "image,label,pred_tokens\na,x,17 4", "only numbers in its column pred_tokens"),
+        ("s0 100\ns1 101", "s0 x", "--label-format latex"),
     ],
 )
 def test_refusals(scored, labels, predictions, words):

@@ -7,7 +7,7 @@ them. A row in tokens keeps those: `\limits`, `\vert`, `\mid`, `^ { ' }`, and th
 
 import re
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from hmer_pll.hmer.latex.characters import as_latex
@@ -28,7 +28,11 @@ class Transcribed(NamedTuple):
 
 
 def from_either(
-    text: str, limits: TokenLimits, known: frozenset[str] = frozenset(), whole: Tokens = ()
+    text: str,
+    limits: TokenLimits,
+    known: frozenset[str] = frozenset(),
+    whole: Tokens = (),
+    predicted: bool = False,
 ) -> Transcribed:
     """With a vocabulary, it is the `known` tokens that a row in tokens keeps, however they look.
 
@@ -47,12 +51,21 @@ def from_either(
     lexemes: list[str] = []
     try:
         lexemes = Lexer(limits, kept).spelt(written)
-        return Transcribed(with_negations(parse(lexemes, limits, subscript_first=False)), False)
+        tokens = with_negations(parse(lexemes, limits, subscript_first=False))
+        if predicted and _is_a_slip(lexemes, tokens):
+            tokens = limits.check(tuple(lexemes))
+        return Transcribed(tokens, False)
     except SetError:  # where nothing needs parsing, candidates need not take the same arguments
         return Transcribed(from_tokens(text, limits, known), False)
     except Malformed as error:
         tokens = from_tokens(text, limits, known) if SET.search(text) else tuple(lexemes)
         return Transcribed(limits.check(tokens), False, error)
+
+
+def _is_a_slip(lexemes: list[str], parsed: Tokens) -> bool:
+    r"""A model that writes `\frac { 1 } + 2` has lost a group, and does not mean `{ + }`."""
+    bare_scripts = sum(a in ("^", "_") and b != "{" for a, b in pairwise(lexemes))
+    return "{" in lexemes and parsed.count("{") > lexemes.count("{") + bare_scripts
 
 
 def from_latex(text: str, limits: TokenLimits) -> Transcribed:

@@ -149,7 +149,7 @@ class LabelReader:
         if self.label_format == "latex":
             return from_latex(text, self.limits)
         # The model's own markers stay whole, so that a label which has one can be refused.
-        return from_either(text, self.limits, self.known, whole=MARKERS)
+        return from_either(text, self.limits, self.known, MARKERS, self.predictions)
 
 
 def _shared(token: str) -> str:

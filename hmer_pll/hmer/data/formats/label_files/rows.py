@@ -42,7 +42,8 @@ def label_rows(path: Path, lines: Lines, faults: list[Fault], predictions: bool)
 def _rows(path: Path, lines: Lines, faults: list[Fault], predictions: bool) -> list[Row]:
     if is_json(lines):
         sheets = json_sheets(path, lines, faults)
-        return sorted(row for s in sheets for row in _of_json(s, path, faults, predictions))
+        rows = [row for s in sheets for row in _of_json(s, path, faults, predictions)]
+        return sorted(rows, key=lambda row: row.line)
     if sheet := read_sheet(path, lines, is_header, faults, text_titles):
         return list(_of_sheet(sheet, path, predictions))
     _refuse_a_strange_header(path, lines)

@@ -3,6 +3,7 @@ import io
 from contextlib import suppress
 from pathlib import Path
 
+import openpyxl
 import pytest
 import torch
 from PIL import Image
@@ -53,6 +54,13 @@ FORMS = {
     "crosses": table([(*row, "blurred") for row in flags("x", "")], ("image", *CLASSES, "remark")),
     "answers": table([*ANSWERS, ANSWERS[0]], ("image", "labeller", "answer")),
     "answers as candidates": table(ANSWERS, ("image", "labeller", "candidates")),
+    "Python's lists": table([(n, c.split("|")) for n, c in ROWS]),
+    "lists with no quotes": table([(n, f"[{c.replace('|', ', ')}]") for n, c in ROWS]),
+    "ticks": table(flags("✔\ufe0f", "NA"), ("image", *CLASSES)),
+    "a column a labeller": table(
+        [(n, *[*c.split("|"), "NA", ""][:3]) for n, c in ROWS],
+        ("image", "annotator_1", "annotator_2", "Annotator 3"),
+    ),
     "answers as labels": table(ANSWERS, ("image", "labeller", "label")),
 }
 
@@ -99,7 +107,16 @@ def test_every_form_gives_the_clean_files_fingerprint(form):
         (table([("a", "cat 猫"), *ROWS[1:]]), "looks like several classes"),
         (table(ROWS).replace("|", ";"), "line 3: cat;polar bear looks like several classes"),
         (table(ROWS).replace("|", ","), "line 3: more cells than the header"),
-        (table([(n, str(c.split("|"))) for n, c in ROWS]), "looks like several classes"),
+        ("image,candidates\na,cat dog\n图,fox", "line 2: cat dog may be one class or several"),
+        ("image,candidates\na,cat/dog\n图,dog|fox", "line 2: cat/dog may be one class or several"),
+        ("image,candidates\na,[0 1 1]\n图,0|1", "line 2: .* may have a 0 or 1 for each class"),
+        ("image,candidates\na,NA\n图,0|1", "line 2: a.png has an empty candidate set"),
+        ("image,candidates\na,01|02\n图,1", "line 3: 1 and 01 differ"),
+        ("image,candidates,label\na,cat|dog,Cat\n图,dog,dog", "line 2: Cat and cat differ"),
+        ("image,candidates,label\na,cat|dog,0\n图,dog,1", "No true label .* is one of its classes"),
+        ("image,ann,bob,label\na,1,0,1\n图,1,1,1", "If those are labellers"),
+        ("image,cat,dog,fox\na,1,1,\n图,,1,?", "line 3: its column fox is neither 0 nor 1"),
+        ("image,cat,dog\na,✓,✗\n图,✓,✓", "line 2: beside ticks, its cross for dog"),
         (table(ROWS[1:], ROWS[0]), "has no header"),
         (table([]), "The train set has no rows"),
         (table([(*r, "") for r in ROWS], ("image", "classes", "x")), "Name one of them candidates"),
@@ -113,6 +130,51 @@ def test_nothing_is_misread_in_silence(text, cause):
     write(text)
     with pytest.raises(InputError, match=cause):
         load(ImageFiles, **OWN)
+
+
+def answers_in(text, **settings):
+    write(text)
+    faults = []
+    answers, _ = from_csv(
+        Path("sets.csv"), ["0.png", "1.png"], "train", "utf-8", faults, **settings
+    )
+    assert faults == []
+    return [("|".join(sorted(answer.candidates)), answer.label) for answer in answers]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("image,cat,dog,fox\n0.png,1,1,\n1.png,,1,✔", [("cat|dog", ""), ("dog|fox", "")]),
+        (",image,note,rest\n0,0.png,1,1\n1,1.png,0,1", [("note|rest", ""), ("rest", "")]),
+        ("image,candidates\n0,[0 1]\n1,[1. 2.]", [("0|1", ""), ("1|2", "")]),
+        ("image,candidates\n0,hot dog|\n1,dog|fox", [("hot dog", ""), ("dog|fox", "")]),
+        ("image,answer,label\n0,cat,NA\n0,NA,NA\n1,dog,dog", [("cat", ""), ("dog", "dog")]),
+        ("image,candidates,label\n0,0|1,1.0\n1,0.0,", [("0|1", "1"), ("0", "")]),
+        ("image,annotator_1,annotator_2\n0,0,1\n1,0,0", [("0|1", ""), ("0", "")]),
+        ("image,label_1,label_2\n0,0,1\n1,1,0", [("label_2", ""), ("label_1", "")]),
+        ("image,label_1,label_2\n0,a,b\n1,a,", [("a|b", ""), ("a", "")]),
+        ("image,candidates,label\n0,'=1+1|b,'=1+1\n1,[,", [("=1+1|b", "=1+1"), ("[", "")]),
+    ],
+)
+def test_sheets_as_people_keep_them(text, expected):
+    assert answers_in(text) == expected
+
+
+def test_a_models_classes_stay_classes_however_they_look():
+    text, known = "image,candidates\n0,NA|1.0\n1,cat dog", ["NA", "1.0", "cat dog"]
+    assert answers_in(text, known=known) == [("1.0|NA", ""), ("cat dog", "")]
+    text = "image,cat,dog,fox,label\n0,1,1,,NA\n1,,1,✔,dog"
+    assert answers_in(text, as_first_release=True) == [("cat|dog", "NA"), ("dog", "dog")]
+
+
+def test_a_workbook():
+    book = openpyxl.Workbook()
+    for row in [("image", *CLASSES), *flags(True, None)]:
+        book.active.append(row)
+    book.save("sets.xlsx")
+    from_workbook = fingerprint_of(ImageFiles, images="images", candidates="sets.xlsx")
+    assert from_workbook == fingerprint_of(ImageFiles, **OWN)
 
 
 def test_splits_and_labels_that_some_rows_have():

@@ -11,7 +11,7 @@ from hmer_pll.hmer.data.look_alikes import LookAlikes
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.normalising import tokenise
 from hmer_pll.hmer.latex.oneof import candidates_of, nearest, one_of
-from tests.hmer.data.test_labels import FORMS, read
+from tests.hmer.data.formats.test_labels import FORMS, read
 from tests.mutations import mutations
 
 IN_TOKENS, TYPED = "ok\tx ^ { 2 }\nok2\tx _ { 1 }\n", "ok\tx^2\nok2\t\\frac12\n"

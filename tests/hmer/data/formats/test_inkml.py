@@ -39,6 +39,64 @@ def test_both_dialects_and_any_units_give_one_sample():
     assert first.pixels[41, 97] == 255  # the dot
 
 
+POINTS = [[10, 0], [15, 2], [21, 4], [28, 1]]
+EXPLICIT = "10 0, 15 2, 21 4, 28 1"
+SWAPPED = "0 10, 2 15, 4 21, 1 28"
+
+
+def channels(*names, key="f"):
+    listed = "".join(f"<channel name={name}/>" for name in names)
+    return f'<traceFormat xml:id="{key}">{listed}</traceFormat>'
+
+
+def defined(content):
+    return f'<definitions><context xml:id="c">{content}</context></definitions>'
+
+
+Y_X = channels('"Y"', '"X"')
+OFFICE = defined(
+    "<inkSource>"
+    + channels('"X" units="cm"', '"Y" units="cm"', '"F"')
+    + '<channelProperties><channelProperty channel="X" name="resolution" value="500" units="1/cm"/>'
+    '<channelProperty channel="Y" name="resolution" value="1000" units="1/cm"/>'
+    "</channelProperties></inkSource>"
+)
+SPELLINGS = {
+    "first differences": "<trace>10 0, '5 '2, 6 2, 7 -3</trace>",
+    "second differences": """<trace>10 0, '5 '2, "1 "0, 1 -5</trace>""",
+    "run together": """<trace>10 0,'5'2,"1"0,1-5</trace>""",
+    "explicit again, repeated and in hex": "<trace>#A 0, '5'2, !21*, 28!1</trace>",
+    "channels in another order": channels('"T"', '"Y"', '"X"')
+    + "<trace>7 0 10, 8 2 15, 9 4 21, 10 1 28</trace>",
+    "y upwards": channels('"X"', '"Y" orientation="-ve"') + "<trace>10 0,15-2,21-4,28-1</trace>",
+    "buttons": "<trace>10 0 T, 15 2 F, 21 4 ?, 28 1</trace>",
+    "a trace's context": defined(Y_X) + f'<trace contextRef="#c">{SWAPPED}</trace>',
+    "a group's context": defined(Y_X)
+    + f'<traceGroup contextRef="#c"><trace>{SWAPPED}</trace></traceGroup>',
+    "a context that is not used": defined(Y_X) + f"<trace>{EXPLICIT}</trace>",
+    "the current context": f'<definitions>{Y_X}</definitions><context traceFormatRef="#f"/>'
+    f'<context brushRef="#b"/><trace>{SWAPPED}</trace>',
+    "a transform": defined(
+        '<canvasTransform><mapping type="affine"><affine>0 1 0, 1 0 0</affine></mapping>'
+        "</canvasTransform>"
+    )
+    + f'<trace contextRef="#c">{SWAPPED}</trace>',
+    "Office": OFFICE + '<traceGroup><annotationXML><m:context id="c"/></annotationXML>'
+    """<trace contextRef="#c">10 0 90,'5'4'0,"1"0"0,1-10 3</trace></traceGroup>""",
+    "the pen in the air": f'<trace type="penUp">0 0, 90 90</trace><trace>{EXPLICIT}</trace>',
+    "a trace that goes on": """<trace xml:id="t" continuation="begin">10 0, '5 '2</trace>"""
+    '<trace continuation="end" priorRef="#t">6 2, 7 -3</trace>',
+    "a view": f'<definitions><trace xml:id="t">{EXPLICIT}</trace><trace>0 0, 9 9</trace>'
+    '</definitions><traceView traceDataRef="#t"/>',
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_of_the_recommendation_gives_the_same_points(spelling):
+    strokes = write(f"<ink>{SPELLINGS[spelling]}</ink>").parse().strokes
+    assert [stroke.tolist() for stroke in strokes] == [POINTS]
+
+
 @pytest.mark.parametrize("trace", ["5 5", "0 0, 900 0", "0 0, 900 1", "1 1, 1 1"])
 def test_a_lone_dot_or_bar_has_a_sensible_size(trace):
     image = write(f"<ink><trace>{trace}</trace></ink>").read("L")
@@ -50,6 +108,10 @@ def test_a_lone_dot_or_bar_has_a_sensible_size(trace):
     ("text", "cause"),
     [
         ("<ink/>", "has no strokes"),
+        ("<ink><trace>'1 '2</trace></ink>", "begins with a difference"),
+        ('<ink><trace contextRef="#c">1 2</trace></ink>', "refers to c, which it lacks"),
+        ('<ink><context xml:id="c" contextRef="#c"/></ink>', "refer to each other"),
+        ('<ink><traceFormat><channel name="R"/></traceFormat></ink>', "no channel X or Y"),
         ("<ink>\n<trace>1 2, 3</trace></ink>", "line 2, has a trace whose points"),
         ("<ink><trace>1 2, nan 3</trace></ink>", "has a trace whose points"),
         ('<!DOCTYPE ink [<!ENTITY a "aa">]><ink>&a;</ink>', "entities are not expanded"),
@@ -89,7 +151,7 @@ def test_crohme_2014_from_its_strokes_and_typed_latex(real_data):
         drawn = np.asarray(Image.fromarray(ours.pixels).resize(size, Image.BILINEAR)) > 127
         overlaps.append((drawn & ink).sum() / (drawn | ink).sum())
     assert len(overlaps) == 986
-    assert same >= 0.95 * 986
+    assert same >= 970
     assert np.median(overlaps) >= 0.8
 
 
