@@ -43,6 +43,7 @@ def test_densewaps_published_readings(run, real_data):
         ("image,label,confidence\na,x^2,0.5\nb,z,1e-3", 0.5),
         ("a_0 x ^ { 2 }\nb_0 y", 1),
         ("a_0.bmp\tx ^ 2\nb_0.bmp\ty", 1),
+        ("a\t{ x } ^ { 2 }\nb\t\\mathrm { y }", 1),
         ("a\tx²\nb\t\uff59", 1),
     ],
 )

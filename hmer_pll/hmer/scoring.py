@@ -88,6 +88,10 @@ def _pair(truth: Label, prediction: Label | None) -> Pair:
     # Typed LaTeX has lost the spellings that a row in tokens keeps, so the other loses them too.
     if truth.typed != prediction.typed:
         label, reading = _normalised(label), _normalised(reading)
+    elif prediction.ungrouped and not truth.ungrouped and nearest(label, reading) != reading:
+        # A model that writes `\frac { 1 } + 2` has lost a group and does not mean `{ + }`, so its
+        # edits are counted as published scores count them.
+        reading = prediction.ungrouped
     return Pair(truth.name, nearest(label, reading), reading)
 
 

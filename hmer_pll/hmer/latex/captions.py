@@ -25,6 +25,7 @@ class Transcribed(NamedTuple):
     tokens: Tokens
     typed: bool  # so none of the captions' spellings is left in it
     malformed: Malformed | None = None  # then `tokens` are as near as it gets
+    ungrouped: Tokens = ()  # a row in tokens with its own braces, where they are too few or many
 
 
 def from_either(
@@ -32,7 +33,6 @@ def from_either(
     limits: TokenLimits,
     known: frozenset[str] = frozenset(),
     whole: Tokens = (),
-    predicted: bool = False,
 ) -> Transcribed:
     """With a vocabulary, it is the `known` tokens that a row in tokens keeps, however they look.
 
@@ -52,9 +52,9 @@ def from_either(
     try:
         lexemes = Lexer(limits, kept).spelt(written)
         tokens = with_negations(parse(lexemes, limits, subscript_first=False))
-        if predicted and _is_a_slip(lexemes, tokens):
-            tokens = limits.check(tuple(lexemes))
-        return Transcribed(tokens, False)
+        return Transcribed(
+            tokens, False, None, tuple(lexemes) if _regrouped(lexemes, tokens) else ()
+        )
     except SetError:  # where nothing needs parsing, candidates need not take the same arguments
         return Transcribed(from_tokens(text, limits, known), False)
     except Malformed as error:
@@ -62,10 +62,12 @@ def from_either(
         return Transcribed(limits.check(tokens), False, error)
 
 
-def _is_a_slip(lexemes: list[str], parsed: Tokens) -> bool:
-    r"""A model that writes `\frac { 1 } + 2` has lost a group, and does not mean `{ + }`."""
+def _regrouped(lexemes: list[str], parsed: Tokens) -> bool:
+    """Whether it has braces, and parsing did more to them than give a bare script its own."""
+    if "{" not in lexemes or len(lexemes) == len(parsed):
+        return False
     bare_scripts = sum(a in ("^", "_") and b != "{" for a, b in pairwise(lexemes))
-    return "{" in lexemes and parsed.count("{") > lexemes.count("{") + bare_scripts
+    return parsed.count("{") != lexemes.count("{") + bare_scripts
 
 
 def from_latex(text: str, limits: TokenLimits) -> Transcribed:

@@ -42,6 +42,7 @@ class Transcription:
 class Label(Transcription):
     tokens: Tokens = ()
     typed: bool = False  # and not in tokens
+    ungrouped: Tokens = ()  # as a `Transcribed` has it
 
 
 @dataclass
@@ -113,7 +114,7 @@ class LabelReader:
         malformed, changed = [], []
         for row in rows:
             try:
-                tokens, typed, error = self._transcribed(row.text, earlier)
+                tokens, typed, error, ungrouped = self._transcribed(row.text, earlier)
                 if error and typed and not scored:
                     raise error
             except (LatexError, SetError) as problem:
@@ -124,7 +125,9 @@ class LabelReader:
             elif self.label_format == "auto" and "".join(row.text.split()) != "".join(tokens):
                 changed.append(row.name)
             tokens = tuple(map(_shared, tokens))
-            labels.append(Label(row.file, row.line, row.name, "", row.split, tokens, typed))
+            labels.append(
+                Label(row.file, row.line, row.name, "", row.split, tokens, typed, ungrouped)
+            )
         if changed:
             self.notes.append(
                 f"Rows of {source.name} that are normalised: {len(changed)}, such as {changed[0]}."
@@ -149,7 +152,7 @@ class LabelReader:
         if self.label_format == "latex":
             return from_latex(text, self.limits)
         # The model's own markers stay whole, so that a label which has one can be refused.
-        return from_either(text, self.limits, self.known, MARKERS, self.predictions)
+        return from_either(text, self.limits, self.known, MARKERS)
 
 
 def _shared(token: str) -> str:
