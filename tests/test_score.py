@@ -101,6 +101,8 @@ def test_the_table(scored):
         ("a x", "image,prediction\n", "read.tsv has no rows"),
         ("a x", "image,label,mine\na,x,z", "columns label and mine, and either may hold"),
         ("a x", "image,label,pred_tokens\na,x,17 4", "only numbers in its column pred_tokens"),
+        ("a x", "image,label,answer\na,x,z", "columns label and answer"),
+        ("a x", "image,latex,mine\na,x,z", "columns latex and mine"),
         ("s0 100\ns1 101", "s0 x", "--label-format latex"),
     ],
 )

@@ -1,7 +1,7 @@
 _target_: hmer_pll.hmer.data.files.FormulaFiles
 root: null  # a folder in a known layout
 images: null  # a folder, a pickle, or a list of images or of pickles
-labels: null  # not needed for InkML
+labels: null  # text, CSV, JSON or .xlsx; not needed for InkML
 val_images: null  # in place of val_fraction
 val_labels: null
 test_images: null
@@ -9,7 +9,7 @@ test_labels: null
 vocabulary: null  # a dictionary; by default the root's, or else the training labels' tokens
 
 encoding: utf-8
-label_format: auto  # or tokens, or latex
+label_format: auto  # or tokens, which changes nothing; or latex, which keeps no spelling of a caption
 ink: auto  # or dark, or light; auto decides for each image
 duplicates: refuse  # or candidates: where an image's transcriptions differ, that is a set
 skip_invalid: false  # go on without the rows that have a fault
@@ -22,7 +22,7 @@ scale: 1.0  # from there to the network's input
 pad_multiple: 1  # rounds a batch's size up; fewer shapes are faster on a CPU
 
 val_fraction: 0.05
-split_seed: 0  # apart from `seed`, so that runs share one validation set
+split_seed: 0  # apart from `seed`, so that runs share one validation split
 train_tokens: null  # train only on expressions of at most this many tokens
 scored_tokens: null  # the same for validation and test
 

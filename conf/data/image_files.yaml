@@ -1,6 +1,6 @@
 _target_: hmer_pll.pll.data.files.ImageFiles
 images: null  # a folder
-candidates: null  # a CSV; without one, the folders name the classes and partial_rate draws the sets
+candidates: null  # CSV or .xlsx; without one, folders name the classes and partial_rate draws candidates
 test_images: null  # where the test images are not among the others
 test_candidates: null
 size: ${oc.select:recipe.image_size,32}  # every image is stretched to a square of this side
@@ -12,7 +12,7 @@ batch_size: 256
 num_workers: 0
 
 val_fraction: 0.05  # unless some rows' split is val
-split_seed: 0  # apart from `seed`, so that runs share one validation set
+split_seed: 0  # apart from `seed`, so that runs share one validation split
 train_size: null  # use only this many training images, validation included
 test_size: null
 

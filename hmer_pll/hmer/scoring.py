@@ -76,6 +76,8 @@ def _by_label(readings: list[Label], truths: list[Label], reader: LabelReader) -
     if unmatched:
         first = unmatched[0].name
         log.warning("Predictions with no label, not scored: %d, such as %s.", len(unmatched), first)
+    if not any(row.tokens for row in readings):
+        log.warning("Every prediction of %s is empty.", readings[0].file)
     if missing := [name for name in names if name not in matched]:
         log.warning("Labels with no prediction: %d, such as %s.", len(missing), names[missing[0]])
     return {names[name]: rows[0] for name, rows in matched.items()}

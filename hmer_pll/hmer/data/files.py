@@ -19,6 +19,7 @@ from hmer_pll.hmer.data.formats.picture import INKS
 from hmer_pll.hmer.data.formats.screening import Prepare, Screening
 from hmer_pll.hmer.data.formats.sources import SourceFinder
 from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.latex.captions import OF_CAPTIONS
 from hmer_pll.hmer.latex.normalising import TokenLimits
 
 _LIMITS = ("tokens", "nesting", "pixels", "file_pixels", "inkml_bytes", "archive_bytes")
@@ -56,6 +57,7 @@ class FormulaFiles(FormulaData):
         super().__post_init__()
         self._prepare: Prepare | None = None
         self._of_first_release = False
+        self._inherited: frozenset[str] = frozenset()
         known = self.label_format in FORMATS
         require(known, "data.label_format", self.label_format, "auto, tokens or latex")
         require(self.ink in INKS, "data.ink", self.ink, "auto, dark or light")
@@ -86,6 +88,8 @@ class FormulaFiles(FormulaData):
         own_symbols: bool = False,
     ) -> None:
         self._of_first_release = is_of_first_release(spec, own_symbols)
+        # A new run from a model has that model's tokens too, and a resume will read by them.
+        self._inherited = frozenset(spec.get("vocabulary", ()) if spec and own_symbols else ())
         super().load(spec, training, own_symbols)
         if not self._of_first_release:
             self.spec = with_file_rules(self.spec)
@@ -100,14 +104,14 @@ class FormulaFiles(FormulaData):
             if name == "train" and not vocabulary:
                 # The other splits are then read as `evaluate` will read them.
                 tokens = Vocabulary.from_transcriptions(f.tokens for f in sets[name]).tokens
-                screening.reader.known = frozenset(tokens)
+                screening.reader.known = self._inherited.union(tokens)
         self.notes += screening.notes()
         self.settle_faults({name: len(rows) for name, rows in sets.items()}, self.skip_invalid)
         return sets, vocabulary or Vocabulary.from_transcriptions(f.tokens for f in sets["train"])
 
     def screening(self, vocabulary: Vocabulary | None = None) -> Screening:
         limits = TokenLimits(self.max_tokens, self.max_nesting)
-        known = frozenset(vocabulary.tokens if vocabulary else ())
+        known = self._inherited.union(vocabulary.tokens if vocabulary else OF_CAPTIONS)
         repeats = self.duplicates == "candidates"
         reader = LabelReader(self.faults, self.encoding, self.label_format, limits, known, repeats)
         reader.repeats_hint = "; data.duplicates=candidates merges such rows"

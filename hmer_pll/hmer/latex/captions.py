@@ -17,7 +17,7 @@ from hmer_pll.hmer.latex.spelling import with_negations, with_whole_names
 from hmer_pll.hmer.latex.written_sets import SET, SetError, WrittenSet
 
 SIZED_BRACKET = re.compile(r"\\(?:left|right)(?:\\[{}|]|[.()\[\]|])")
-_OF_CAPTIONS = frozenset({r"\limits", r"\vert", r"\mid", "'"})
+OF_CAPTIONS = frozenset({r"\limits", r"\vert", r"\mid", "'"})
 _PIECE = re.compile(rf"{SET.pattern}(?!\S)|\S+", re.DOTALL)
 
 
@@ -38,7 +38,7 @@ def from_either(
 
     The words of `whole` are tokens with any vocabulary.
     """
-    kept = known or _OF_CAPTIONS
+    kept = known or OF_CAPTIONS
     pieces = [found[0] for found in islice(_PIECE.finditer(text), 10 * limits.max_tokens + 2)]
     others = [piece for piece in pieces if piece not in kept and piece not in whole]
     if not all(map(_is_token, others)) or with_whole_names(text) != text:

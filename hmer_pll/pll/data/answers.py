@@ -113,7 +113,8 @@ def _of_images(
         elif found:
             faults.append(Fault(path, line, f"{name} may be the image {' or '.join(found[:3])}"))
         else:
-            faults.append(Fault(path, line, damage(name) or f"there is no image {name}"))
+            problem = f"there is no image {name}" if name else "the image's name is missing"
+            faults.append(Fault(path, line, damage(name) or problem))
     return rows
 
 
@@ -131,7 +132,8 @@ def _answer(
         if cells[at] in crosses:
             raise CellError(f"beside ticks, its cross for {name} may mean yes or no; write 1 or 0")
         if (marked := mark(cells[at], name)) not in (0, 1):
-            raise CellError(damage(cells[at]) or f"its column {name} is neither 0 nor 1")
+            problem = f"its column {name} is neither 0 nor 1; if that is no class, name it notes"
+            raise CellError(damage(cells[at]) or problem)
         if marked:
             chosen.add(name)
     label, split = ("" if at is None else cells[at] for at in (columns.label, columns.split))

@@ -12,9 +12,9 @@ from hmer_pll.core.io.cells import damage, is_missing, quoted_items, unmarked
 _BARS = re.compile(r"[|\N{FULLWIDTH VERTICAL LINE}]")
 _COMMAS = re.compile(r"\s*[,;，；、]\s*")  # noqa: RUF001
 _BETWEEN_WORDS = re.compile(r" (?:or|and|&) |[ /+,;&，；、]+")  # noqa: RUF001
-_BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((.*,.*)\)")
-_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0*")
-_NUMBERS = re.compile(r"[-0-9. ]*")
+_BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\(([^,]*+,.*)\)")
+_FLOAT = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]*)?[eE]\+0[0-9]|-?[0-9]{1,15}\.0*")
+_NUMBERS = re.compile(r"(?:[-0-9. ]|e\+)*+")
 
 
 class CellError(InputError):
@@ -49,9 +49,10 @@ class ClassNames:
             return name
         if problem := damage(name):
             raise CellError(problem)
-        # pandas writes whole numbers so in a column that has an empty cell.
-        number = _WHOLE_NUMBER.fullmatch(name)
-        return number[1] if number else "" if is_missing(name) else unmarked(name)
+        # pandas writes 1.0 for 1 in a column that has an empty cell, and NumPy writes 1.0e+00.
+        if _FLOAT.fullmatch(name) and float(name).is_integer():
+            return str(int(float(name)))
+        return "" if is_missing(name) else unmarked(name)
 
     def label(self, cell: str) -> str:
         self._whole.add(name := self.one(cell))
@@ -101,7 +102,7 @@ class ClassNames:
                 if usual != name:
                     yield (
                         name,
-                        f"{name} and {usual} differ in letter case, a full stop or leading zeros "
+                        f"{name} and {usual} differ in letter case, leading zeros or the like "
                         "alone; use one",
                     )
 
@@ -124,5 +125,6 @@ def _bracketed(cell: str) -> list[str] | None:
 
 
 def _spelling(name: str) -> str:
-    spelling = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    seen = "".join(filter(str.isprintable, name))
+    spelling = unicodedata.normalize("NFKC", seen).casefold().rstrip(".")
     return spelling.lstrip("0") if spelling.isdigit() else spelling

@@ -62,7 +62,7 @@ def columns_of(sheet: Sheet, path: Path, names: ClassNames, as_first_release: bo
         found.answers = _labellers(sheet.header, filled, names.known)
     if not found.answers:
         chosen = _as_first_release if as_first_release else _of_classes
-        for at in chosen(sheet.header, filled):
+        for at in chosen(sheet, filled):
             if found.classes.setdefault(names.of_title(sheet.header[at]), at) != at:
                 raise InputError(f"{path} has two columns {sheet.header[at]}. Give each class one.")
         if len(found.classes) < 2:  # a single one is a remark on the image
@@ -108,9 +108,9 @@ def _labellers(header: list[str], filled: dict[int, set[str]], known: Collection
     return found if found[1:] and not all(header[at] in known for at in found) else []
 
 
-def _of_classes(header: list[str], filled: dict[int, set[str]]) -> list[int]:
+def _of_classes(sheet: Sheet, filled: dict[int, set[str]]) -> list[int]:
     """A column of marks that are not understood is among them, so that its rows are faults."""
-    marked, others = [], []
+    header, marked, others = sheet.header, list[int](), list[int]()
     for at, cells in filled.items():
         title, marks = plain(header[at]), [mark(cell, header[at]) for cell in cells]
         if _REMARKS.fullmatch(title):  # or a class of that name
@@ -119,25 +119,24 @@ def _of_classes(header: list[str], filled: dict[int, set[str]]) -> list[int]:
             (marked if not cells or set(marks) != {None} else others).append(at)
     if not marked:
         return []
-    return sorted(
-        marked + [at for at in others if marked[0] < at < marked[-1] or _are_marks(filled[at])]
-    )
+    amid = [at for at in others if marked[0] < at < marked[-1]]
+    return sorted({*marked, *amid, *(at for at in others if _has_marks(sheet, at, filled[at]))})
 
 
-def _are_marks(cells: set[str]) -> bool:
-    return len(cells) <= 3 and all(
-        len(cell) <= 3 or cell in ("maybe", "unsure", "perhaps", "checked") or damage(cell.upper())
-        for cell in cells
-    )
+def _has_marks(sheet: Sheet, at: int, filled: set[str]) -> bool:
+    """A few signs, or one word that only some rows have."""
+    if len(filled) == 1 and not all(cells[at] for _, cells in sheet.rows):
+        return True
+    return len(filled) <= 3 and all(len(cell) <= 3 or damage(cell.upper()) for cell in filled)
 
 
-def _as_first_release(header: list[str], filled: dict[int, set[str]]) -> list[int]:
+def _as_first_release(sheet: Sheet, filled: dict[int, set[str]]) -> list[int]:
     def is_mark(cell: str) -> bool:
         return cell in _FIRST_RELEASES_MARKS or bool(re.fullmatch(r"[-+]?[\d.,]+(e[-+]\d+)?", cell))
 
     return [
         at
         for at, cells in filled.items()
-        if not re.fullmatch("|id|index|label+er|annotator|worker|notes?", plain(header[at]))
+        if not re.fullmatch("|id|index|label+er|annotator|worker|notes?", plain(sheet.header[at]))
         and (not cells or any(map(is_mark, cells)))
     ]

@@ -275,6 +275,16 @@ def test_a_checkpoint_has_its_labels_read_as_they_were_in_training():
         assert scored(of_first_release, predictor) == [first[0], today[1]]
 
 
+def test_a_run_from_another_model_resumes_on_the_tokens_that_it_began_with():
+    save_images(Path("scans"), formulas := drawn(1))
+    Path("labels").write_text(f"{formulas[0].name}\t\\vert a \\le b \\ge c")
+    begun, resumed = (FormulaFiles(images="scans", labels="labels", val_fraction=0) for _ in "ab")
+    begun.load({"vocabulary": ["eos", "sos", r"\le"], "ink": 1}, own_symbols=True)
+    resumed.load(begun.spec)
+    for data in (begun, resumed):
+        assert " ".join(data.sets["train"][0].tokens) == r"\vert a \le b \geq c"
+
+
 def test_mutated_files_give_rows_or_an_input_error():
     pairs = [("a.png", "\\frac { 1 } { x , y }"), ("b c", "$x^2_i$"), ("公式", "1 ; 2")]
     pieces = [

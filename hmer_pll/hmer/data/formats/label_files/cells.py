@@ -8,7 +8,7 @@ from hmer_pll.hmer.latex.normalising import LatexError
 from hmer_pll.hmer.latex.spelling import KNOWN
 
 _MARKER = r"<(?i:sos|bos|eos|eol|pad|start|end|/?s)>"
-_MARKERS = re.compile(rf"^(?:{_MARKER}\s*+)++|(?<!\s)(?:\s*+{_MARKER})++$")
+_MARKERS = re.compile(rf"^(?:{_MARKER}\s*+)++|(?<!\s)(?:\s*+{_MARKER}){{1,500}}+$")
 _DOUBLED = re.compile(r"(?<!\\)\\\\([a-zA-Z]{2,}+|\})")
 _WHOLE_NUMBER = re.compile(r"([0-9]{1,18})(?:\.0)?")
 _IDS = re.compile(r"\[\s*+[0-9]++(?:[,\s]++[0-9]++)*+\s*+\]")

@@ -27,7 +27,6 @@ _NAMED_TRUTH = re.compile(f"(?:true|gt|groundtruth|target|ref|reference|gold){_C
 _SPLIT = (("split",),)
 _REMARKS = ("split", "note", "notes", "comment", "comments", "remark", "remarks", "mathml")
 _NUMBERS = re.compile(r"(?:[\s\d.,%\[\]]|(?<=\d)[eE][-+]?\d)*+|-[\d.,]+|(?i:true|false)")
-_LOOKS_LIKE_LATEX = re.compile(r"[\\^{=+]")
 
 
 class Columns(NamedTuple):
@@ -110,10 +109,10 @@ def _refuse_a_rival(sheet: Sheet, text: int, path: Path) -> None:
         return  # as predict writes it
     known = (*IMAGE_COLUMN, *_NEUTRAL, _REMARKS)
     for at, title in enumerate(sheet.header):
-        if at == text or has_column([title], known) or _is_truth(title):
+        is_the_truth = _is_truth(title) and not _is_truth(chosen)
+        if at == text or is_the_truth or has_column([title], known):
             continue
-        texts = (cell for cell in _cells(sheet, at) if not _NUMBERS.fullmatch(cell))
-        if any(_is_truth(chosen) or _LOOKS_LIKE_LATEX.search(cell) for cell in texts):
+        if not all(map(_NUMBERS.fullmatch, _cells(sheet, at))):
             raise InputError(
                 f"{path} has the columns {chosen} and {title or at + 1}, and either may hold the "
                 "predictions. Name the one that does prediction."
