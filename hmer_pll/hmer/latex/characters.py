@@ -91,7 +91,7 @@ def _one(character: str) -> str:
         return rf"\textcircled{{{usual}}}"
     if kind.startswith("<font>") and (faces := [f for word, f in _FACES.items() if word in name]):
         return rf"\{faces[0]}{{{usual}}}"
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if len(marks) == 1 and marks[0] in _ACCENTS:
         return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
     return usual
