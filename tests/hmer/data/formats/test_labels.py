@@ -193,6 +193,10 @@ def test_a_title_above_rows_with_no_header_is_no_label():
     assert fault.startswith("1: this looks like a title")
 
 
+def test_a_file_called_photo_is_no_header():
+    assert read("photo\tab\nscan\tx") == ({"photo": "a b", "scan": "x"}, [])
+
+
 def test_a_name_that_one_json_object_has_twice():
     assert read('{\n"a": "x",\n\n"a": "y"}') == ({"a": "x"}, ["4: a is on line 2 too"])
 

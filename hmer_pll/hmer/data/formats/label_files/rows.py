@@ -78,7 +78,8 @@ def _refuse_a_strange_header(path: Path, lines: Lines) -> None:
     """It would be taken for a row, and the wrong column for the transcriptions."""
 
     def is_strange(cells: list[str]) -> bool:
-        known = has_column(cells, IMAGE_COLUMN) or has_column(cells, text_titles(cells))
+        # The rarer titles, such as photo and scan, are as often the names of files.
+        known = has_column(cells, IMAGE_COLUMN[:5]) or has_column(cells, text_titles(cells))
         titles = [cell for cell in cells if cell]
         if not known or len(titles) < 2 or re.search(r"\d", titles[0]):
             return False
