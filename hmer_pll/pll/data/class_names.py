@@ -78,36 +78,26 @@ class ClassNames:
         self, candidates: Counter[str], labels: Counter[str], lists: bool
     ) -> Iterator[tuple[str, str]]:
         """Names with their problems. With `lists`, a cell is meant to hold several."""
-        listed = {name: set(_COMMAS.split(name)) for name in candidates}
-        mentions = Counter(part for parts in listed.values() for part in parts)
+        mentions = Counter(part for name in candidates for part in set(_COMMAS.split(name)))
         spellings = {_spelling(name): name for name in self.known}
+        classes = self.known.union(candidates)
         for name in dict(candidates.most_common() + labels.most_common()):
             if name in self.known:
                 continue
             words = [word for word in _BETWEEN_WORDS.split(name) if word]
-            parts = listed.get(name, set())
+            parts = set(_COMMAS.split(name)) if name in candidates else set()
             in_a_list = len(parts) > 1 and any(mentions[part] > 1 for part in parts - {""})
-            are_classes = [word in candidates or word in self.known for word in words]
-            if in_a_list or (words[1:] and all(are_classes)):
+            may_join = not self._joined or any(w in classes or w in labels for w in words)
+            if in_a_list or (words[1:] and classes.issuperset(words)):
                 yield name, f"{name} looks like several classes; join them with |"
-            elif lists and words[1:] and name not in self._whole and self._may_join(are_classes):
-                yield (
-                    name,
-                    f"{name} may be one class or several; join classes with |, or write {name}| "
-                    "for one",
-                )
+            elif lists and words[1:] and name not in self._whole and may_join:
+                remedy = f"join classes with |, or write {name}| for one"
+                yield name, f"{name} may be one class or several; {remedy}"
             # Symbols such as c and C, or \pi and \Pi, do differ in case alone.
             elif (len(name) > 1 or name.isdigit()) and name[0] != "\\":
-                usual = spellings.setdefault(_spelling(name), name)
-                if usual != name:
-                    yield (
-                        name,
-                        f"{name} and {usual} differ in letter case, leading zeros or the like "
-                        "alone; use one",
-                    )
-
-    def _may_join(self, are_classes: list[bool]) -> bool:
-        return any(are_classes) or not self._joined
+                if (usual := spellings.setdefault(_spelling(name), name)) != name:
+                    slip = "letter case, leading zeros or the like"
+                    yield name, f"{name} and {usual} differ in {slip} alone; use one"
 
 
 def _bracketed(cell: str) -> list[str] | None:

@@ -109,6 +109,7 @@ def test_every_form_gives_the_clean_files_fingerprint(form):
         (table(ROWS).replace("|", ","), "line 3: more cells than the header"),
         ("image,candidates\na,cat dog\n图,fox", "line 2: cat dog may be one class or several"),
         ("image,candidates\na,cat/dog\n图,dog|fox", "line 2: cat/dog may be one class or several"),
+        ("image,candidates,label\na,cat dog,cat\n图,x|y,x", "line 2: cat dog may be one class"),
         ("image,candidates\na,[0 1 1]\n图,0|1", "line 2: .* may have a 0 or 1 for each class"),
         ("image,candidates\na,NA\n图,0|1", "line 2: a.png has an empty candidate set"),
         ("image,candidates\na,01|02\n图,1", "line 3: 1 and 01 differ"),
