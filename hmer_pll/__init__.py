@@ -16,11 +16,9 @@ def load(
     """A predictor, which takes paths, Pillow images or arrays.
 
     Args:
-        checkpoint: A file, or a run's folder. By default, the bundled formula reader.
+        checkpoint: A file, a run's folder or an exported folder. By default, the bundled reader.
         trust: The packages whose classes the checkpoint may need.
     """
-    from hmer_pll.runtime.inference.loading import (
-        load_predictor,  # spares `--help` the import of PyTorch
-    )
+    from hmer_pll.runtime.inference.loading import load_predictor  # `--help` does without NumPy
 
     return load_predictor(checkpoint, trust, device)

@@ -1,4 +1,4 @@
-"""Write a model as ONNX, with its vocabulary or classes and a script that needs no PyTorch."""
+"""Write a model as ONNX, in a folder that answers as `predict` does and needs no PyTorch."""
 
 import sys
 from collections.abc import Sequence
@@ -17,9 +17,7 @@ def main(arguments: Sequence[str]) -> None:
 
     with command.needing_extra("export"):
         import_module("onnxscript")
-    from hmer_pll.runtime.inference.export.folder import (
-        export,  # spares `--help` the import of PyTorch
-    )
+    from hmer_pll.runtime.inference.export.folder import export  # `--help` does without PyTorch
     from hmer_pll.runtime.inference.loading import checkpoint_path
 
     export(checkpoint_path(options.checkpoint), options.out, options.trust)

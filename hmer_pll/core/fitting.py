@@ -2,19 +2,12 @@
 
 from collections.abc import Callable
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 
-def minimise(loss: Callable[[Tensor], Tensor], start: Tensor) -> Tensor:
+def minimise(loss: Callable[[NDArray[np.float64]], float], start: ArrayLike) -> NDArray[np.float64]:
     """Where a smooth loss is least."""
-    values = start.clone().requires_grad_()
-    optimizer = torch.optim.LBFGS([values], max_iter=100, line_search_fn="strong_wolfe")
+    from scipy.optimize import minimize  # slow to import, and predicting fits nothing
 
-    def evaluate() -> Tensor:
-        optimizer.zero_grad()
-        (value := loss(values)).backward()
-        return value
-
-    optimizer.step(evaluate)
-    return values.detach()
+    return minimize(loss, np.asarray(start, np.float64), method="BFGS").x

@@ -1,17 +1,29 @@
 """What both halves' predictors share: taking any image, batching, and going on past a bad file."""
 
+import copy
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Protocol,
+    Self,
+    TypeVar,
+    overload,
+    runtime_checkable,
+)
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from hmer_pll.core.errors import FileError, InputError, require
+from hmer_pll.core.export import Portable
 from hmer_pll.core.io.images import MAX_FILE_PIXELS, ImageFile, InMemory, Source
 
 if TYPE_CHECKING:
@@ -19,6 +31,7 @@ if TYPE_CHECKING:
 
 Given = str | os.PathLike[str] | Image.Image | NDArray[Any]
 
+MAX_TOP = 20
 _BATCHES_SORTED_TOGETHER = 16
 
 
@@ -28,7 +41,20 @@ class Answer(Protocol):
     @property
     def confidence(self) -> float: ...
 
+    @property
+    def hint(self) -> str | None:
+        """What its user should know about it. The text goes on from the image's name."""
+
     def as_dict(self) -> dict[str, Any]: ...
+
+
+@runtime_checkable
+class _AnySource(Source, Protocol): ...
+
+
+@runtime_checkable
+class _Named(Protocol):
+    path: str
 
 
 @dataclass(frozen=True)
@@ -39,7 +65,14 @@ class Unanswered:
 
 
 Prepared = TypeVar("Prepared")
-Prediction = TypeVar("Prediction", bound=Answer)
+Prediction = TypeVar("Prediction", bound=Answer | Sequence[Answer])
+
+
+def named_answers(name: str, prediction: Answer | Sequence[Answer]) -> dict[str, Answer]:
+    """An image that has several answers, such as a page's lines, gives NAME/1, NAME/2 and so on."""
+    if isinstance(prediction, Sequence):
+        return {f"{name}/{number}": answer for number, answer in enumerate(prediction, 1)}
+    return {name: prediction}
 
 
 class Predictor(ABC, Generic[Prepared, Prediction]):
@@ -48,25 +81,49 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
     Attributes:
         batch_size: How many images go through the network together.
         max_file_pixels: A larger file is refused before it is decoded.
+        top: If it is set, each prediction has up to so many `alternatives`, itself the first.
         calibrated: Whether the confidence was fitted on a validation set. If not, it is the
             network's own probability.
     """
 
+    # The attributes that a flag or a request may set.
+    settings: ClassVar[tuple[str, ...]] = ("batch_size", "max_file_pixels", "top")
+
     def __init__(self, calibrated: bool) -> None:
         self.batch_size = 8
         self.max_file_pixels = MAX_FILE_PIXELS
+        self.top: int | None = None
         self.calibrated = calibrated
 
     @abstractmethod
-    def prepare(self, source: Source, name: str) -> Prepared:
-        """Raises a `FileError` for an image that cannot be used."""
+    def prepare(self, source: Source, name: str) -> NDArray[np.uint8]:
+        """The pixels for the model. Raises a `FileError` for an image that cannot be used."""
+
+    @abstractmethod
+    def preprocess(self, source: Source, name: str) -> Prepared:
+        """As `prepare`, with all else that `predict` must know of the image."""
 
     @abstractmethod
     def predict(self, prepared: Sequence[Prepared]) -> Sequence[Prediction | Unanswered]: ...
 
     @abstractmethod
-    def figures(self, prediction: Prediction) -> dict[str, "Figure"]:
-        """Pictures that explain a prediction, by name."""
+    def figures(self, prediction: Any) -> dict[str, "Figure"]:
+        """Pictures that explain one answer, by name."""
+
+    def portable(self) -> Portable:
+        raise InputError(f"{type(self).__name__} cannot be exported.")
+
+    def configured(self, **settings: object) -> Self:
+        """A copy with these settings, which shares the model. None and False change nothing."""
+        changed = copy.copy(self)
+        for setting, value in settings.items():
+            if value is None or value is False:
+                continue
+            if setting not in self.settings:
+                flag = setting.replace("_", "-")
+                raise InputError(f"--{flag} has no effect on this model. Leave it out.")
+            setattr(changed, setting, value)
+        return changed
 
     def cost(self, prepared: Prepared) -> int:
         """Images of about one cost share a batch."""
@@ -93,6 +150,7 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
     def each(self, images: Iterable[Given | Source]) -> Iterator[Prediction | FileError]:
         """In order, and as they are ready. An image's fault is its result."""
         require(self.batch_size > 0, "batch_size", self.batch_size, "1 or more")
+        require(self.top is None or 0 < self.top <= MAX_TOP, "top", self.top, f"1 to {MAX_TOP}")
         sources = (self._source(image, number) for number, image in enumerate(images, 1))
         attempts = ((name, self._attempt(source, name)) for source, name in sources)
         while chunk := list(islice(attempts, self.batch_size * _BATCHES_SORTED_TOGETHER)):
@@ -113,17 +171,17 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
             source = self.open(os.fspath(image))
         elif isinstance(image, Image.Image | np.ndarray):
             source = InMemory(image, name, self.max_file_pixels)
-        elif hasattr(image, "probe"):
+        elif isinstance(image, _AnySource):
             source = image
         else:
             raise InputError(
                 f"{name} is a {type(image).__name__}. Give a path, a Pillow image or a NumPy array."
             )
-        return source, getattr(source, "path", name)
+        return source, source.path if isinstance(source, _Named) else name
 
     def _attempt(self, source: Source, name: str) -> Prepared | FileError:
         try:
-            return self.prepare(source, name)
+            return self.preprocess(source, name)
         except FileError as error:
             # Without its traceback, which would keep the decoded image alive.
             problem = error.problem.replace("data.max_", "max_")  # here it is no key of `data`

@@ -1,4 +1,4 @@
-"""Reading images: the same tokens for an image, whatever else is in its batch.
+"""Greedy decoding as a run scores it: the same tokens for an image, whatever its batch.
 
 Padding changes the features near an image's edge and the counting gate, so each image is encoded
 at its own size. The decoder masks padding exactly, and runs on the whole batch, in fp32. Under
@@ -46,16 +46,9 @@ def encode_each(network: FormulaNetwork, images: Sequence[Tensor]) -> Encoded:
 
 @torch.no_grad()
 def greedy_decode(
-    network: FormulaNetwork,
-    images: Sequence[Tensor],
-    max_tokens: int,
-    stop_at_eos: bool = True,
-    inked: Tensor | None = None,
+    network: FormulaNetwork, images: Sequence[Tensor], max_tokens: int, stop_at_eos: bool = True
 ) -> list[Reading]:
-    """The likeliest token at each step, until `eos` or `max_tokens`. Needs evaluation mode.
-
-    With `inked`, which is true for the tokens that leave ink, no reading ends before it has one.
-    """
+    """The likeliest token at each step, until `eos` or `max_tokens`. Needs evaluation mode."""
     device = images[0].device
     # One step more than the limit, for the `eos` of a reading that just fits.
     written = torch.full((len(images), max_tokens + 1), EOS, device=device)
@@ -68,8 +61,6 @@ def greedy_decode(
         for step in range(max_tokens + 1):
             logits, state = network.decoder.step(previous, state)
             logits[:, SOS] = -torch.inf
-            if inked is not None:
-                logits[~inked[written[rows]].any(dim=1), EOS] = -torch.inf
             written[rows, step] = previous = logits.argmax(dim=1)
             running = previous != EOS
             if stop_at_eos and not running.all():

@@ -20,9 +20,11 @@ from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.decoding import MAX_TOKENS, Reading, encode_each, greedy_decode
 from hmer_pll.hmer.losses import count_targets, counting_loss, poisson_counting_loss, token_loss
 from hmer_pll.hmer.method import FormulaMethod
+from hmer_pll.hmer.models.engine import TorchEngine
 from hmer_pll.hmer.models.network import Encoded, FormulaNetwork, both_ways, mirrored
-from hmer_pll.hmer.reading.can.predictor import CanPredictor
-from hmer_pll.hmer.reading.can.reader import Reader
+from hmer_pll.hmer.reading.can.predictor import can_predictor
+from hmer_pll.hmer.reading.can.reader import CanReader
+from hmer_pll.hmer.reading.predictor import FormulaPredictor
 
 
 @register("formula_module")
@@ -151,8 +153,10 @@ class FormulaModule(FormulaMethod):
         with self.scoring_precision():
             return greedy_decode(self.network, batch.unpadded(), self.max_tokens)
 
-    def reader(self) -> Reader:
-        return Reader(self.network, self.spec, self.max_tokens, self.zooms)
+    def reader(self) -> CanReader:
+        spec, engine = self.spec, TorchEngine(self.network)
+        sizes = spec.get("height"), spec["scale"], self.zooms
+        return CanReader(engine, spec["vocabulary"], self.max_tokens, spec["ink"], *sizes)
 
-    def predictor(self, calibration: Mapping[str, Any] | None = None) -> CanPredictor:
-        return CanPredictor(self.reader(), calibration)
+    def predictor(self, calibration: Mapping[str, Any] | None = None) -> FormulaPredictor:
+        return can_predictor(self.reader(), calibration)

@@ -31,9 +31,10 @@ from hmer_pll.hmer.models.pointer.losses import (
 )
 from hmer_pll.hmer.models.pointer.network import Cells, PointerNetwork
 from hmer_pll.hmer.reading.pointer.engine import SIZE_UNIT, STRIDE
-from hmer_pll.hmer.reading.pointer.predictor import POINTER_MODULE, PointerPredictor, reader_of
+from hmer_pll.hmer.reading.pointer.predictor import POINTER_MODULE, reader_of
 from hmer_pll.hmer.reading.pointer.reader import PointerReader, counting_maps
 from hmer_pll.hmer.reading.pointer.search import search
+from hmer_pll.hmer.reading.predictor import FormulaPredictor
 
 _WRITING_WEIGHT = 4.0  # its squared errors are small beside a cross-entropy
 
@@ -153,5 +154,5 @@ class PointerModule(FormulaMethod):
     def reader(self) -> PointerReader:
         return reader_of(self.network, self.spec, self.max_tokens)
 
-    def predictor(self, calibration: Mapping[str, Any] | None = None) -> PointerPredictor:
-        return PointerPredictor(self.reader(), calibration)
+    def predictor(self, calibration: Mapping[str, Any] | None = None) -> FormulaPredictor:
+        return FormulaPredictor(self.reader(), calibration)

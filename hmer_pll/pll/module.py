@@ -11,6 +11,7 @@ from hmer_pll.core.method import Method
 from hmer_pll.core.soft_targets import SoftTargets
 from hmer_pll.pll.data.batch import EvaluationBatch
 from hmer_pll.pll.data.images import NO_LABEL, FilePixels, ImageSpec
+from hmer_pll.pll.engine import TorchEngine
 from hmer_pll.pll.metrics import SampleMeans, against_candidates, against_labels, where_known
 from hmer_pll.pll.models.network import ImageNetwork
 from hmer_pll.pll.predictor import ClassPredictor
@@ -59,7 +60,9 @@ class PartialLabelMethod(Method):
         return torch.cat([self(part.to(self.device)) for part in images.split(_CLASSIFIED_AT_ONCE)])
 
     def predictor(self, calibration: Mapping[str, Any] | None = None) -> ClassPredictor:
-        return ClassPredictor(self.classify, self.spec, calibration)
+        classes, size = self.spec["classes"], self.spec["size"]
+        engine = TorchEngine(self, size, calibration["temperature"] if calibration else 1.0)
+        return ClassPredictor(engine, classes, size, calibrated=bool(calibration))
 
     def feature_scores(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         """A method's own metrics, for each sample."""

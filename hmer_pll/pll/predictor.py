@@ -1,25 +1,32 @@
-"""What `hmer_pll.load` returns for an image classifier."""
+"""What `hmer_pll.load` returns for an image classifier. It needs no PyTorch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
-from torch import Tensor
 
+from hmer_pll.core.export import Portable
 from hmer_pll.core.fitting import minimise
 from hmer_pll.core.io.images import Source
 from hmer_pll.core.predictor import Predictor
-from hmer_pll.core.soft_targets import only_candidates
-from hmer_pll.pll.data.images import ImageSpec, squared
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+# From images (batch, height, width, 3) to their calibrated probabilities (batch, classes).
+Engine = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
+
+KIND = "classifier"
 _CLASSES_DRAWN = 5
+
+
+class Alternative(NamedTuple):
+    label: str
+    confidence: float
 
 
 @dataclass(frozen=True)
@@ -28,54 +35,66 @@ class ClassPrediction:
     confidence: float
     probabilities: dict[str, float] = field(repr=False)  # of every class, the likeliest first
     image: Image.Image = field(repr=False, compare=False)  # as the network got it
+    alternatives: list[Alternative] = field(repr=False, default_factory=list)
+
+    hint = None
 
     def __str__(self) -> str:
         return self.label
 
     def as_dict(self) -> dict[str, Any]:
-        return {"label": self.label, "confidence": self.confidence}
+        row: dict[str, Any] = {"label": self.label, "confidence": self.confidence}
+        if self.alternatives:
+            row["alternatives"] = [alternative._asdict() for alternative in self.alternatives]
+        return row
 
 
-def fit_temperature(logits: Tensor, candidates: Tensor) -> float:
+def fit_temperature(logits: ArrayLike, candidates: ArrayLike) -> float:
     """That under which the candidate sets are likeliest. It needs no true label."""
-    known = candidates.any(dim=1)
-    logits, candidates = logits[known].double(), candidates[known]
+    known = np.asarray(candidates).any(axis=1)
+    scores, sets = np.asarray(logits).astype(np.float64)[known], np.asarray(candidates)[known]
 
-    def loss(log_temperature: Tensor) -> Tensor:
-        scaled = (logits / log_temperature.exp()).log_softmax(dim=1)
-        # The second term keeps it near 1 where there are few images.
-        return log_temperature**2 - only_candidates(scaled, candidates).logsumexp(dim=1).sum()
+    def loss(log_temperature: NDArray[np.float64]) -> float:
+        scaled = scores / np.exp(log_temperature)
+        among_sets = np.logaddexp.reduce(np.where(sets, scaled, -np.inf), axis=1)
+        surprise = (np.logaddexp.reduce(scaled, axis=1) - among_sets).sum()
+        # The first term keeps it near 1 where there are few images.
+        return float(log_temperature[0] ** 2 + surprise)
 
-    return float(minimise(loss, logits.new_zeros(())).exp())
+    return float(np.exp(minimise(loss, [0.0])[0]))
 
 
 class ClassPredictor(Predictor[NDArray[np.uint8], ClassPrediction]):
-    """`classify` maps uint8 images (batch, height, width, 3) to logits."""
+    """`size` is the height and the width of the images that the engine was trained on."""
 
     def __init__(
-        self,
-        classify: Callable[[Tensor], Tensor],
-        spec: ImageSpec,
-        calibration: Mapping[str, Any] | None = None,
+        self, engine: Engine, classes: Sequence[str], size: Sequence[int], calibrated: bool
     ) -> None:
-        super().__init__(calibrated=bool(calibration))
-        self.classify = classify
-        self.spec = spec
-        self.temperature = calibration["temperature"] if calibration else 1.0
+        super().__init__(calibrated)
+        self.engine, self.classes, self.size = engine, list(classes), list(size)
         self.batch_size = 64
 
     def prepare(self, source: Source, name: str) -> NDArray[np.uint8]:
-        return squared(source, self.spec["size"][0])
+        height, width = self.size
+        image = source.read("RGB", at_least=(height, width))
+        return np.asarray(image.resize((width, height), Image.Resampling.BILINEAR))
+
+    def preprocess(self, source: Source, name: str) -> NDArray[np.uint8]:
+        return self.prepare(source, name)
 
     def predict(self, prepared: Sequence[NDArray[np.uint8]]) -> list[ClassPrediction]:
-        logits = self.classify(torch.from_numpy(np.stack(prepared))) / self.temperature
-        shares, order = logits.softmax(dim=1).sort(dim=1, descending=True, stable=True)
         predictions = []
-        for row, indices, pixels in zip(shares.tolist(), order.tolist(), prepared, strict=True):
-            names = [self.spec["classes"][index] for index in indices]
-            every = dict(zip(names, row, strict=True))
-            predictions.append(ClassPrediction(names[0], row[0], every, Image.fromarray(pixels)))
+        for shares, pixels in zip(self.engine(np.stack(prepared)), prepared, strict=True):
+            order = np.argsort(-shares, kind="stable").tolist()
+            every = {self.classes[index]: float(shares[index]) for index in order}
+            best = [Alternative(*pair) for pair in islice(every.items(), self.top or 1)]
+            image, listed = Image.fromarray(pixels), best if self.top else []
+            predictions.append(ClassPrediction(*best[0], every, image, listed))
         return predictions
+
+    def portable(self) -> Portable:
+        settings = {"classes": self.classes, "size": self.size, "calibrated": self.calibrated}
+        return Portable(KIND, self.engine, settings)
 
     def figures(self, prediction: ClassPrediction) -> dict[str, "Figure"]:
         from matplotlib.figure import Figure  # slow to import

@@ -1,7 +1,4 @@
-"""Following a transcription token by token: what is open, and what may come next.
-
-It imports nothing of ours, since an export has a copy of it.
-"""
+"""Following a transcription token by token: what is open, and what may come next."""
 
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
@@ -26,6 +23,7 @@ class Group(IntEnum):
 
 _SCRIPTS = {"_": Group.SUBSCRIPT, "^": Group.SUPERSCRIPT}
 _ARGUMENTS = [(), (Group.ARGUMENT,), (Group.UPPER, Group.LOWER)]
+_MODIFIERS = (r"\limits", r"\nolimits")
 CONTEXTS = 2 * len(Group)
 
 
@@ -112,3 +110,12 @@ class Syntax:
         if token.startswith(_BEGIN):
             return token.replace(_BEGIN, _END) in self.tokens
         return token not in ("{", "}") and not token.startswith(_END)
+
+
+def leaves_ink(tokens: Sequence[str]) -> list[bool]:
+    """Whether each token is a symbol on the paper, and not a brace, a script's sign or a break."""
+    scopes = Syntax([], {}).scopes(tokens)[1:]
+    return [
+        scope.last == step and token not in _MODIFIERS
+        for step, (token, scope) in enumerate(zip(tokens, scopes, strict=True), 1)
+    ]

@@ -1,11 +1,14 @@
-"""The chance that a reading is exactly right: a logistic regression on the evidence for it."""
+"""The chance that a reading, a rival of it or one of its symbols is right.
+
+A reading's is a logistic regression on the evidence for it, which a run fits.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-import torch
-import torch.nn.functional as F
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from hmer_pll.core.fitting import minimise
 from hmer_pll.hmer.data.formula import Formula
@@ -17,35 +20,50 @@ from hmer_pll.hmer.reading.verdict import Reads, Verdict
 UNCALIBRATED = {"bias": 0.0, "odds": 1.0, "miscount": 0.0, "lead": 0.0}
 _PULL = 1.0
 _BATCH = 8
+_SUREST = 1 - 1e-6
 
 
-def signals(verdicts: Sequence[Verdict]) -> dict[str, Tensor]:
+def _signals(verdicts: Sequence[Verdict], names: Sequence[str]) -> NDArray[np.float64]:
+    """(verdicts, names)"""
     rows = [(verdict.probability, verdict.miscount, verdict.lead) for verdict in verdicts]
-    probability, miscount, lead = torch.tensor(rows, dtype=torch.float64).view(-1, 3).T
-    return {
-        "bias": torch.ones_like(probability),
-        "odds": probability.logit(1e-6),
-        "miscount": miscount.clamp(min=0).log1p(),
+    probability, miscount, lead = np.reshape(rows, (-1, 3)).T
+    columns = {
+        "bias": np.ones_like(probability),
+        "odds": logit(probability.clip(1 - _SUREST, _SUREST)),
+        "miscount": np.log1p(miscount.clip(0)),
         "lead": lead,
     }
+    return np.column_stack([columns[name] for name in names])
 
 
-def confidences(verdicts: Sequence[Verdict], weights: dict[str, float]) -> list[float]:
-    values = signals(verdicts)
-    terms = [weight * values[name] for name, weight in weights.items()]
-    return torch.stack(terms).sum(dim=0).sigmoid().tolist()
+def confidences(verdicts: Sequence[Verdict], weights: Mapping[str, float]) -> list[float]:
+    return expit(_signals(verdicts, [*weights]) @ np.array([*weights.values()])).tolist()
+
+
+def rival_confidences(verdict: Verdict, confidence: float) -> list[float]:
+    """They share what the reading's confidence leaves, as they share the network's probability.
+
+    None is above the reading's, since the reading was preferred.
+    """
+    chances = [rival.probability for rival in verdict.rivals]
+    left = max(1 - verdict.probability, sum(chances), 1 - _SUREST)
+    factor = min((1 - confidence) / left, confidence / max(verdict.probability, *chances, 1e-300))
+    return [factor * chance for chance in chances]
+
+
+def symbol_confidences(verdict: Verdict) -> list[float]:
+    return [math.exp(verdict.log_probabilities[s.position]) for s in verdict.symbols]
 
 
 def fit_weights(
     verdicts: Sequence[Verdict], right: Sequence[bool], names: Sequence[str] = tuple(UNCALIBRATED)
 ) -> dict[str, float]:
-    values = signals(verdicts)
-    table = torch.stack([values[name] for name in names], dim=1)
-    start, targets = table.new_tensor([UNCALIBRATED[n] for n in names]), table.new_tensor(right)
+    table, start = _signals(verdicts, names), np.array([UNCALIBRATED[name] for name in names])
+    signs = np.where(right, 1.0, -1.0)
 
-    def loss(weights: Tensor) -> Tensor:
-        fit = F.binary_cross_entropy_with_logits(table @ weights, targets, reduction="sum")
-        return fit + _PULL * (weights - start).square().sum() / 2
+    def loss(weights: NDArray[np.float64]) -> float:
+        surprise = np.logaddexp(0, -signs * (table @ weights)).sum()
+        return float(surprise + _PULL * np.square(weights - start).sum() / 2)
 
     return dict(zip(names, minimise(loss, start).tolist(), strict=True))
 

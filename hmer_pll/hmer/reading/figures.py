@@ -1,6 +1,7 @@
-"""Drawing a reading's maps over its image, one panel a map."""
+"""Drawing a reading's doubtful symbols on the user's picture, and its maps on its image."""
 
 import math
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,25 +9,54 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from hmer_pll.hmer.reading.maps import Map, Maps
+from hmer_pll.hmer.reading.prediction import DOUBTFUL, FormulaPrediction
+from hmer_pll.hmer.reading.verdict import Map, Maps
 
 _WIDTH, _PANEL_AREA, _TITLE = 11.0, 2.4, 0.32  # inches
 _PANEL_PIXELS = 640
 _ORANGE, _BLUE = (1.0, 0.45, 0.0), (0.1, 0.55, 1.0)
 
+_RED = "#b3261e"
+
 Colour = tuple[float, float, float]
+
+
+def draw_symbols(prediction: FormulaPrediction) -> Figure:
+    """The formula's part of the picture, with a numbered ring around each doubtful symbol."""
+    left, top, right, bottom = prediction.box
+    doubtful = [symbol for symbol in prediction.symbols if symbol.confidence < DOUBTFUL]
+    named = [f"{n}: {s.token} ({s.confidence:.0%})" for n, s in enumerate(doubtful, 1)]
+    legend = "\n".join("     ".join(named[n : n + 5]) for n in range(0, len(named), 5))
+    title = textwrap.fill(f"{prediction.latex}   ({prediction.confidence:.0%})", 90)
+    height = min(7.5 * (bottom - top) / (right - left), 4.5)
+    text = 0.2 * (title.count("\n") + legend.count("\n"))
+    figure = Figure(figsize=(8, height + text + 1.1), layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(prediction.excerpt, "gray", extent=(left, right, bottom, top))
+    axes.set_title(title, fontsize=10, parse_math=False)
+    axes.set_xlabel(legend or "No symbol is doubtful.", parse_math=False)
+    axes.tick_params(labelsize=7, colors="0.4")
+    badge = {"boxstyle": "round,pad=0.2", "color": _RED}
+    for number, symbol in enumerate(doubtful, 1):
+        if symbol.at:
+            axes.plot(*symbol.at, "o", ms=30, mfc="none", mec=_RED, mew=1.8, clip_on=False)
+            place = {"xytext": (9, 11), "textcoords": "offset points", "annotation_clip": False}
+            axes.annotate(str(number), symbol.at, color="white", fontsize=8, bbox=badge, **place)
+    return figure
 
 
 def draw_maps(image: Image.Image, maps: Maps) -> dict[str, Figure]:
     """`attention`, and `counting` if the network counts."""
     read = Counter(token for token, _ in maps.attention)
-    looks = [(f"{n}.  {token}", of / of.max()) for n, (token, of) in enumerate(maps.attention, 1)]
+    attended = [
+        (f"{n}.  {token}", of / of.max()) for n, (token, of) in enumerate(maps.attention, 1)
+    ]
     counts = [
         (f"{token}   counted {of.sum():.1f}, read {read[token]}", of / max(of.max(), 0.3))
         for token, of in maps.counting.items()
     ]
     kinds = {
-        "attention": ("Where the decoder looks as it writes each token", looks, _ORANGE),
+        "attention": ("Where the decoder looks as it writes each token", attended, _ORANGE),
         "counting": ("Where each symbol is counted", counts, _BLUE),
     }
     return {

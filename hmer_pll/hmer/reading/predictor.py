@@ -1,65 +1,62 @@
-"""What `hmer_pll.load` returns for a formula reader."""
+"""What `hmer_pll.load` returns for a formula reader of either design. It needs no PyTorch."""
 
-from abc import abstractmethod
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from hmer_pll.core.errors import FileError, require
+from hmer_pll.core.export import Portable
 from hmer_pll.core.io.images import Source
 from hmer_pll.core.predictor import Predictor, Unanswered
 from hmer_pll.hmer.data.formats.inkml import InkFile
 from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.latex.printing import to_latex
-from hmer_pll.hmer.reading.confidence import UNCALIBRATED, confidences
-from hmer_pll.hmer.reading.maps import Maps
-from hmer_pll.hmer.reading.verdict import DEFAULT_BEAM, ImageError, Reads, cut_short
+from hmer_pll.hmer.reading.confidence import (
+    UNCALIBRATED,
+    confidences,
+    rival_confidences,
+    symbol_confidences,
+)
+from hmer_pll.hmer.reading.prediction import Alternative, FormulaPrediction, Symbol
+from hmer_pll.hmer.reading.preprocessing.geometry import Box, Crop, moved
+from hmer_pll.hmer.reading.preprocessing.pages import count_lines, cut_into_lines
+from hmer_pll.hmer.reading.verdict import DEFAULT_BEAM, NO_INK, ImageError, Maps, Reads, Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-
-@dataclass(frozen=True)
-class FormulaPrediction:
-    tokens: list[str]
-    latex: str
-    confidence: float  # that every token is right
-    image: Image.Image = field(repr=False, compare=False)  # after preprocessing
-
-    def __str__(self) -> str:
-        return " ".join(self.tokens)
-
-    def as_dict(self) -> dict[str, Any]:
-        return {"tokens": self.tokens, "latex": self.latex, "confidence": self.confidence}
-
-    def _repr_latex_(self) -> str:
-        return f"$\\displaystyle {self.latex}$"
+_EXCERPT_PIXELS = 400_000  # many are held at once, and they serve only to be drawn
 
 
-class FormulaPredictor(Predictor[Pixels, FormulaPrediction]):
+class _Formula(NamedTuple):
+    crop: Crop
+    box: Box
+    excerpt: Image.Image
+
+
+Found = FormulaPrediction | list[FormulaPrediction]
+
+
+class FormulaPredictor(Predictor[list[_Formula], Found]):
     """Reads photos, scans, screenshots and InkML files.
 
     Attributes:
         beam: How many readings the search follows. 1 is greedy decoding.
         as_is: Treat each image as training did, with no cropping, scaling or evening of the light.
+        lines: Take each image for a page, and give a list with a prediction for each of its lines.
     """
 
+    settings = (*Predictor.settings, "beam", "as_is", "lines")
+
     def __init__(self, reader: Reads, calibration: Mapping[str, Any] | None = None) -> None:
-        stored = calibration or {}
-        super().__init__(calibrated="confidence" in stored)
-        self.reader = reader
-        self.weights = stored.get("confidence", {})
+        self.reader, self.calibration = reader, dict(calibration or {})
+        super().__init__(calibrated="confidence" in self.calibration)
         self.beam = DEFAULT_BEAM
         self.as_is = False
-
-    @abstractmethod
-    def prepared(self, image: Image.Image) -> Pixels:
-        """Light ink on black, from a grey picture. Raises an `ImageError` where it cannot be."""
-
-    @abstractmethod
-    def maps(self, prediction: FormulaPrediction) -> Maps: ...
+        self.lines = False
 
     def open(self, path: str) -> Source:
         is_ink = path.lower().endswith(".inkml")
@@ -67,28 +64,94 @@ class FormulaPredictor(Predictor[Pixels, FormulaPrediction]):
 
     def prepare(self, source: Source, name: str) -> Pixels:
         try:
-            return self.prepared(source.read("L"))
+            return self.reader.crop(source.read("L"), self.as_is).pixels
         except ImageError as error:
             raise FileError(name, str(error)) from None
 
-    def cost(self, prepared: Pixels) -> int:
-        return prepared.size
+    def preprocess(self, source: Source, name: str) -> list[_Formula]:
+        picture = source.read("L")
+        try:
+            crops = self._lines(picture) if self.lines else [self.reader.crop(picture, self.as_is)]
+        except ImageError as error:
+            raise FileError(name, str(error)) from None
+        formulas = []
+        for crop in crops:
+            excerpt = picture.crop(box := crop.box_within(picture.size))
+            factor = math.ceil(math.sqrt(excerpt.width * excerpt.height / _EXCERPT_PIXELS))
+            formulas.append(_Formula(crop, box, excerpt.reduce(factor)))
+        return formulas
 
-    def predict(self, prepared: Sequence[Pixels]) -> list[FormulaPrediction | Unanswered]:
+    def _lines(self, picture: Image.Image) -> list[Crop]:
+        crops = []
+        for line, corner in cut_into_lines(picture):
+            try:
+                pixels, to_line = self.reader.crop(line, self.as_is)
+            except ImageError as error:
+                if str(error) == NO_INK:
+                    continue
+                raise ImageError(f"has too much for one formula in line {len(crops) + 1}") from None
+            crops.append(Crop(pixels, moved(*corner) @ to_line))
+        if not crops:
+            raise ImageError(NO_INK)
+        return crops
+
+    def cost(self, prepared: list[_Formula]) -> int:
+        return max(formula.crop.pixels.size for formula in prepared)
+
+    def predict(self, prepared: Sequence[list[_Formula]]) -> list[Found | Unanswered]:
         require(self.beam > 0, "beam", self.beam, "1 or more")
-        verdicts = self.reader.read(prepared, self.beam)
-        vocabulary = self.reader.vocabulary
-        readings = [[vocabulary[index] for index in verdict.ids] for verdict in verdicts]
-        weights = self.weights.get("greedy" if self.beam == 1 else "beam", UNCALIBRATED)
-        columns = readings, confidences(verdicts, weights), prepared
-        return [
-            FormulaPrediction(tokens, to_latex(tokens), confidence, Image.fromarray(pixels))
-            if tokens
-            else Unanswered(cut_short(self.reader.max_tokens))
-            for tokens, confidence, pixels in zip(*columns, strict=True)
-        ]
+        images = [formula.crop.pixels for formulas in prepared for formula in formulas]
+        batches = (images[n : n + self.batch_size] for n in range(0, len(images), self.batch_size))
+        verdicts = (v for b in batches for v in self.reader.read(b, self.beam, self.top or 1))
+        return [self._answer([(one, next(verdicts)) for one in formulas]) for formulas in prepared]
+
+    def _answer(self, read: Sequence[tuple[_Formula, Verdict]]) -> Found | Unanswered:
+        for number, (_, verdict) in enumerate(read, 1):
+            if not verdict.ids:
+                problem = f"was not read to its end in {self.reader.max_tokens} tokens"
+                remedy = f", in line {number}" if self.lines else "; crop it to one formula"
+                return Unanswered(problem + remedy)
+        predictions = [self._prediction(*pair) for pair in read]
+        return predictions if self.lines else predictions[0]
+
+    def _prediction(self, formula: _Formula, verdict: Verdict) -> FormulaPrediction:
+        fitted = self.calibration.get("confidence", {})
+        weights = fitted.get("greedy" if self.beam == 1 else "beam", UNCALIBRATED)
+        (confidence,) = confidences([verdict], weights)
+        readings = [verdict.ids, *(rival.ids for rival in verdict.rivals)][: self.top or 1]
+        chances = [confidence, *rival_confidences(verdict, confidence)]
+        alternatives = []
+        for ids, chance in zip(readings, chances, strict=False):
+            tokens = [self.reader.vocabulary[index] for index in ids]
+            alternatives.append(Alternative(tokens, to_latex(tokens), chance))
+        tokens, latex, _ = alternatives[0]
+
+        symbols, (crop, box, excerpt) = [], formula
+        for located, chance in zip(verdict.symbols, symbol_confidences(verdict), strict=True):
+            x, y = crop.in_picture((located.x, located.y)).clip(box[:2], box[2:]).round(1).tolist()
+            at = None if math.isnan(x) else (x, y)
+            symbols.append(Symbol(tokens[located.position], chance, at, located.position))
+        return FormulaPrediction(
+            tokens=tokens,
+            latex=latex,
+            confidence=confidence,
+            image=Image.fromarray(crop.pixels),
+            symbols=symbols,
+            alternatives=alternatives if self.top else [],
+            box=box,
+            excerpt=excerpt,
+            line_count=1 if self.lines else count_lines(crop.pixels),
+        )
+
+    def maps(self, prediction: FormulaPrediction) -> Maps:
+        return self.reader.maps(np.asarray(prediction.image), prediction.tokens)
 
     def figures(self, prediction: FormulaPrediction) -> dict[str, "Figure"]:
-        from hmer_pll.hmer.reading.figures import draw_maps  # matplotlib is slow to import
+        from hmer_pll.hmer.reading.figures import draw_maps, draw_symbols  # slow to import
 
-        return draw_maps(prediction.image, self.maps(prediction))
+        maps = draw_maps(prediction.image, self.maps(prediction))
+        return {"symbols": draw_symbols(prediction)} | maps
+
+    def portable(self) -> Portable:
+        kind, engine, settings = self.reader.portable()
+        return Portable(kind, engine, settings | {"calibration": self.calibration})

@@ -1,18 +1,39 @@
-"""What a reader of either design makes of an image."""
+"""What a reader of either design does, and what it makes of an image."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
+
+from hmer_pll.core.export import Portable
+from hmer_pll.hmer.reading.preprocessing.geometry import Crop
+
+Map = NDArray[np.float32]  # (rows, columns)
 
 DEFAULT_BEAM = 5
+LEAST_LIMIT = 256  # tokens: a picture that so many could fill is never too much
 NO_INK = "has no ink"
-TOO_MUCH = "has too much for one formula; crop it to one"
+TOO_MUCH = "has too much for one formula; crop it to one, or read it with --lines"
 
 
 class ImageError(ValueError):
     """The image has no reading. The message goes on from its name."""
+
+
+class Located(NamedTuple):
+    """A token that leaves ink."""
+
+    position: int  # among the reading's tokens
+    x: float  # in the pixels of the image that was read; NaN where the network does not say
+    y: float
+    seen: float | None  # the encoder's own probability of that symbol there, if it has one
+
+
+class Rival(NamedTuple):
+    ids: list[int]
+    probability: float
 
 
 class Verdict(NamedTuple):
@@ -20,18 +41,38 @@ class Verdict(NamedTuple):
     probability: float  # the network's own
     miscount: float  # how far its symbols are from those that the network counts
     lead: float  # over all its rivals together, in nats
+    log_probabilities: Sequence[float] = ()  # of each token, and last of the end
+    symbols: Sequence[Located] = ()
+    rivals: Sequence[Rival] = ()  # other readings, the best first
+
+
+CUT_SHORT = Verdict([], probability=0.0, miscount=0.0, lead=0.0)
+
+
+class Maps(NamedTuple):
+    attention: list[tuple[str, Map]]  # for each token; a map sums to 1
+    # For each symbol that was read or counted; a map sums to its count. Empty with no counting.
+    counting: dict[str, Map]
+    cell: float  # the side of a map's cell, in the image's pixels
 
 
 class Reads(Protocol):
+    """Preprocessing and search, in NumPy, around an engine that runs the network."""
+
     @property
     def vocabulary(self) -> Sequence[str]: ...
 
     @property
     def max_tokens(self) -> int: ...
 
-    def read(self, images: Sequence[NDArray[np.uint8]], beam: int = ...) -> list[Verdict]:
-        """From prepared images, with light ink."""
+    def crop(self, picture: Image.Image, as_is: bool = False) -> Crop:
+        """A grey picture's formula. Raises an `ImageError` where it has none, or too much."""
 
+    def read(
+        self, images: Sequence[NDArray[np.uint8]], beam: int = ..., top: int = ...
+    ) -> list[Verdict]:
+        """From crops. A `top` above 1 searches further for rivals, and changes nothing else."""
 
-def cut_short(max_tokens: int) -> str:
-    return f"was not read to its end in {max_tokens} tokens; crop it to one formula"
+    def maps(self, pixels: NDArray[np.uint8], tokens: Sequence[str]) -> Maps: ...
+
+    def portable(self) -> Portable: ...

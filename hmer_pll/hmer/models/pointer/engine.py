@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from hmer_pll.core.export import Graph
 from hmer_pll.core.precision import widen
 from hmer_pll.hmer.models.pointer.decoder import Memory, Steps
 from hmer_pll.hmer.models.pointer.network import Cells, PointerNetwork
@@ -76,6 +77,25 @@ class TorchEngine:
         before = self.network.decoder.no_past(tokens.size) if past is None else self._tensor(past)
         logits, pointer, after = map(_array, self._step(*map(self._tensor, arrays), before))
         return logits, pointer, after
+
+    def graphs(self) -> dict[str, Graph]:
+        views, readings, rows, columns, decoder = 3, 4, 5, 7, self.network.decoder
+        cells, ids = rows * columns + 1, torch.zeros(views, readings, dtype=torch.long)
+        past = decoder.no_past(views * readings)
+        inputs = {
+            "memory": (torch.zeros(3, views, cells, len(decoder.nothing)), (1, 2)),
+            "blocked": (torch.zeros(views, cells), (0, 1)),
+            "tokens": (ids, (0, 1)),
+            "contexts": (ids.clone(), (0, 1)),
+            "anchors": (torch.zeros(views, readings, 2, 2), (0, 1)),
+            "visited": (torch.zeros(views, readings, rows, columns), (0, 1, 2, 3)),
+            "past": (past.new_zeros(*past.shape[:4], 6, past.shape[5]), (2, 4)),
+        }
+        image = {"image": (torch.zeros(75, 155), (0, 1))}
+        return {
+            "encoder": Graph(self._encode, image, Encoded._fields),
+            "decoder": Graph(self._step, inputs, ["logits", "pointers", "next_past"]),
+        }
 
 
 def _array(tensor: Tensor) -> Floats:

@@ -1,43 +1,45 @@
-"""What the network has to say about a given reading of an image."""
+"""What the network has to say about given readings of an image."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import torch
-import torch.nn.functional as F
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_softmax, xlogy
 
-from hmer_pll.hmer.data.vocabulary import EOS
-from hmer_pll.hmer.losses import count_targets
-from hmer_pll.hmer.models.network import Encoded, FormulaNetwork, both_ways
+from hmer_pll.hmer.data.vocabulary import EOS, SOS
+from hmer_pll.hmer.reading.can.engine import Encoded, Engine, Floats, batch_of
 
 
 class Evidence(NamedTuple):
-    """Each is (readings)."""
+    # Of each token and last of `eos`: the mean over the directions in which the decoder writes.
+    log_probabilities: Floats
+    miscount: float  # how far the reading's symbols are from the counting heads'; 0 without them
+    attention: Floats  # (tokens, rows, columns), as it writes forwards
 
-    log_probability: Tensor  # the mean over the directions in which the decoder writes
-    miscount: Tensor  # how far the reading's symbols are from the counting heads'; 0 without them
 
-
-@torch.no_grad()
 def rescore(
-    network: FormulaNetwork, encoded: Encoded, readings: Sequence[Sequence[int]], counted: Tensor
-) -> Evidence:
-    """`encoded` has a row for each reading. `counted` is true for the tokens that leave ink."""
-    rows = [torch.tensor([*ids, EOS]) for ids in readings]
-    tokens = pad_sequence(rows, batch_first=True, padding_value=EOS).to(counted.device)
-    lengths = tokens.new_tensor([len(row) for row in rows])
-    miscount = torch.zeros(len(rows), device=tokens.device)
-    if (counts := encoded.counts) is not None:  # half the Poisson deviance
-        written, counts = count_targets(tokens, counted), counts + 1e-4
-        miscount = (counts - written + written.xlogy(written / counts)).sum(dim=1)
+    engine: Engine, encoded: Encoded, readings: Sequence[Sequence[int]], counted: NDArray[np.bool_]
+) -> list[Evidence]:
+    """`counted` is true for the tokens that leave ink."""
+    rows = [*readings, *(ids[::-1] for ids in readings if engine.backwards)]
+    lengths = np.array([len(ids) + 1 for ids in rows])
+    tokens = np.array([[*ids, *[EOS] * (lengths.max() - len(ids))] for ids in rows])
+    fed = np.column_stack([np.full(len(rows), SOS), tokens[:, :-1]])
+    fed[len(readings) :] += engine.backwards
+    batch = batch_of([encoded] * len(rows))
+    logits, attention = engine.force(batch, fed, lengths)
+    each = np.take_along_axis(log_softmax(logits, axis=2), tokens[..., None], axis=2)[..., 0]
 
-    backwards = None
-    if network.two_way:
-        encoded, tokens, lengths, backwards = both_ways(encoded, tokens, lengths)
-    logits = network.force(encoded, tokens, lengths, backwards).logits
-    each = -F.cross_entropy(logits.transpose(1, 2), tokens, reduction="none")
-    each = each.masked_fill(torch.arange(each.shape[1], device=each.device) >= lengths[:, None], 0)
-    each = each.unflatten(0, (-1, len(rows)))
-    return Evidence(each.sum(dim=2).mean(dim=0), miscount)
+    found = []
+    for row, ids in enumerate(readings):
+        scores, miscount = each[row, : len(ids) + 1], 0.0
+        if engine.backwards:
+            in_reading_order = [*reversed(range(len(ids))), len(ids)]
+            scores = (scores + each[len(readings) + row, in_reading_order]) / 2
+        if batch.counts is not None:  # half the Poisson deviance
+            written = np.bincount([*ids, EOS], minlength=len(counted)) * counted
+            counts = batch.counts[0] + 1e-4
+            miscount = float((counts - written + xlogy(written, written / counts)).sum())
+        found.append(Evidence(scores, miscount, attention[row, : len(ids)]))
+    return found

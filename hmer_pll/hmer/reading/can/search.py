@@ -1,74 +1,74 @@
-"""Beam search over a batch of images, with braces that balance."""
+"""Beam search over a batch of images."""
 
-import torch
+import numpy as np
+from scipy.special import log_softmax
 
 from hmer_pll.hmer.data.vocabulary import EOS, SOS, Vocabulary
-from hmer_pll.hmer.models.network import Encoded, FormulaNetwork
+from hmer_pll.hmer.reading.can.engine import Batch, Engine
 
 # A beginning that is this much less likely than another, in nats, is not followed. A sure model
 # therefore searches about as fast as it decodes greedily.
-_HOPELESS = 7.0
+HOPELESS = 7.0
 
 
-@torch.no_grad()
 def beam_search(
-    network: FormulaNetwork,
-    encoded: Encoded,
+    engine: Engine,
+    batch: Batch,
     vocabulary: Vocabulary,
     width: int,
     max_tokens: int,
     backwards: bool = False,
+    hopeless: float = HOPELESS,
 ) -> list[list[list[int]]]:
     """For each image, up to `width` readings, the likeliest first, without `eos`.
 
-    Each has a token that leaves ink. An image has none where the likeliest goes on past
-    `max_tokens`, since the others are then only parts of it. With `backwards` they are written
-    from their ends, and then turned round.
+    Each has a token that leaves ink. Its braces balance, unless `width` is 1, which is the greedy
+    decoding that a run scores. An image has none where the likeliest goes on past `max_tokens`,
+    since the others are then only parts of it. With `backwards` they are written from their ends,
+    and then turned round.
     """
-    device, images, size = encoded.mask.device, len(encoded.mask), len(vocabulary)
-    opening = torch.tensor([(t == "{") - (t == "}") for t in vocabulary.tokens], device=device)
-    opening, shift = (-opening, network.decoder.backwards) if backwards else (opening, 0)
-    if not (opening < 0).any():
-        opening = torch.zeros_like(opening)
-    is_eos = torch.arange(size, device=device) == EOS
-    inked = torch.tensor(vocabulary.counted(), device=device)
+    images, size = len(batch.mask), len(vocabulary)
+    opening = np.array([(token == "{") - (token == "}") for token in vocabulary.tokens])
+    opening, shift = (-opening, engine.backwards) if backwards else (opening, 0)
+    if width == 1 or not (opening < 0).any():
+        opening = np.zeros_like(opening)
+    is_eos, inked = np.arange(size) == EOS, np.array(vocabulary.counted())
 
     # One row for each beginning that is being followed, in a slot of its image's beam.
-    state = network.decoder.start(encoded.features, encoded.mask, encoded.counts)
-    owner = torch.arange(images, device=device)
-    slot, depth, score = torch.zeros_like(owner), torch.zeros_like(owner), 0.0 * owner
-    written = torch.full_like(owner, SOS)[:, None]
+    state = engine.start(batch)
+    owner = parent = np.arange(images)
+    slot, depth, score = np.zeros_like(owner), np.zeros_like(owner), np.zeros(images)
+    written = np.full((images, 1), SOS)
     ended: list[list[tuple[float, list[int]]]] = [[] for _ in range(images)]
-    best_ended = torch.full_like(score, -torch.inf)
+    best_ended = np.full(images, -np.inf)
     for _ in range(max_tokens + 1):
-        logits, state = network.decoder.step(written[:, -1] + shift, state)
-        scores = score[:, None] + logits.log_softmax(dim=1)
+        logits, state = engine.step(state, parent, written[:, -1] + shift)
         deeper = depth[:, None] + opening
-        allowed = torch.where(is_eos, deeper == 0, deeper >= 0)
-        allowed[:, EOS] &= inked[written].any(dim=1)
+        allowed = np.where(is_eos, deeper == 0, deeper >= 0)
+        allowed[:, EOS] &= inked[written].any(axis=1)
         allowed[:, SOS] = False
 
-        table = scores.new_full((images, width, size), -torch.inf)
-        table[owner, slot] = scores.masked_fill(~allowed, -torch.inf)
-        row_of = owner.new_zeros(images, width)
-        row_of[owner, slot] = torch.arange(len(owner), device=device)
-        top, places = table.flatten(1).topk(width, dim=1)
-        hopeful = top > torch.maximum(top[:, 0], best_ended)[:, None] - _HOPELESS
-        owner, slot = hopeful.nonzero(as_tuple=True)
+        table = np.full((images, width, size), -np.inf)
+        table[owner, slot] = np.where(allowed, score[:, None] + log_softmax(logits, 1), -np.inf)
+        row_of = np.zeros((images, width), np.int64)
+        row_of[owner, slot] = np.arange(len(owner))
+        places = np.argsort(-table.reshape(images, -1), axis=1, kind="stable")[:, :width]
+        top = np.take_along_axis(table.reshape(images, -1), places, axis=1)
+        hopeful = top > np.maximum(top[:, 0], best_ended)[:, None] - hopeless
+        owner, slot = hopeful.nonzero()
         score, token = top[hopeful], places[hopeful] % size
         parent = row_of[owner, places[hopeful] // size]
 
         ends = token == EOS
-        best_ended.scatter_reduce_(0, owner[ends], score[ends], "amax")
+        np.maximum.at(best_ended, owner[ends], score[ends])
         columns = owner[ends].tolist(), score[ends].tolist(), written[parent[ends], 1:].tolist()
         for image, value, ids in zip(*columns, strict=True):
             ended[image].append((value, ids[::-1] if backwards else ids))
-        owner, slot, score, token, parent = (x[~ends] for x in (owner, slot, score, token, parent))
-        if not len(owner):
+        owner, slot, token, parent = (part[~ends] for part in (owner, slot, token, parent))
+        if not len(score := score[~ends]):
             break
         depth = depth[parent] + opening[token]
-        written = torch.cat([written[parent], token[:, None]], dim=1)
-        state = state.select(parent)
+        written = np.column_stack([written[parent], token])
     for image in owner[score > best_ended[owner]].tolist():
         ended[image].clear()
     return [[ids for _, ids in sorted(found, reverse=True)[:width]] for found in ended]

@@ -1,5 +1,1 @@
-"""Reading with the pointer network.
-
-An export has a copy of `reader` and of all that it imports, so that it reads as `predict` does.
-Those modules need only NumPy, Pillow and SciPy.
-"""
+"""Reading with the pointer network. Only `predictor`, which opens checkpoints, needs PyTorch."""

@@ -17,7 +17,7 @@ from hmer_pll.hmer.reading.pointer.engine import SIZE_UNIT, STRIDE, TILT_UNIT, E
 from hmer_pll.hmer.reading.pointer.preprocessing import Box, Frame, cut
 from hmer_pll.hmer.reading.preprocessing.background import pen_width
 
-_MOST_PIXELS = 500_000  # in one look
+_MOST_PIXELS = 500_000  # in one pass of the network
 _SMALLEST = 5.0  # pixels: a lower digit cannot be read, so nothing is enlarged further
 _MARGIN = 0.3  # around the ink, in digit heights, as are the next two
 _REACH = (1.3, 2.0)  # from the symbols' centres: the cut, and how far the ink must go on for it
@@ -27,27 +27,27 @@ _SETTLED = 0.25  # a size that changes by less, as a logarithm, is not looked at
 _UPRIGHT = math.radians(3)  # less tilt is left as it is
 
 
-class Sighting(NamedTuple):
+class Detection(NamedTuple):
     frame: Frame
     symbols: float  # how many there seem to be
     clear: float  # how many of them are plain to read
     change: float  # the log of the factor by which the size was corrected
 
 
-def find_formula(ink: Image.Image, engine: Engine) -> Sighting:
+def find_formula(ink: Image.Image, engine: Engine) -> Detection:
     """From light ink on black."""
     marks = np.asarray(ink) > 0.35 * np.asarray(ink).max()
     box = Image.fromarray(np.asarray(ink) > 0.2 * np.asarray(ink).max()).getbbox()
     box = box or (0, 0, *ink.size)
-    sightings = []
+    detections = []
     for height in _guesses(marks, box):
-        sightings.append(seen := _look(ink, box, box, height, engine))
+        detections.append(seen := _detect(ink, box, box, height, engine))
         if seen.clear > max(_SURE * seen.symbols, 1) and abs(seen.change) < 0.6:
             break
-    best = max(sightings, key=lambda seen: seen.clear * math.exp(-0.3 * seen.change**2))
+    best = max(detections, key=lambda seen: seen.clear * math.exp(-0.3 * seen.change**2))
     for _ in range(2):
         if abs(best.change) > _SETTLED:
-            best = _look(ink, box, _widened(best.frame, 2, box), best.frame.digit_height, engine)
+            best = _detect(ink, box, _widened(best.frame, 2, box), best.frame.digit_height, engine)
     return best
 
 
@@ -97,12 +97,12 @@ def _written(groups: np.ndarray, symbols: Floats, clear: Floats, strength: Float
     return [int(main) + 1, *(np.flatnonzero(alike) + 1).tolist()]
 
 
-def _look(ink: Image.Image, inked: Box, box: Box, height: float, engine: Engine) -> Sighting:
+def _detect(ink: Image.Image, inked: Box, box: Box, height: float, engine: Engine) -> Detection:
     """At `box`, as if its digits were so high. All the picture's ink is within `inked`."""
     area = (box[2] - box[0] + height) * (box[3] - box[1] + height)
     height = max(height, SIZE_UNIT * math.sqrt(area / _MOST_PIXELS))
     frame = Frame(_with_margin(box, height), height)
-    view = np.divide(cut(ink, frame, SIZE_UNIT), 255, dtype=np.float32)
+    view = np.divide(cut(ink, frame, SIZE_UNIT).pixels, 255, dtype=np.float32)
     encoded = engine.encode(view)
     any_symbol = -np.expm1(encoded.symbols[..., 0])
     likeliest = np.exp(encoded.symbols[..., 2:].max(axis=2))
@@ -112,7 +112,7 @@ def _look(ink: Image.Image, inked: Box, box: Box, height: float, engine: Engine)
     centres = ndimage.uniform_filter(any_symbol, 2) > 0.06
     groups, count = ndimage.label(ndimage.maximum_filter(centres, apart))
     if not count:
-        return Sighting(frame, 0.0, 0.0, 0.0)
+        return Detection(frame, 0.0, 0.0, 0.0)
     strength = ndimage.maximum_filter(view, STRIDE)[::STRIDE, ::STRIDE]
     kept = np.isin(groups, _written(groups, any_symbol, clear, strength))
     weights = any_symbol * kept
@@ -127,4 +127,4 @@ def _look(ink: Image.Image, inked: Box, box: Box, height: float, engine: Engine)
     around = np.where(goes_on, edges + _REACH[0] * outwards, inked).tolist()
     tilt = float(tilt) * TILT_UNIT
     frame = Frame(_with_margin(around, found), found, tilt * (abs(tilt) > _UPRIGHT))
-    return Sighting(frame, float(weights.sum()), float(clear[kept].sum()), float(change))
+    return Detection(frame, float(weights.sum()), float(clear[kept].sum()), float(change))

@@ -14,13 +14,18 @@ from scipy import ndimage
 
 from hmer_pll.hmer.data.formats.ink_side import has_dark_ink
 from hmer_pll.hmer.reading.pointer.engine import Floats
+from hmer_pll.hmer.reading.preprocessing.background import reduction
+from hmer_pll.hmer.reading.preprocessing.cropping import find_writing, label_marks
+from hmer_pll.hmer.reading.preprocessing.geometry import Crop, moved, scaled, turned
+from hmer_pll.hmer.reading.verdict import NO_INK, ImageError
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
-_MOST_PIXELS = 4_000_000  # a larger photo is reduced first
 _PAPER_PIXELS = 250_000  # the paper is estimated at this size
 _NARROWEST_WINDOW = 15
 _DIMMEST_PAPER = 0.5  # of the brightest: anything darker is a desk, whose grain is no ink
+_PLAIN_CONTRAST = 0.25  # of the paper's light: grain and shadows take less
+_PLAIN_SYMBOL = (16, 1 / 20)  # pixels, and a share of the picture's mean side: dust is smaller
 
 
 class Frame(NamedTuple):
@@ -32,10 +37,20 @@ class Frame(NamedTuple):
 
 
 def lift(image: Image.Image) -> Image.Image:
-    """Light ink on black, from a grey picture of either polarity in any light."""
-    image = image.reduce(math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS)))
-    if not has_dark_ink(np.asarray(image)):
-        image = image.point(range(255, -1, -1))
+    """Light ink on black, from a grey picture of either polarity in any light, after `reduction`.
+
+    Raises an `ImageError` where it is blank, or has nothing but dust and the paper's pattern.
+    """
+    reduced = image.reduce(reduction(image))
+    dark = has_dark_ink(np.asarray(reduced))
+    ink = _without_paper(reduced if dark else reduced.point(range(255, -1, -1)))
+    if not _plainly_written(ink) and find_writing(image, dark) is None:
+        raise ImageError(NO_INK)
+    return Image.fromarray((ink * (255 / max(ink.max(), 1e-3))).clip(0, 255).astype(np.uint8))
+
+
+def _without_paper(image: Image.Image) -> Floats:
+    """The share of the paper's light that dark ink takes."""
     small = image.reduce(math.ceil(math.sqrt(image.width * image.height / _PAPER_PIXELS)))
     # A closing wider than the pen removes the ink, and keeps the edges of shadows and sheets.
     window = max(min(small.size) // 5, _NARROWEST_WINDOW)
@@ -47,21 +62,34 @@ def lift(image: Image.Image) -> Image.Image:
     # A closing follows the noise's crests. The median is ink only where a lone bar fills its crop.
     low, median = np.quantile(ink[::2, ::2], [0.1, 0.5])
     ink -= max(median if median < ink.max() / 2 else low, 0)
-    return Image.fromarray((ink * (255 / max(ink.max(), 1e-3))).clip(0, 255).astype(np.uint8))
+    return ink
 
 
-def cut(ink: Image.Image, frame: Frame, digit_height: float) -> NDArray[np.uint8]:
+def _plainly_written(ink: Floats) -> bool:
+    """Whether two strong marks have a symbol's size and shape, which spares a closer search."""
+    _, boxes = label_marks(ink > max(_PLAIN_CONTRAST, ink.max() / 2))
+    sides = np.diff(boxes, axis=1)[:, 0]
+    longer, shorter = sides.max(axis=1), sides.min(axis=1)
+    least = max(_PLAIN_SYMBOL[0], _PLAIN_SYMBOL[1] * math.sqrt(ink.size))
+    inside = (boxes[:, 0] > 0).all(axis=1) & (boxes[:, 1] < ink.shape).all(axis=1)
+    return bool(np.count_nonzero(inside & (longer >= least) & (3 * shorter >= longer)) >= 2)
+
+
+def cut(ink: Image.Image, frame: Frame, digit_height: float) -> Crop:
     """The frame, upright and scaled, with its strokes at full strength."""
     left, top, right, bottom = map(round, frame.box)
     scale = digit_height / frame.digit_height
     inner = max(left, 0), max(top, 0), min(right, ink.width), min(bottom, ink.height)
     view = _scaled(ink.crop(inner), scale, scale)
     edges = (left - inner[0], top - inner[1], right - inner[0], bottom - inner[1])
-    first, last = (math.floor(scale * e) for e in edges[:2]), (scale * e for e in edges[2:])
+    first, last = [math.floor(scale * e) for e in edges[:2]], (scale * e for e in edges[2:])
     view = view.crop((*first, *map(math.ceil, last)))  # type: ignore[arg-type]
+    to_ink = moved(*inner[:2]) @ scaled(1 / scale) @ moved(*first)
     if frame.tilt:
+        to_ink = to_ink @ moved(view.width / 2, view.height / 2) @ turned(frame.tilt)
         view = view.rotate(math.degrees(frame.tilt), Image.Resampling.BICUBIC, expand=True)
-    return (255 * _levelled(view)).astype(np.uint8)
+        to_ink = to_ink @ moved(-view.width / 2, -view.height / 2)
+    return Crop((255 * _levelled(view)).astype(np.uint8), to_ink)
 
 
 def network_view(pixels: NDArray[np.uint8], across: float, down: float) -> Floats:

@@ -2,26 +2,41 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.special import logsumexp, xlogy
+from scipy.special import logsumexp, softmax, xlogy
 
+from hmer_pll.core.export import Portable
+from hmer_pll.hmer.data.vocabulary import UNCOUNTED, Vocabulary
 from hmer_pll.hmer.latex.syntax import Syntax
-from hmer_pll.hmer.reading.pointer.engine import DIGIT_HEIGHT, Encoded, Engine, Floats
+from hmer_pll.hmer.reading.pointer.engine import DIGIT_HEIGHT, STRIDE, Encoded, Engine, Floats
 from hmer_pll.hmer.reading.pointer.framing import find_formula
 from hmer_pll.hmer.reading.pointer.preprocessing import cut, lift, network_view
 from hmer_pll.hmer.reading.pointer.search import HOPELESS, Reading, search
-from hmer_pll.hmer.reading.preprocessing.cropping import find_writing
-from hmer_pll.hmer.reading.verdict import DEFAULT_BEAM, NO_INK, TOO_MUCH, ImageError, Verdict
+from hmer_pll.hmer.reading.preprocessing.background import reduction
+from hmer_pll.hmer.reading.preprocessing.geometry import Crop, scaled, stretched_over
+from hmer_pll.hmer.reading.verdict import (
+    CUT_SHORT,
+    DEFAULT_BEAM,
+    LEAST_LIMIT,
+    TOO_MUCH,
+    ImageError,
+    Located,
+    Maps,
+    Rival,
+    Verdict,
+)
 
+KIND = "pointer"
 # Test-time augmentation: the factors on the width and on the height.
 _VIEWS = ((1.0, 1.0), (1.2, 1.13))
-_LEAST_LIMIT = 256  # tokens: a picture that so many could fill is never too much
-_MOST_PIXELS = 500_000  # at the network's size: more than that many tokens take
+_MOST_PIXELS = 500_000  # at the network's size: more than `LEAST_LIMIT` tokens take
 _PADDING = 1.6  # a batch that its padding would make so much larger is divided
+_FAR_BEHIND = 12.0  # nats: how unlikely a rival may be, where rivals are asked for
 
 
 def counting_maps(encoded: Encoded) -> Floats:
@@ -42,52 +57,105 @@ class PointerReader:
     def vocabulary(self) -> Sequence[str]:
         return self.syntax.tokens
 
-    def frame(self, image: Image.Image, as_is: bool = False) -> NDArray[np.uint8]:
-        """A grey picture's formula in light ink: cropped, upright, and of the usual size."""
-        limit = max(self.max_tokens, _LEAST_LIMIT)
-        if find_writing(image) is None:
-            raise ImageError(NO_INK)
-        ink, most = lift(image), _MOST_PIXELS * limit / _LEAST_LIMIT
+    def crop(self, picture: Image.Image, as_is: bool = False) -> Crop:
+        """Upright, and of the usual size."""
+        limit = max(self.max_tokens, LEAST_LIMIT)
+        ink, most = lift(picture), _MOST_PIXELS * limit / LEAST_LIMIT
         if as_is:
-            if image.width * image.height * self.scale**2 > most:
+            if picture.width * picture.height * self.scale**2 > most:
                 raise ImageError(TOO_MUCH)
-            return np.asarray(ink.resize(image.size))
+            return stretched_over(picture, np.asarray(ink.resize(picture.size)))
         frame, symbols, *_ = find_formula(ink, self.engine)
         left, top, right, bottom = frame.box
         area = (right - left) * (bottom - top) * (DIGIT_HEIGHT / frame.digit_height) ** 2
         if symbols > limit or area > most:
             raise ImageError(TOO_MUCH)
-        return cut(ink, frame, DIGIT_HEIGHT / self.scale)
+        pixels, to_ink = cut(ink, frame, DIGIT_HEIGHT / self.scale)
+        return Crop(pixels, scaled(reduction(picture)) @ to_ink)
 
     def view(self, pixels: NDArray[np.uint8], across: float = 1, down: float = 1) -> Encoded:
         return self.engine.encode(network_view(pixels, across * self.scale, down * self.scale))
 
-    def read(self, images: Sequence[NDArray[np.uint8]], beam: int = DEFAULT_BEAM) -> list[Verdict]:
-        """With a beam of 1 it looks once, and decodes greedily."""
+    def read(
+        self, images: Sequence[NDArray[np.uint8]], beam: int = DEFAULT_BEAM, top: int = 1
+    ) -> list[Verdict]:
+        """With a beam of 1 it takes one view, and decodes greedily."""
         padded = len(images) * np.max([pixels.shape for pixels in images], axis=0).prod()
         if padded > _PADDING * sum(pixels.size for pixels in images):
             lower, higher = np.array_split(np.argsort([len(pixels) for pixels in images]), 2)
-            parts = (self.read([images[n] for n in part], beam) for part in (lower, higher))
+            parts = (self.read([images[n] for n in part], beam, top) for part in (lower, higher))
             found = dict(zip([*lower, *higher], chain(*parts), strict=True))
             return [found[n] for n in range(len(images))]
         factors = _VIEWS if beam > 1 else [(1, 1)]
         views = [[self.view(pixels, *both) for both in factors] for pixels in images]
-        searched = search(self.engine, views, self.syntax, beam, self.max_tokens)
-        return [_verdict(*both) for both in zip(searched, views, strict=True)]
+        searching = partial(search, self.engine, views, self.syntax, max_tokens=self.max_tokens)
+        searched = searching(beam)
+        wider = searching(max(beam, top + 1), hopeless=_FAR_BEHIND) if top > 1 else searched
+        return [self._verdict(*each) for each in zip(searched, wider, views, strict=True)]
 
     def follow(self, encoded: Sequence[Encoded], given: Sequence[Sequence[int]]) -> list[Reading]:
         """Where it points, and how likely it finds each token, on reading what is given."""
         views, longest = [[view] for view in encoded], max(map(len, given))
         return [found for (found,) in search(self.engine, views, self.syntax, 1, longest, given)]
 
+    def maps(self, pixels: NDArray[np.uint8], tokens: Sequence[str]) -> Maps:
+        encoded = self.view(pixels)
+        (followed,) = self.follow([encoded], [Vocabulary(self.vocabulary).encode(tokens)[:-1]])
+        attention = [_from_corners(softmax(pointer)) for pointer in followed.pointers]
+        maps = dict(zip(self.vocabulary, counting_maps(encoded), strict=True))
+        inked = zip(tokens, followed.places, strict=True)
+        shown = [token for token, place in inked if not np.isnan(place[0])]
+        shown += [token for token, of in maps.items() if of.sum() > 0.5 and token not in UNCOUNTED]
+        counting = {token: _from_corners(maps[token]) for token in shown}
+        return Maps(list(zip(tokens, attention, strict=True)), counting, STRIDE / self.scale)
 
-def _verdict(readings: Sequence[Reading], views: Sequence[Encoded]) -> Verdict:
-    if not readings:
-        return Verdict([], 0.0, 0.0, 0.0)
-    best, *others = (reading.total for reading in readings)
-    counts = np.mean([counting_maps(view).sum(axis=(1, 2)) for view in views], axis=0) + 1e-3
-    inked = np.array(readings[0].ids)[~np.isnan(readings[0].places[:, 0])]
-    written = np.bincount(inked, minlength=len(counts))
-    miscount = (counts - written + xlogy(written, written / counts)).sum()  # half the deviance
-    lead = best - logsumexp([*others, best - HOPELESS])
-    return Verdict(readings[0].ids, float(np.exp(best)), float(miscount), float(lead))
+    def portable(self) -> Portable:
+        syntax = {"vocabulary": self.syntax.tokens, "arguments": self.syntax.arguments}
+        limits = {"scale": self.scale, "max_tokens": self.max_tokens}
+        return Portable(KIND, self.engine, syntax | limits)
+
+    def _verdict(
+        self, readings: Sequence[Reading], wider: Sequence[Reading], views: Sequence[Encoded]
+    ) -> Verdict:
+        if not readings:
+            return CUT_SHORT
+        best, *others = readings
+        maps = [counting_maps(view) for view in views]
+        inked = np.flatnonzero(~np.isnan(best.places[:, 0])).tolist()
+        counts = np.mean([of.sum(axis=(1, 2)) for of in maps], axis=0) + 1e-3
+        written = np.bincount(np.array(best.ids)[inked], minlength=len(counts))
+        miscount = (counts - written + xlogy(written, written / counts)).sum()  # half the deviance
+        lead = best.total - logsumexp([*(other.total for other in others), best.total - HOPELESS])
+        symbols = []
+        for position in inked:
+            x, y = ((STRIDE * best.places[position] + 0.5) / self.scale).tolist()
+            seen = _seen(maps, best.ids[position], best.places[position])
+            symbols.append(Located(position, x, y, seen))
+        return Verdict(
+            ids=best.ids,
+            probability=float(np.exp(best.total)),
+            miscount=float(miscount),
+            lead=float(lead),
+            log_probabilities=best.log_probabilities,
+            symbols=symbols,
+            rivals=[Rival(r.ids, float(np.exp(r.total))) for r in wider if r.ids != best.ids],
+        )
+
+
+def _seen(maps: Sequence[Floats], token: int, place: Floats) -> float:
+    """How much of that symbol the cells around a place count, in the mean of the views."""
+    counted = []
+    for of, factors in zip(maps, _VIEWS, strict=False):
+        column, row = np.floor(place * factors).clip(0).astype(int).tolist()
+        counted.append(of[token, max(row - 1, 0) : row + 3, max(column - 1, 0) : column + 3].sum())
+    return float(np.minimum(counted, 1).mean())
+
+
+def _from_corners(cells: Floats) -> Floats:
+    """A map's cells cover the image from its corner on, and the network's are centred on it."""
+    for axis in (0, 1):
+        halves = np.moveaxis(cells, axis, 0) / 2
+        moved = halves + np.concatenate([halves[1:], 0 * halves[:1]])
+        moved[0] += halves[0]
+        cells = np.moveaxis(moved, 0, axis)
+    return cells

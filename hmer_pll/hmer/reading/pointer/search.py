@@ -88,12 +88,14 @@ def search(
     width: int,
     max_tokens: int,
     given: Sequence[Sequence[int]] | None = None,
+    hopeless: float = HOPELESS,
 ) -> list[list[Reading]]:
     """For each image, up to `width` readings, the likeliest first. None ends past `max_tokens`.
 
     Args:
         images: Each one's views, equally many.
         given: A transcription for each image, to follow in place of a search.
+        hopeless: A larger one finds more of the unlikely readings, and takes longer.
     """
     count, views = len(images[0]), _Views([view for image in images for view in image])
     beams = {image: [_Beginning()] for image in range(len(images))}
@@ -116,7 +118,7 @@ def search(
         parents: dict[int, list[int]] = {}  # by the beam's place in the arrays
         for n, (image, beam) in enumerate(beams.items()):
             if given is None:
-                chosen = _chosen(beam, scores[n], syntax, width, ended[image])
+                chosen = _chosen(beam, scores[n], syntax, width, ended[image], hopeless)
             else:
                 chosen = [(0, (*given[image], _EOS)[step - 1])]
             for slot, token in chosen:
@@ -166,12 +168,17 @@ def _fed(beams: Mapping[int, Sequence[_Beginning]], views: int) -> Ids:
 
 
 def _chosen(
-    beam: Sequence[_Beginning], scores: Floats, syntax: Syntax, width: int, ended: Sequence[Reading]
+    beam: Sequence[_Beginning],
+    scores: Floats,
+    syntax: Syntax,
+    width: int,
+    ended: Sequence[Reading],
+    hopeless: float,
 ) -> list[tuple[int, int]]:
     """Which beginnings go on, and with which token."""
     allowed = np.stack([syntax.allowed(beginning.scope) for beginning in beam])
     totals = scores[: len(beam)] + np.array([beginning.total for beginning in beam])[:, None]
     totals = np.where(allowed, totals, -np.inf).ravel()
-    hopeful = np.flatnonzero(totals > max([totals.max(), *(r.total for r in ended)]) - HOPELESS)
+    hopeful = np.flatnonzero(totals > max([totals.max(), *(r.total for r in ended)]) - hopeless)
     best = hopeful[np.argsort(-totals[hopeful], kind="stable")[:width]]
     return [divmod(place, scores.shape[1]) for place in best.tolist()]

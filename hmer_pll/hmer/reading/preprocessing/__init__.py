@@ -1,1 +1,1 @@
-"""From a photo to the look of the training images: background removal, cropping, rescaling."""
+"""Preprocessing: background removal, cropping, rescaling, and finding a page's lines."""

@@ -24,9 +24,7 @@ _FAINTEST = 16  # of 255: less than this is no ink, however clean the paper
 _ABOVE_NOISE = 7  # standard deviations
 _CROWDED = (2.5, 0.05)  # fewer deviations will do, where this share of the picture stands out so
 _GRAIN = 1.5  # in pixels: the blur that evens out cloth, or a screen's pattern
-_BLURRED_FROM = (
-    50  # pixels on the shorter side: in a smaller picture the strokes would run together
-)
+_BLURRED_FROM = 50  # pixels on the shorter side: in a smaller picture strokes would run together
 _PENS_ACROSS = 6  # the widest blot that is still ink
 _RAMP = (0.2, 0.8)  # of the ink's strength: below is paper, above is ink
 
@@ -40,13 +38,18 @@ def pen_width(mask: NDArray[np.bool_]) -> float:
     return 2 * np.count_nonzero(mask) / outline
 
 
-def lift_ink(image: Image.Image) -> Shades | None:
-    """From a grey image of either polarity. None where there is no ink."""
+def reduction(image: Image.Image) -> int:
+    """The factor by which a picture is reduced before its ink is lifted."""
+    return math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS))
+
+
+def lift_ink(image: Image.Image, dark: bool | None = None) -> Shades | None:
+    """From a grey image, whose ink may be known to be `dark`. None where there is no ink."""
     shades = np.flatnonzero(image.histogram())
     if len(shades) == 2 or shades[-1] < _FAINTEST:  # a mask, or a few bits stored in eight
         image = ImageOps.autocontrast(image)
-    dark = has_dark_ink(np.asarray(image))
-    image = image.reduce(math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS)))
+    dark = has_dark_ink(np.asarray(image)) if dark is None else dark
+    image = image.reduce(reduction(image))
     pixels = 255 - np.asarray(image) if dark else np.asarray(image)
     grains = (0, _GRAIN) if min(pixels.shape) >= _BLURRED_FROM else (0,)
     for crowded, grain in product((False, True), grains):  # each asks less than the last

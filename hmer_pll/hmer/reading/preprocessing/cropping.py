@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import ndimage, spatial
+from scipy import ndimage
 
 from hmer_pll.hmer.reading.preprocessing.background import Shades, lift_ink, pen_width
 from hmer_pll.hmer.reading.preprocessing.ruling import RULE, without_ruling
@@ -31,6 +31,7 @@ class Writing(NamedTuple):
     pen: float
     margin: float  # the mean of the four
     marks: int  # those that are no dots
+    corner: tuple[int, int]  # the left and the top of `ink`, in the picture after its `reduction`
 
     def exceeds(self, tokens: int) -> bool:
         """Whether it has more marks, or takes more room, than so many tokens could."""
@@ -38,9 +39,21 @@ class Writing(NamedTuple):
         return bool(max(self.marks, height, width, height * width / _ROOM) > tokens)
 
 
-def find_writing(image: Image.Image) -> Writing | None:
-    """None where the image is blank."""
-    if (ink := lift_ink(image)) is None or not (mask := ink > 0.5).any():
+def find_writing(image: Image.Image, dark: bool | None = None) -> Writing | None:
+    """In a grey picture, whose ink may be known to be `dark`. None where it is blank."""
+    return None if (ink := lift_ink(image, dark)) is None else writing_in(ink)
+
+
+def label_marks(mask: NDArray[np.bool_]) -> tuple[NDArray[np.int32], Boxes]:
+    """Each pixel's mark, counted from 1, and the marks' boxes."""
+    marks, count = ndimage.label(mask, np.ones((3, 3)))
+    corners = ((r.start, c.start, r.stop, c.stop) for r, c in ndimage.find_objects(marks))
+    return marks, np.fromiter(chain.from_iterable(corners), np.int64).reshape(count, 2, 2)
+
+
+def writing_in(ink: Shades) -> Writing | None:
+    """From ink that has been lifted off its paper."""
+    if not (mask := ink > 0.5).any():
         return None
     ink = without_ruling(ink, pen_width(mask))
     if not (mask := ink > 0.5).any():
@@ -49,9 +62,8 @@ def find_writing(image: Image.Image) -> Writing | None:
     # Faint ink counts only beside strong ink. It then holds a weak stroke together, and the lines
     # of ruled paper drop out.
     beside = ndimage.maximum_filter(mask, 2 * round(pen) + 1)
-    marks, count = ndimage.label(beside & (ink > 0.15), np.ones((3, 3)))
-    corners = ((r.start, c.start, r.stop, c.stop) for r, c in ndimage.find_objects(marks))
-    boxes = np.fromiter(chain.from_iterable(corners), np.int64).reshape(count, 2, 2)
+    marks, boxes = label_marks(beside & (ink > 0.15))
+    count = len(boxes)
     lengths = np.diff(boxes, axis=1).max(axis=(1, 2))
     areas = np.bincount(marks[mask], minlength=count + 1)[1:]
     kept = areas >= _SPECK * pen**2
@@ -84,7 +96,8 @@ def find_writing(image: Image.Image) -> Writing | None:
     cropped = ink[area] * np.append(False, kept)[marks[area]]
     pen = pen_width(cropped > 0.5)
     margin = (sum(ink.shape) - sum(cropped.shape)) / 4
-    return Writing(cropped, max(symbol, _DOT * pen), pen, margin, int(large.sum()))
+    corner = int(area[1].start), int(area[0].start)
+    return Writing(cropped, max(symbol, _DOT * pen), pen, margin, int(large.sum()), corner)
 
 
 def _is_dust(boxes: Boxes, pixels: int) -> bool:
@@ -92,8 +105,10 @@ def _is_dust(boxes: Boxes, pixels: int) -> bool:
     lengths = np.diff(boxes, axis=1).max(axis=(1, 2))
     if lengths.max() > np.clip(_FIBRE, *_FIBRE_SHARES * pixels**0.5):
         return False
+    from scipy.spatial import KDTree  # slow to import, and few pictures get here
+
     centres = boxes.mean(axis=1)
-    distances, _ = spatial.KDTree(centres).query(centres, k=[2])  # infinite for a lone mark
+    distances, _ = KDTree(centres).query(centres, k=[2])  # infinite for a lone mark
     return bool(np.mean(np.ravel(distances) > _APART * lengths) > 0.5)
 
 

@@ -1,4 +1,4 @@
-"""Bringing a picture to the look of the training images: their symbol size, pen and margins.
+"""Matching a picture to CAN's training images: their symbol size, pen and margins.
 
 A picture that could be one of them is left as it is. Any other has its ink lifted off the paper,
 cropped, scaled and redrawn with their pen. Each size is checked before an image of it is made.
@@ -11,16 +11,23 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from hmer_pll.hmer.data.augmentation import Warp
 from hmer_pll.hmer.data.formats.picture import Pixels, levelled, with_light_ink
-from hmer_pll.hmer.reading.preprocessing.background import Shades
+from hmer_pll.hmer.reading.preprocessing.background import Shades, reduction
 from hmer_pll.hmer.reading.preprocessing.cropping import Writing, find_writing
+from hmer_pll.hmer.reading.preprocessing.geometry import (
+    Crop,
+    moved,
+    resized,
+    scaled,
+    stretched_over,
+)
+from hmer_pll.hmer.reading.verdict import TOO_MUCH, ImageError
 
 # A measure -> its least, median and greatest value among the training images, outliers aside.
-Look = dict[str, list[float]]
+Statistics = dict[str, list[float]]
 
 # CROHME's, for a checkpoint that has none of its own.
-STANDARD_LOOK: Look = {
+CROHME_STATISTICS: Statistics = {
     "symbol": [22.0, 30.5, 50.0],
     "pen": [2.8, 3.1, 3.5],
     "margin": [11.5, 11.5, 11.5],
@@ -35,10 +42,6 @@ _SMALLEST_SYMBOL = 6  # in pixels: enlarging smaller marks further would show no
 MAX_PIXELS = 2_000_000
 
 
-class TooLargeError(Exception):
-    """The picture would have more pixels than it may."""
-
-
 def _measures(pixels: Pixels, writing: Writing) -> dict[str, float]:
     """`haze` is the mean shade away from the ink, which uneven light and noise raise."""
     paper = pixels[~ndimage.maximum_filter(pixels > 127, 7)]
@@ -46,12 +49,12 @@ def _measures(pixels: Pixels, writing: Writing) -> dict[str, float]:
     return {"symbol": writing.symbol, "pen": writing.pen, "margin": writing.margin, "haze": haze}
 
 
-def measure_look(images: Iterable[Pixels]) -> Look:
+def measure_look(images: Iterable[Pixels]) -> Statistics:
     """Of training images, with light ink."""
     found = [(pixels, find_writing(Image.fromarray(pixels))) for pixels in images]
     rows = [_measures(pixels, writing) for pixels, writing in found if writing]
     if not rows:
-        return STANDARD_LOOK
+        return CROHME_STATISTICS
     return {key: np.quantile([row[key] for row in rows], _QUANTILES).tolist() for key in rows[0]}
 
 
@@ -62,28 +65,32 @@ def as_in_training(image: Image.Image, height: int | None, most: float = MAX_PIX
     return levelled(with_light_ink(image).resize(shape[::-1], Image.Resampling.BILINEAR))
 
 
-def bring_to_look(
+def match_training(
     image: Image.Image,
     writing: Writing,
-    look: Look,
+    statistics: Statistics,
     height: int | None = None,
     most: float = MAX_PIXELS,
-) -> Pixels:
+) -> Crop:
     """Light ink on black, from a grey image and its writing, in at `most` so many pixels."""
     seen, familiar = None, set[str]()
     if math.prod(_shape_in_training(image, height)) <= most:
         plain = as_in_training(image, height, most)
         seen = find_writing(Image.fromarray(plain)) if height else writing
-        familiar = _familiar(_measures(plain, seen), look) if seen else set()
-        if familiar == look.keys():
-            return plain
-    symbol, pen, margin = (look[key][1] for key in ("symbol", "pen", "margin"))
+        familiar = _familiar(_measures(plain, seen), statistics) if seen else set()
+        if familiar == statistics.keys():
+            return stretched_over(image, plain)
+    symbol, pen, margin = (statistics[key][1] for key in ("symbol", "pen", "margin"))
     # Of the line that the pen followed.
     scale = (symbol - pen) / (max(writing.symbol, _SMALLEST_SYMBOL) - writing.pen)
     if seen and familiar >= {"symbol", "pen"}:  # the estimate would only add its own error
         scale = seen.symbol / writing.symbol
     _check_size([side * scale + 2 * margin + pen for side in writing.ink.shape], most)
-    return np.pad(_redrawn(writing, scale, pen), round(margin))
+    pixels = np.pad(_redrawn(writing, scale, pen), round(margin))
+    # Redrawing and the margin both keep the writing in the middle.
+    middle = np.add(writing.corner, np.divide(writing.ink.shape[::-1], 2))
+    centred = scaled(1 / scale) @ moved(*np.divide(pixels.shape[::-1], -2))
+    return Crop(pixels, scaled(reduction(image)) @ moved(*middle) @ centred)
 
 
 def _shape_in_training(image: Image.Image, height: int | None) -> tuple[int, int]:
@@ -93,13 +100,13 @@ def _shape_in_training(image: Image.Image, height: int | None) -> tuple[int, int
 
 def _check_size(shape: Sequence[float], most: float) -> None:
     if math.prod(shape) > most:
-        raise TooLargeError
+        raise ImageError(TOO_MUCH)
 
 
-def _familiar(measures: dict[str, float], look: Look) -> set[str]:
+def _familiar(measures: dict[str, float], statistics: Statistics) -> set[str]:
     return {
         key
-        for key, (least, _, most) in look.items()
+        for key, (least, _, most) in statistics.items()
         if least / _LEEWAY - _CLEAR_PAPER <= measures[key] <= most * _LEEWAY + _CLEAR_PAPER
     }
 
@@ -111,14 +118,9 @@ def _redrawn(writing: Writing, scale: float, pen: float) -> Pixels:
         # At a size where both pens are some pixels wide.
         zoom = scale * min(max(2, 2.5 / now), 6)
         zoom = max(min(zoom, math.sqrt(MAX_PIXELS / ink.size)), scale)
-        ink, scale = _resized(ink, zoom), scale / zoom
+        ink, scale = resized(ink, zoom), scale / zoom
         ink = _with_pen(ink, now / scale, pen / scale)
-    return (255 * _resized(ink, scale)).round().astype(np.uint8)
-
-
-def _resized(ink: Shades, scale: float) -> Shades:
-    height, width = Warp.scaling(ink.shape, scale).size
-    return np.asarray(Image.fromarray(ink).resize((width, height), Image.Resampling.BILINEAR))
+    return (255 * resized(ink, scale)).round().astype(np.uint8)
 
 
 def _with_pen(ink: Shades, now: float, wanted: float) -> Shades:

@@ -1,0 +1,94 @@
+"""python -m benchmarks.reading.pages --data-dir data [--checkpoint FILE] [--singles SET ...]
+
+Scores `predict --lines` on simulated photos of pages, which are stacks of CROHME 2013's formulas.
+"""
+
+import argparse
+import io
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+import hmer_pll
+from benchmarks.reading.forms import tinted_jpeg
+from benchmarks.reading.sets import SETS
+from hmer_pll.core.errors import FileError
+from hmer_pll.core.io.images import InMemory
+from hmer_pll.core.predictor import Predictor
+
+_GAPS = (15, 75)  # pixels from ink to ink, where a symbol is about 30 high
+_INDENT, _MARGIN, _TILT = 120, 60, 3.0
+
+
+def stacked(bitmaps: Sequence[Image.Image], rng: np.random.Generator) -> Image.Image:
+    """From light ink on black. The gaps and the indents are uneven, and the page is tilted."""
+    inks = [bitmap.crop(bitmap.getbbox()) for bitmap in bitmaps]
+    steps = [ink.height + int(rng.integers(*_GAPS)) for ink in inks]
+    page = Image.new("L", (max(ink.width for ink in inks) + _INDENT, sum(steps)))
+    for ink, top in zip(inks, np.cumsum([0, *steps]).tolist(), strict=False):
+        page.paste(ink, (int(rng.integers(_INDENT)), top))
+    page = ImageOps.expand(page, _MARGIN)
+    page = page.rotate(rng.uniform(-_TILT, _TILT), Image.Resampling.BICUBIC, expand=True)
+    return Image.open(io.BytesIO(tinted_jpeg(np.asarray(page), rng)))
+
+
+def pages_of(bitmaps: Sequence[Image.Image], count: int) -> Iterator[tuple[Image.Image, list[int]]]:
+    """Each page, and which three to six of the bitmaps are on it."""
+    for seed in range(count):
+        rng = np.random.default_rng(seed)
+        chosen = rng.choice(len(bitmaps), rng.integers(3, 7), replace=False).tolist()
+        yield stacked([bitmaps[n] for n in chosen], rng), chosen
+
+
+def score_pages(predictor: Predictor[Any, Any], data_dir: Path, count: int) -> str:
+    """A page with the wrong number of lines counts as misread in every line."""
+    bitmaps, labels = zip(*SETS["2013"](data_dir), strict=True)
+    counted, right, hinted, used = [], [], [], []
+    for page, chosen in pages_of(bitmaps, count):
+        (lines,) = predictor.configured(lines=True).each([page])
+        counted.append(whole := not isinstance(lines, FileError) and len(lines) == len(chosen))
+        right += [whole and tuple(lines[row].tokens) == labels[n] for row, n in enumerate(chosen)]
+        used += chosen
+        if len(counted) % 10 == 0:  # a page as one formula is slow
+            (jumble,) = predictor.each([page])
+            hinted.append("--lines" in str(jumble if isinstance(jumble, FileError) else jumble.hint))
+    distinct = sorted(set(used))
+    read = zip(distinct, predictor.each(bitmaps[n] for n in distinct), strict=True)
+    alone = {n: not isinstance(r, FileError) and tuple(r.tokens) == labels[n] for n, r in read}
+    return (
+        f"{count} pages of {len(used)} formulas: the right number of lines {np.mean(counted):.3f}, "
+        f"ExpRate {np.mean(right):.3f}, one by one {np.mean([alone[n] for n in used]):.3f}; "
+        f"without --lines, {sum(hinted)} of {len(hinted)} get the hint"
+    )
+
+
+def score_singles(predictor: Predictor[Any, Any], name: str, data_dir: Path) -> str:
+    """The lines are found, and not read."""
+    by_line, whole = predictor.configured(lines=True), []
+    for image, _ in SETS[name](data_dir):
+        try:
+            whole.append(len(by_line.preprocess(InMemory(image, name), name)) == 1)
+        except FileError:
+            whole.append(False)
+    return f"{name}: {np.mean(whole):.3f} of {len(whole)} single formulas stay one line"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data-dir", type=Path, required=True)
+    parser.add_argument("--checkpoint", type=Path)
+    parser.add_argument("--pages", type=int, default=200)
+    parser.add_argument("--singles", nargs="*", choices=SETS, default=["2013", "photos/val"])
+    options = parser.parse_args()
+    predictor = hmer_pll.load(options.checkpoint)
+    for name in options.singles:
+        print(score_singles(predictor, name, options.data_dir), flush=True)
+    if options.pages:
+        print(score_pages(predictor, options.data_dir, options.pages))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,155 @@
+"""CAN in the calls that reading makes: as an `Engine`, and as modules to export.
+
+A decoder's state is a dataclass or a named tuple of its own design. A graph takes and gives the
+tensors in it, as `state0`, `state1` and so on.
+"""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from hmer_pll.core.export import Graph
+from hmer_pll.hmer.models.attention import AttentionState
+from hmer_pll.hmer.models.network import FormulaNetwork
+from hmer_pll.hmer.reading.can.engine import Batch, Encoded, Floats, Ids
+
+
+def _parts(state: Any) -> dict[str, Any]:
+    if dataclasses.is_dataclass(state):
+        return {field.name: getattr(state, field.name) for field in dataclasses.fields(state)}
+    return {name: getattr(state, name) for name in getattr(state, "_fields", ())}
+
+
+def _within(state: Any, kind: type = Tensor) -> Iterator[Any]:
+    if isinstance(state, kind):
+        yield state
+    for part in _parts(state).values():
+        yield from _within(part, kind)
+
+
+def _rebuilt(state: Any, tensors: Iterator[Tensor]) -> Any:
+    if isinstance(state, Tensor):
+        return next(tensors)
+    parts = {name: _rebuilt(part, tensors) for name, part in _parts(state).items()}
+    return type(state)(**parts) if parts else state
+
+
+class _Encode(nn.Module):
+    def __init__(self, network: FormulaNetwork) -> None:
+        super().__init__()
+        self.encoder, self.counting = network.encoder, network.counting
+
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        """The fields of `Encoded`."""
+        features = self.encoder(image[None, None])
+        if self.counting is None:
+            return (features[0],)
+        mask = torch.ones_like(features[:, 0], dtype=torch.bool)
+        return features[0], self.counting(features, mask).mean(dim=0)[0]
+
+
+class _Start(nn.Module):
+    def __init__(self, decoder: Any) -> None:
+        super().__init__()
+        self.decoder = decoder
+
+    def forward(self, features: Tensor, mask: Tensor, counts: Tensor | None = None) -> list[Tensor]:
+        # Copies, since a graph's output cannot have its input's name as well as its own.
+        return [part.clone() for part in _within(self.decoder.start(features, mask, counts))]
+
+
+class _Step(nn.Module):
+    """Gives the logits, the attention if the decoder keeps a coverage, and what has changed."""
+
+    def __init__(self, decoder: Any, example: Any, rows: Tensor) -> None:
+        super().__init__()
+        self.decoder, self.example = decoder, example
+        _, after = decoder.step(rows, example.select(rows))
+        pairs = zip(_within(example), _within(after), strict=True)
+        self.changing = [index for index, (old, new) in enumerate(pairs) if old is not new]
+        self.outputs = ["logits", *("attention" for _ in _within(example, AttentionState))][:2]
+        self.outputs += [f"next_state{index}" for index in self.changing]
+
+    def forward(self, parents: Tensor, tokens: Tensor, *state: Tensor) -> list[Tensor]:
+        before = _rebuilt(self.example, iter(state)).select(parents)
+        logits, after = self.decoder.step(tokens, before)
+        covered = zip(*(_within(each, AttentionState) for each in (before, after)), strict=True)
+        attention = [new.coverage - old.coverage for old, new in covered]
+        tensors = list(_within(after))
+        return [logits, *attention[:1], *(tensors[index] for index in self.changing)]
+
+
+class TorchEngine:
+    """The network must be in evaluation mode."""
+
+    def __init__(self, network: FormulaNetwork) -> None:
+        self.network, self._encode = network, _Encode(network)
+        self.stride: int = network.encoder.stride
+        self.backwards: int = network.decoder.backwards if network.two_way else 0
+        self._weight = next(network.parameters())  # it tells the device, wherever that moves
+
+    def _tensors(self, *arrays: NDArray[Any] | None) -> list[Any]:
+        return [a if a is None else torch.from_numpy(a).to(self._weight.device) for a in arrays]
+
+    @torch.no_grad()
+    def encode(self, image: Floats) -> Encoded:
+        return Encoded(*(part.cpu().numpy() for part in self._encode(*self._tensors(image))))
+
+    @torch.no_grad()
+    def start(self, batch: Batch) -> Any:
+        return self.network.decoder.start(*self._tensors(*batch))
+
+    @torch.no_grad()
+    def step(self, state: Any, parents: Ids, tokens: Ids) -> tuple[Floats, Any]:
+        rows, fed = self._tensors(parents, tokens)
+        logits, state = self.network.decoder.step(fed, state.select(rows))
+        return logits.cpu().numpy(), state
+
+    @torch.no_grad()
+    def force(self, batch: Batch, fed: Ids, lengths: Ids) -> tuple[Floats, Floats]:
+        logits, attention = self.network.decoder(*self._tensors(*batch, fed, lengths))
+        return logits.cpu().numpy(), attention.cpu().numpy()
+
+    @torch.no_grad()
+    def graphs(self) -> dict[str, Graph]:
+        image, decoder = (
+            torch.zeros(12 * self.stride + 3, 19 * self.stride + 5),
+            self.network.decoder,
+        )
+        features, *counting = encoded = self._encode(image)
+
+        def batch(images: int, rows: int, columns: int) -> list[Tensor]:
+            mask = torch.ones(images, rows, columns, dtype=torch.bool)
+            counts = [torch.zeros(images, len(maps)) for maps in counting]
+            return [torch.zeros(images, len(features), rows, columns), mask, *counts]
+
+        start, first, other = _Start(decoder), batch(3, 13, 17), batch(4, 14, 19)
+        names = [f"state{index}" for index in range(len(start(*first)))]
+        rows, others = torch.arange(5) % 3, torch.arange(6) % 4
+        step = _Step(decoder, decoder.start(*[*first, None][:3]), rows)
+        fed = _varying(
+            ["parents", "tokens", *names],
+            [rows, rows.clone(), *(part.contiguous() for part in start(*first))],
+            [others, others, *start(*other)],
+        )
+        return {
+            "encoder": Graph(
+                self._encode, {"image": (image, (0, 1))}, Encoded._fields[: len(encoded)]
+            ),
+            "start": Graph(start, _varying([*Batch._fields], first, other), names),
+            "decoder": Graph(step, fed, step.outputs),
+        }
+
+
+def _varying(
+    names: list[str], examples: list[Tensor], others: list[Tensor]
+) -> dict[str, tuple[Tensor, list[int]]]:
+    """A graph's inputs. The axes that may vary are those that differ for another batch."""
+    return {
+        name: (own, [axis for axis, size in enumerate(own.shape) if size != other.shape[axis]])
+        for name, own, other in zip(names, examples, others, strict=False)
+    }

@@ -1,0 +1,71 @@
+"""A formula as its user gets it."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from hmer_pll.hmer.latex.mathml import to_mathml
+from hmer_pll.hmer.reading.preprocessing.geometry import Box
+
+DOUBTFUL = 0.7  # a symbol of less confidence is marked
+
+
+class Symbol(NamedTuple):
+    token: str
+    confidence: float  # that it is right
+    at: tuple[float, float] | None  # x and y, in the pixels of the user's upright picture
+    position: int  # among the formula's tokens
+
+
+class Alternative(NamedTuple):
+    tokens: list[str]
+    latex: str
+    confidence: float
+
+    @property
+    def mathml(self) -> str:
+        return to_mathml(self.tokens)
+
+
+@dataclass(frozen=True)
+class FormulaPrediction:
+    tokens: list[str]
+    latex: str
+    confidence: float  # that every token is right
+    image: Image.Image = field(repr=False, compare=False)  # after preprocessing
+    symbols: list[Symbol] = field(repr=False)  # the tokens that leave ink
+    alternatives: list[Alternative] = field(repr=False)  # none, unless they were asked for
+    box: Box = field(repr=False)  # in the user's picture
+    excerpt: Image.Image = field(repr=False, compare=False)  # what is in `box`, perhaps reduced
+    line_count: int = field(repr=False)  # how many lines of working there seem to be in it
+
+    @property
+    def mathml(self) -> str:
+        return to_mathml(self.tokens)
+
+    @property
+    def hint(self) -> str | None:
+        if self.line_count == 1:
+            return None
+        return f"seems to have {self.line_count} lines, and was read as one. Add --lines."
+
+    def __str__(self) -> str:
+        return " ".join(self.tokens)
+
+    def as_dict(self) -> dict[str, Any]:
+        row = {
+            "tokens": self.tokens,
+            "latex": self.latex,
+            "mathml": self.mathml,
+            "confidence": self.confidence,
+            "box": self.box,
+            "line_count": self.line_count,
+            "symbols": [symbol._asdict() for symbol in self.symbols],
+        }
+        if self.alternatives:
+            row["alternatives"] = [a._asdict() | {"mathml": a.mathml} for a in self.alternatives]
+        return row
+
+    def _repr_latex_(self) -> str:
+        return f"$\\displaystyle {self.latex}$"

@@ -1,0 +1,51 @@
+"""The format of an exported folder. See docs/export.md."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from hmer_pll.core.errors import InputError
+from hmer_pll.core.predictor import Predictor
+
+FORMAT_VERSION = 2
+MODEL = "model.json"
+
+
+def is_export(path: Path) -> bool:
+    return os.path.isfile(path / MODEL)  # noqa: PTH113 (Path's own raises on a name too long)
+
+
+def open_export(folder: Path) -> Predictor[Any, Any]:
+    """It reads `model.json` and the graphs, and runs none of the folder's code."""
+    try:
+        model = json.loads((folder / MODEL).read_bytes())
+        if (version := model["format_version"]) < FORMAT_VERSION:
+            raise InputError(
+                f"{folder} is an export of format {version}, which runs by its own script: see its "
+                "README.md. To use it here, export its checkpoint again."
+            )
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{folder} has format version {version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade hmer_pll."
+            )
+        return _opener(model["kind"])(folder, model)
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        problem = f"is damaged, or is no export's ({type(error).__name__}: {error})"
+        raise InputError(f"{folder / MODEL} {problem}. Copy or export it again.") from error
+    except ModuleNotFoundError as error:
+        remedy = f"python -m pip install {error.name}"
+        raise InputError(f"{folder} needs {error.name}: {remedy}") from error
+
+
+def _opener(kind: str) -> Callable[[Path, Mapping[str, Any]], Predictor[Any, Any]]:
+    """Each is imported when it is needed, since a classifier does without SciPy."""
+    if kind == "classifier":
+        from hmer_pll.runtime.inference.onnx.classifier import open_classifier
+
+        return open_classifier
+    from hmer_pll.runtime.inference.onnx.readers import open_can, open_pointer
+
+    return {"can": open_can, "pointer": open_pointer}[kind]

@@ -1,0 +1,26 @@
+"""The flags that the commands around a predictor share. `--help` imports this, so it is light."""
+
+from argparse import ArgumentParser, Namespace
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from hmer_pll.runtime.cli import command
+
+if TYPE_CHECKING:
+    from hmer_pll.core.predictor import Predictor
+
+
+def add_model(parser: ArgumentParser) -> None:
+    command.add_checkpoint(parser)
+    parser.add_argument("--device", default="cpu", help="such as cuda (default: cpu)")
+
+
+def load_model(options: Namespace) -> "Predictor[Any, Any]":
+    """In a process that is tuned for it."""
+    from hmer_pll.runtime.cli.process_settings import tune_process
+    from hmer_pll.runtime.inference.loading import checkpoint_path, load_predictor
+    from hmer_pll.runtime.inference.onnx.folder import is_export
+
+    if not is_export(checkpoint_path(options.checkpoint)) and find_spec("torch"):
+        tune_process()
+    return load_predictor(options.checkpoint, options.trust, options.device)

@@ -1,0 +1,56 @@
+"""The flags and the output of `predict`, which an export's script has too."""
+
+import json
+import logging
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from hmer_pll.core.errors import FileError, RunError
+from hmer_pll.runtime.cli import command
+
+if TYPE_CHECKING:
+    from hmer_pll.core.predictor import Answer, Predictor
+
+log = logging.getLogger("hmer_pll")
+
+_SETTINGS = ("top", "lines", "beam", "batch_size", "as_is", "max_file_pixels")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add, number = parser.add_argument, command.positive
+    inputs = "an image, an InkML file, a folder of them, or a pickle of images"
+    add("inputs", type=command.path, nargs="+", metavar="INPUT", help=inputs)
+    add("--json", action="store_true", help="one object a line, with LaTeX and confidences")
+    add("--top", type=number, metavar="N", help="as --json, with the N likeliest answers")
+    add("--lines", action="store_true", help="read each line of a page of working")
+    add("--beam", type=number, metavar="N", help="1 is greedy (default: 5)")
+    add("--batch-size", type=number, metavar="N", help="(default: 8; classifiers 64)")
+    add("--as-is", action="store_true", help="do not crop or rescale a formula, or even its light")
+    add("--max-file-pixels", type=number, metavar="N", help="(default: 64000000)")
+
+
+def print_answers(
+    predictor: "Predictor[Any, Any]", options: Namespace
+) -> Iterator[tuple[str, "Answer"]]:
+    """Yields each answer with its name, once it is printed. Raises at the end if any is missing."""
+    from hmer_pll.core.predictor import named_answers  # `--help` needs none of these
+    from hmer_pll.runtime.inference.inputs import find_inputs
+
+    predictor = predictor.configured(**{key: getattr(options, key) for key in _SETTINGS})
+    if (as_json := options.json or options.top) and not predictor.calibrated:
+        log.warning("This model's confidence is not calibrated. That of a best.ckpt is.")
+    sources, skipped = find_inputs(options.inputs, predictor.open), 0
+    for file, result in zip(sources, predictor.each(sources.values()), strict=True):
+        if isinstance(result, FileError):
+            log.error("Skipped: %s", result)
+            skipped += 1
+            continue
+        for name, answer in named_answers(file, result).items():
+            row = json.dumps({"name": name} | answer.as_dict()) if as_json else f"{name}\t{answer}"
+            print(row, flush=True)
+            if answer.hint:
+                log.warning("%s %s", name, answer.hint)
+            yield name, answer
+    if skipped:
+        raise RunError(f"{skipped} of {len(sources)} could not be read.")
