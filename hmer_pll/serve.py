@@ -1,43 +1,39 @@
-"""Serve a page on which to draw or upload a formula, or with a classifier, to upload an image.
+"""Serve an HTTP API, and a page on which to write or upload a formula, or to classify an image.
 
-With no checkpoint it uses the bundled formula reader, which is for non-commercial use.
+--checkpoint also takes an exported folder. With none it uses the bundled formula reader, which is
+for non-commercial use.
 """
 
-import os
 import sys
-import time
 from collections.abc import Sequence
-from tempfile import TemporaryDirectory
+from importlib import import_module
 
 from hmer_pll.core.errors import require
 from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.inference.options import add_model, load_model
 
 
 def main(arguments: Sequence[str]) -> None:
     parser = command.parser("serve", __doc__, "--port 7861")
-    command.add_checkpoint(parser)
-    parser.add_argument("--device", default="cpu", help="such as cuda (default: cpu)")
+    add_model(parser)
     parser.add_argument(
         "--host", default="127.0.0.1", help="off loopback it wants a token (default: 127.0.0.1)"
     )
-    parser.add_argument("--port", type=command.positive, default=7860, help="(default: 7860)")
+    parser.add_argument("--port", type=int, default=7860, help="0 takes any (default: 7860)")
     options = parser.parse_args(arguments)
-    require(options.port < 2**16, "--port", options.port, "below 65536")
+    require(0 <= options.port < 2**16, "--port", options.port, "from 0 to 65535")
 
-    # Gradio keeps each upload in this folder, and would leave them there.
-    with TemporaryDirectory(prefix="hmer_pll-", ignore_cleanup_errors=True) as uploads:
-        os.environ.update(GRADIO_TEMP_DIR=uploads, GRADIO_ANALYTICS_ENABLED="False")
-        with command.needing_extra("serve"):
-            from hmer_pll.runtime.inference.serving.page import build_page
-        from hmer_pll.runtime.inference.loading import load_predictor
+    with command.needing_extra("serve"):
+        import_module("python_multipart")  # FastAPI would ask for it with a traceback
         from hmer_pll.runtime.inference.serving.access import token_for
-        from hmer_pll.runtime.inference.serving.server import serving
+        from hmer_pll.runtime.inference.serving.app import build_app
+        from hmer_pll.runtime.inference.serving.server import address_of, listen, server_of
 
-        page = build_page(load_predictor(options.checkpoint, options.trust, options.device))
-        with serving(page, options.host, options.port, token_for(options.host)) as url:
-            print(f"Serving on {url} until Ctrl-C", flush=True)
-            while True:
-                time.sleep(1)
+    token = token_for(options.host)
+    with listen(options.host, options.port) as listener:
+        app = build_app(load_model(options), token)
+        print(f"Serving on {address_of(listener, token)} until Ctrl-C", flush=True)
+        server_of(app).run([listener])
 
 
 if __name__ == "__main__":

@@ -54,7 +54,9 @@ def score_pages(predictor: Predictor[Any, Any], data_dir: Path, count: int) -> s
         used += chosen
         if len(counted) % 10 == 0:  # a page as one formula is slow
             (jumble,) = predictor.each([page])
-            hinted.append("--lines" in str(jumble if isinstance(jumble, FileError) else jumble.hint))
+            hinted.append(
+                "--lines" in str(jumble if isinstance(jumble, FileError) else jumble.hint)
+            )
     distinct = sorted(set(used))
     read = zip(distinct, predictor.each(bitmaps[n] for n in distinct), strict=True)
     alone = {n: not isinstance(r, FileError) and tuple(r.tokens) == labels[n] for n, r in read}

@@ -29,7 +29,7 @@ from hmer_pll.core.io.images import MAX_FILE_PIXELS, ImageFile, InMemory, Source
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Given = str | os.PathLike[str] | Image.Image | NDArray[Any]
+Given = str | os.PathLike[str] | Image.Image | NDArray[Any] | Source
 
 MAX_TOP = 20
 _BATCHES_SORTED_TOGETHER = 16
@@ -147,7 +147,7 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
             predictions.append(result)
         return predictions
 
-    def each(self, images: Iterable[Given | Source]) -> Iterator[Prediction | FileError]:
+    def each(self, images: Iterable[Given]) -> Iterator[Prediction | FileError]:
         """In order, and as they are ready. An image's fault is its result."""
         require(self.batch_size > 0, "batch_size", self.batch_size, "1 or more")
         require(self.top is None or 0 < self.top <= MAX_TOP, "top", self.top, f"1 to {MAX_TOP}")
@@ -163,7 +163,7 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
                         results[n] = FileError(chunk[n][0], found.problem)
             yield from results
 
-    def _source(self, image: Given | Source, number: int) -> tuple[Source, str]:
+    def _source(self, image: Given, number: int) -> tuple[Source, str]:
         """With the name that a message gives it."""
         name = f"Image {number}"
         source: Source

@@ -5,6 +5,7 @@ A reading's is a logistic regression on the evidence for it, which a run fits.
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,7 +53,12 @@ def rival_confidences(verdict: Verdict, confidence: float) -> list[float]:
 
 
 def symbol_confidences(verdict: Verdict) -> list[float]:
-    return [math.exp(verdict.log_probabilities[s.position]) for s in verdict.symbols]
+    """The network's probability of each, together with the inkless tokens that lead up to it.
+
+    A doubt whether a symbol is a superscript therefore falls on that symbol.
+    """
+    ends = [0, *(symbol.position + 1 for symbol in verdict.symbols)]
+    return [math.exp(sum(verdict.log_probabilities[slice(*span)])) for span in pairwise(ends)]
 
 
 def fit_weights(

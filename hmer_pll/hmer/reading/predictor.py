@@ -20,10 +20,10 @@ from hmer_pll.hmer.reading.confidence import (
     rival_confidences,
     symbol_confidences,
 )
+from hmer_pll.hmer.reading.pages import Page, count_lines
 from hmer_pll.hmer.reading.prediction import Alternative, FormulaPrediction, Symbol
-from hmer_pll.hmer.reading.preprocessing.geometry import Box, Crop, moved
-from hmer_pll.hmer.reading.preprocessing.pages import count_lines, cut_into_lines
-from hmer_pll.hmer.reading.verdict import DEFAULT_BEAM, NO_INK, ImageError, Maps, Reads, Verdict
+from hmer_pll.hmer.reading.preprocessing.geometry import Box, Crop
+from hmer_pll.hmer.reading.verdict import DEFAULT_BEAM, ImageError, Maps, Reads, Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -71,7 +71,10 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
     def preprocess(self, source: Source, name: str) -> list[_Formula]:
         picture = source.read("L")
         try:
-            crops = self._lines(picture) if self.lines else [self.reader.crop(picture, self.as_is)]
+            if self.lines:
+                crops = Page(picture, self.reader, self.as_is).lines()
+            else:
+                crops = [self.reader.crop(picture, self.as_is)]
         except ImageError as error:
             raise FileError(name, str(error)) from None
         formulas = []
@@ -80,20 +83,6 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
             factor = math.ceil(math.sqrt(excerpt.width * excerpt.height / _EXCERPT_PIXELS))
             formulas.append(_Formula(crop, box, excerpt.reduce(factor)))
         return formulas
-
-    def _lines(self, picture: Image.Image) -> list[Crop]:
-        crops = []
-        for line, corner in cut_into_lines(picture):
-            try:
-                pixels, to_line = self.reader.crop(line, self.as_is)
-            except ImageError as error:
-                if str(error) == NO_INK:
-                    continue
-                raise ImageError(f"has too much for one formula in line {len(crops) + 1}") from None
-            crops.append(Crop(pixels, moved(*corner) @ to_line))
-        if not crops:
-            raise ImageError(NO_INK)
-        return crops
 
     def cost(self, prepared: list[_Formula]) -> int:
         return max(formula.crop.pixels.size for formula in prepared)

@@ -28,7 +28,6 @@ class Located(NamedTuple):
     position: int  # among the reading's tokens
     x: float  # in the pixels of the image that was read; NaN where the network does not say
     y: float
-    seen: float | None  # the encoder's own probability of that symbol there, if it has one
 
 
 class Rival(NamedTuple):

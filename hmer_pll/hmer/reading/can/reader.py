@@ -177,7 +177,7 @@ class CanReader:
         cell = self.engine.stride / (self.scale * self.zooms[0])
         inked = np.flatnonzero(leaves_ink([self.vocabulary[index] for index in ids])).tolist()
         places = [(cell * _centre(attention[position])).tolist() for position in inked]
-        return [Located(n, x, y, None) for n, (x, y) in zip(inked, places, strict=True)]
+        return [Located(n, x, y) for n, (x, y) in zip(inked, places, strict=True)]
 
 
 def _merit(evidence: Evidence) -> float:

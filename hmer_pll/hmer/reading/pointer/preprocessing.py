@@ -25,7 +25,8 @@ _PAPER_PIXELS = 250_000  # the paper is estimated at this size
 _NARROWEST_WINDOW = 15
 _DIMMEST_PAPER = 0.5  # of the brightest: anything darker is a desk, whose grain is no ink
 _PLAIN_CONTRAST = 0.25  # of the paper's light: grain and shadows take less
-_PLAIN_SYMBOL = (16, 1 / 20)  # pixels, and a share of the picture's mean side: dust is smaller
+_PLAIN_SYMBOL = 16  # pixels: dust is smaller
+_PLAIN_WRITING = 1 / 8  # of the picture's mean side: the symbols' lengths together
 
 
 class Frame(NamedTuple):
@@ -66,13 +67,14 @@ def _without_paper(image: Image.Image) -> Floats:
 
 
 def _plainly_written(ink: Floats) -> bool:
-    """Whether two strong marks have a symbol's size and shape, which spares a closer search."""
-    _, boxes = label_marks(ink > max(_PLAIN_CONTRAST, ink.max() / 2))
+    """Whether it has strong marks of a symbol's size and shape, which spares a closer search."""
+    marks, boxes = label_marks(ink > max(_PLAIN_CONTRAST, 0.6 * ink.max()))
     sides = np.diff(boxes, axis=1)[:, 0]
     longer, shorter = sides.max(axis=1), sides.min(axis=1)
-    least = max(_PLAIN_SYMBOL[0], _PLAIN_SYMBOL[1] * math.sqrt(ink.size))
     inside = (boxes[:, 0] > 0).all(axis=1) & (boxes[:, 1] < ink.shape).all(axis=1)
-    return bool(np.count_nonzero(inside & (longer >= least) & (3 * shorter >= longer)) >= 2)
+    of_strokes = np.bincount(marks[marks > 0])[1:] < 0.6 * longer * shorter
+    symbols = longer[inside & of_strokes & (longer >= _PLAIN_SYMBOL) & (3 * shorter >= longer)]
+    return len(symbols) >= 2 and bool(symbols.sum() >= _PLAIN_WRITING * math.sqrt(ink.size))
 
 
 def cut(ink: Image.Image, frame: Frame, digit_height: float) -> Crop:

@@ -120,35 +120,21 @@ class PointerReader:
         if not readings:
             return CUT_SHORT
         best, *others = readings
-        maps = [counting_maps(view) for view in views]
         inked = np.flatnonzero(~np.isnan(best.places[:, 0])).tolist()
-        counts = np.mean([of.sum(axis=(1, 2)) for of in maps], axis=0) + 1e-3
+        counts = np.mean([counting_maps(view).sum(axis=(1, 2)) for view in views], axis=0) + 1e-3
         written = np.bincount(np.array(best.ids)[inked], minlength=len(counts))
         miscount = (counts - written + xlogy(written, written / counts)).sum()  # half the deviance
         lead = best.total - logsumexp([*(other.total for other in others), best.total - HOPELESS])
-        symbols = []
-        for position in inked:
-            x, y = ((STRIDE * best.places[position] + 0.5) / self.scale).tolist()
-            seen = _seen(maps, best.ids[position], best.places[position])
-            symbols.append(Located(position, x, y, seen))
+        places = ((STRIDE * best.places[inked] + 0.5) / self.scale).tolist()
         return Verdict(
             ids=best.ids,
             probability=float(np.exp(best.total)),
             miscount=float(miscount),
             lead=float(lead),
             log_probabilities=best.log_probabilities,
-            symbols=symbols,
+            symbols=[Located(n, x, y) for n, (x, y) in zip(inked, places, strict=True)],
             rivals=[Rival(r.ids, float(np.exp(r.total))) for r in wider if r.ids != best.ids],
         )
-
-
-def _seen(maps: Sequence[Floats], token: int, place: Floats) -> float:
-    """How much of that symbol the cells around a place count, in the mean of the views."""
-    counted = []
-    for of, factors in zip(maps, _VIEWS, strict=False):
-        column, row = np.floor(place * factors).clip(0).astype(int).tolist()
-        counted.append(of[token, max(row - 1, 0) : row + 3, max(column - 1, 0) : column + 3].sum())
-    return float(np.minimum(counted, 1).mean())
 
 
 def _from_corners(cells: Floats) -> Floats:

@@ -1,78 +1,118 @@
 """Which marks of a page make one line of working.
 
 Marks that stand side by side make a row. That is decided between neighbours, so a line may tilt or
-curve. A tall mark, such as a system's brace, holds all the rows beside it together. Then a row
-joins the one above or below it if it is a part of that one: a numerator or a denominator, a limit,
-a script or an accent. All lengths are in typical symbol heights.
+curve. A tall mark, such as a system's brace, holds all the rows beside it together, and a
+fraction's bar holds those above and below it. A row that is close to another may still be a part
+of it, such as a limit or an exponent. Shapes alone cannot tell, so the caller is asked.
+
+All lengths are in typical symbol heights.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hmer_pll.hmer.reading.preprocessing.cropping import Writing, label_marks
+from hmer_pll.hmer.reading.preprocessing.cropping import Boxes
 
-Lengths = NDArray[np.float32]
 Groups = NDArray[np.int64]  # each mark's group
-Chosen = NDArray[np.bool_]
+Chosen = NDArray[np.bool_]  # of the marks
 
 MOST_MARKS = 3000  # each is compared with every other
 
-_TIPS = 0.12  # of a mark's height: its ends, which may reach in among the next line's
-_BESIDE = 3.0  # marks of one row are no further apart, unless a wide space divides it
-_REACH = 1.3  # from a fraction's bar to its numerator
-_TOUCHING = 0.15
-_LIMIT_GAP = 0.8
-_SMALL = 0.62  # a row with no taller mark is a script, an accent or a stray
-_STRAY = 1.5  # such a row that is further from every line belongs to none
+_TIPS = 0.07  # of a mark's height: its ends, which may reach in among the next line's
+_BESIDE = 5.0  # marks of one row are no further apart, unless a wide space divides it
+_FLAT = 0.5  # a lower row has nothing but bars and dots
+_STRAY = 2.5  # such a row that is further from all others is dirt, or the grain of a desk
+_NEAR = 1.3  # a row that is further from another is no part of it
+_SYMBOL = 1.1  # how far apart two marks of one numerator may be
+_ROOM = (1.0, 0.5, 3.5)  # above and below a fraction's bar: at least, by its width, at most
+_OVERHANG = 0.85  # the room that it costs if a row goes on past the bar
 
 
-@dataclass(frozen=True)
 class Marks:
-    """Each is (marks)."""
+    """From their boxes, and the typical height of a symbol in pixels."""
 
-    top: Lengths
-    left: Lengths
-    bottom: Lengths
-    right: Lengths
-    thickness: Lengths  # the mean height of its ink in a column
+    def __init__(self, boxes: Boxes, symbol: float) -> None:
+        top, left, bottom, right = (boxes.reshape(-1, 4).T / symbol).astype(np.float32)
+        self.top, self.left, self.bottom, self.right = top, left, bottom, right
+        self.height, self.width = bottom - top, right - left
+        # Each is (marks, marks), and negative where the two overlap.
+        self.across = np.maximum(left[:, None] - right, left - right[:, None])
+        self.down = np.maximum(top[:, None] - bottom, top - bottom[:, None])
+        tips = _TIPS * self.height
+        self.beside = (self.down + tips + tips[:, None] < 0) & (self.across < _BESIDE)
+        self.is_bar = (self.width > 0.5) & (self.height < 0.15 + 0.25 * self.width)
 
-    def __len__(self) -> int:
-        return len(self.top)
+    def lines(self, is_part_of: Callable[[Chosen, Chosen], bool]) -> list[Chosen]:
+        """From the top down. `is_part_of` is asked about a row and a neighbour that is close."""
+        linked = self.beside.copy()
+        for bar in np.flatnonzero(self.is_bar).tolist():
+            linked[bar] |= self._fraction_of(bar)
+        groups = _connected(linked | linked.T)
+        # What is certain comes first, so that the caller sees each row as whole as can be.
+        self._join(groups, self._certain_host)
+        self._join(groups, lambda own, of: self._likely_host(own, of, is_part_of))
+        lines = [groups == group for group in np.unique(groups)]
+        lines = [line for line in lines if self.height[line].max() >= _FLAT] or [groups >= 0]
+        return sorted(lines, key=lambda line: np.median((self.top + self.bottom)[line]))
 
-    @property
-    def height(self) -> Lengths:
-        return self.bottom - self.top
+    def size(self, chosen: Chosen) -> float:
+        return float((self.width + self.height)[chosen].sum())
 
-    @property
-    def width(self) -> Lengths:
-        return self.right - self.left
+    def distances(self, own: Chosen) -> NDArray[np.float32]:
+        """Of each other mark. A script stands off to the side, so that direction counts less."""
+        apart = np.hypot(self.down[own].clip(0), self.across[own].clip(0) / 2)
+        return np.where(own, np.inf, apart.min(axis=0))
 
+    def _fraction_of(self, bar: int) -> Chosen:
+        """The marks right above and below it, if it is a fraction's and no minus sign."""
+        middle, level = (self.left + self.right) / 2, self.top + self.bottom
+        within = (middle > self.left[bar]) & (middle < self.right[bar])
+        within &= self.width < self.width[bar] + _SYMBOL
+        parts, room = np.zeros_like(within), 0.0
+        for side in (level < level[bar], level > level[bar]):
+            gaps = np.where(side & within, self.down[bar], np.inf)
+            part = gaps < gaps.min() + _SYMBOL
+            if not (part & ~self.is_bar).any():
+                return np.zeros_like(within)
+            next_to = (self.beside[part] & (self.across[part] < _SYMBOL)).any(axis=0)
+            goes_on = (next_to & side & (self.across[bar] > 0.2)).any()
+            parts, room = parts | part, room + max(gaps.min(), 0) + _OVERHANG * goes_on
+        least, by_width, most = _ROOM
+        return parts & (room < min(least + by_width * self.width[bar], most))
 
-def marks_of(writing: Writing) -> tuple[NDArray[np.int32], Marks]:
-    """With each pixel's mark, counted from 1."""
-    labels, boxes = label_marks(writing.ink > 0.3)
-    top, left, bottom, right = (boxes.reshape(-1, 4).T / writing.symbol).astype(np.float32)
-    areas = np.bincount(labels.ravel())[1:] / writing.symbol**2
-    return labels, Marks(top, left, bottom, right, (areas / (right - left)).astype(np.float32))
+    def _join(self, groups: Groups, host_of: Callable[[Chosen, Groups], int | None]) -> None:
+        """Each group joins its host, if it has one. The smallest goes first."""
+        pending = np.unique(groups).tolist()
+        while pending:
+            sizes = np.bincount(groups, self.width + self.height)
+            pending.remove(group := min(pending, key=sizes.__getitem__))
+            if not (own := groups == group).all() and (host := host_of(own, groups)) is not None:
+                groups[own] = host
+                pending += [host] * (host not in pending)
 
+    def _certain_host(self, own: Chosen, groups: Groups) -> int | None:
+        top, bottom = self.top[own].min(), self.bottom[own].max()
+        if bottom - top < _FLAT:
+            distances = self.distances(own)
+            return int(groups[distances.argmin()]) if distances.min() < _STRAY else None
+        for other in np.unique(groups[~own & (self.top < bottom) & (self.bottom > top)]).tolist():
+            theirs = groups == other
+            shared = min(self.bottom[theirs].max(), bottom) - max(self.top[theirs].min(), top)
+            if shared > (bottom - top) / 2:
+                return int(other)
+        return None
 
-def group_into_lines(marks: Marks) -> Groups:
-    """Each mark's line, counted from 0 at the top."""
-    page = _Page(marks)
-    groups = _connected(page.beside)
-    while True:
-        joined = page.beside | (groups[:, None] == groups)
-        for group in np.unique(groups):
-            own = groups == group
-            joined[own.argmax()] |= page.hosts(own, groups)
-        if np.array_equal(merged := _connected(joined | joined.T), groups):
-            break
-        groups = merged
-    names, groups = np.unique(groups, return_inverse=True)
-    middles = [np.median((marks.top + marks.bottom)[groups == n]) for n in range(len(names))]
-    return np.argsort(np.argsort(middles))[groups]
+    def _likely_host(
+        self, own: Chosen, groups: Groups, is_part_of: Callable[[Chosen, Chosen], bool]
+    ) -> int | None:
+        distances = self.distances(own)
+        nearest_first = np.argsort(distances)[: np.count_nonzero(distances < _NEAR)]
+        for other in dict.fromkeys(groups[nearest_first].tolist()):
+            if self.size(own) <= self.size(theirs := groups == other) and is_part_of(own, theirs):
+                return int(other)
+        return None
 
 
 def _connected(linked: Chosen) -> Groups:
@@ -84,18 +124,3 @@ def _connected(linked: Chosen) -> Groups:
             groups[found] = first
             found = linked[found].any(axis=0)
     return groups
-
-
-class _Page:
-    def __init__(self, marks: Marks) -> None:
-        self.marks = m = marks
-        # Each is (marks, marks), and negative where the two overlap.
-        self.across = np.maximum(m.left[:, None] - m.right, m.left - m.right[:, None])
-        self.below = m.top - m.bottom[:, None]  # how far the second is below the first
-        self.gap = np.maximum(self.below, self.below.T)
-        tips = _TIPS * m.height
-        self.beside = (self.gap + tips + tips[:, None] < 0) & (self.across < _BESIDE)
-        self.is_bar = (m.width > 0.5) & (m.height < 0.15 + 0.25 * m.width)
-
-    def hosts(self, own: Chosen, groups: Groups) -> Chosen:
-        return np.zeros(len(own), bool)

@@ -14,23 +14,36 @@ RULE = 60  # in pens: the shortest line of the paper
 _STRAIGHT = 25  # in pens: for so long, a slanted line stays within a pen of one row
 _ALIKE = 0.9  # of the longest line
 _FEWEST, _FEWEST_FROM_EDGE_TO_EDGE = 4, 2
+_MARGIN_LINE = 0.75  # of the picture's height
 
 Mask = NDArray[np.bool_]
+Corners = NDArray[np.int64]  # (lines, 2): a row and a column
 
 
 def without_ruling(ink: Shades, pen: float) -> Shades:
     return _without_rows(_without_rows(ink, pen).T, pen).T
 
 
+def without_margins(ink: Shades, pen: float) -> Shades:
+    """Nor a frame. A line down a page would hold its rows together, as a system's brace does."""
+    bands, first, last = _bands(ink.T, pen)
+    long = (last - first)[:, 1] >= max(RULE * pen, _MARGIN_LINE * len(ink))
+    if not long.any():
+        return ink
+    margins = np.append(False, long)[bands].T
+    bands, first, last = _bands(ink, pen)
+    meets = np.isin(np.arange(len(first)) + 1, bands[margins])
+    crossing = np.append(False, meets & ((last - first)[:, 1] >= RULE * pen))[bands]
+    # Such a line is thicker where a stroke crosses it.
+    return ink * (~margins & (~crossing | _runs(ink > 0.5, 2 * pen + 2, axis=0)))
+
+
 def _without_rows(ink: Shades, pen: float) -> Shades:
     if ink.shape[1] < RULE * pen:
         return ink
-    thick = ndimage.maximum_filter1d(ink > 0.3, 2 * round(pen) + 1, axis=0)
-    bands, count = ndimage.label(_runs(thick, _STRAIGHT * pen, axis=1))
-    if not count:
+    bands, first, last = _bands(ink, pen)
+    if not len(first):
         return ink
-    spans = [((r.start, r.stop), (c.start, c.stop)) for r, c in ndimage.find_objects(bands)]
-    first, last = np.moveaxis(np.array(spans), 2, 0)  # each (bands, 2): rows and columns
     lengths = (last - first)[:, 1]
     lines = lengths >= max(RULE * pen, _ALIKE * lengths.max())
     across = lines & (lengths == ink.shape[1])
@@ -42,6 +55,15 @@ def _without_rows(ink: Shades, pen: float) -> Shades:
         return ink
     # A line is thicker where a stroke crosses it or runs along it.
     return ink * (~ruled | _runs(mask, pen_width(mask & ruled) + 2, axis=0))
+
+
+def _bands(ink: Shades, pen: float) -> tuple[NDArray[np.int32], Corners, Corners]:
+    """Each pixel's straight line across the picture, counted from 1, and where those lie."""
+    thick = ndimage.maximum_filter1d(ink > 0.3, 2 * round(pen) + 1, axis=0)
+    bands, _ = ndimage.label(_runs(thick, _STRAIGHT * pen, axis=1))
+    spans = [((r.start, r.stop), (c.start, c.stop)) for r, c in ndimage.find_objects(bands)]
+    first, last = np.moveaxis(np.array(spans, np.int64).reshape(-1, 2, 2), 2, 0)
+    return bands, first, last
 
 
 def _runs(mask: Mask, length: float, axis: int) -> Mask:

@@ -15,25 +15,31 @@ _OWN_IMPORT = re.compile(r"^(\s*from )hmer_pll\b", re.MULTILINE)
 
 def bundle(script: Path, name: str) -> dict[str, bytes]:
     """The script under that name, and a package of all the modules of ours that it needs."""
-    files: dict[str, bytes] = {}
+    files = {f"{PACKAGE}/__init__.py": b""}
     waiting = {name: script}
     while waiting:
         name, path = waiting.popitem()
         text = path.read_text("utf-8")
         files[name] = _OWN_IMPORT.sub(rf"\1{PACKAGE}", text).encode()
         for module in _imported(ast.parse(text)):
-            if (source := _ROOT / f"{module}.py").is_file():
-                copy = f"{PACKAGE}/{module}.py"
-                waiting |= {} if copy in files else {copy: source}
-    packages = {folder for name in files for folder in Path(name).parents[:-1]}
-    return files | {f"{folder.as_posix()}/__init__.py": b"" for folder in packages}
+            packages = (folder / "__init__.py" for folder in (module, *module.parents[:-1]))
+            for source in (module.with_suffix(".py"), *packages):
+                copy = f"{PACKAGE}/{source.as_posix()}"
+                if copy not in files and source.name in _names_in(_ROOT / source.parent):
+                    waiting[copy] = _ROOT / source
+    return files
 
 
-def _imported(node: ast.AST) -> Iterator[str]:
+def _names_in(folder: Path) -> set[str]:
+    """As they are spelt: on macOS and Windows, the class `Reader` would open `reader.py`."""
+    return {path.name for path in folder.glob("*.py")}
+
+
+def _imported(node: ast.AST) -> Iterator[Path]:
     """As paths below the package. What only a type checker imports does not count."""
     if isinstance(node, ast.ImportFrom) and node.module and node.module.startswith("hmer_pll."):
-        path = node.module.removeprefix("hmer_pll.").replace(".", "/")
-        yield from (path, *(f"{path}/{alias.name}" for alias in node.names))
+        path = Path(*node.module.split(".")[1:])
+        yield from (path, *(path / alias.name for alias in node.names))
     elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
         for child in ast.iter_child_nodes(node):
             yield from _imported(child)

@@ -16,7 +16,9 @@ def trace(graph: Graph) -> bytes:
         logging.getLogger(library).setLevel(logging.ERROR)
     shapes = ShapesCollection()
     for example, axes in graph.inputs.values():
-        shapes[example] = {axis: Dim.AUTO if axis in graph.may_fix else Dim.DYNAMIC for axis in axes}
+        shapes[example] = {
+            axis: Dim.AUTO if axis in graph.may_fix else Dim.DYNAMIC for axis in axes
+        }
     examples = tuple(example for example, _ in graph.inputs.values())
     try:
         with warnings.catch_warnings(action="ignore"):  # PyTorch's notes on its own internals

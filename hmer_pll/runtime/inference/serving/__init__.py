@@ -1,1 +1,1 @@
-"""The page of `serve`."""
+"""The HTTP API of `serve`, and the page that uses it."""

@@ -1,39 +1,34 @@
-"""Running a page on a port."""
+"""Running the app on a port."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import socket
 
-import gradio as gr
-from starlette.middleware import Middleware
+import uvicorn
+from starlette.types import ASGIApp
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.runtime.inference.serving.access import RequireToken
 
 
-@contextmanager
-def serving(page: gr.Blocks, host: str, port: int, token: str | None) -> Iterator[str]:
-    """Gives the address to open, which holds the token if there is one."""
-    guards = [Middleware(RequireToken, token, port)] if token else []
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        _, url, _ = page.launch(
-            server_name=host,
-            server_port=port,
-            share=False,
-            ssr_mode=False,
-            footer_links=[],
-            run_history=False,
-            enable_monitoring=False,
-            max_file_size="200mb",
-            app_kwargs={"middleware": guards},
-            prevent_thread_lock=True,
-            quiet=True,
-        )
-    except OSError as error:
+        return socket.create_server((host.strip("[]"), port), family=family)
+    except (OSError, TypeError) as error:  # the latter for a name that cannot be encoded
         raise InputError(
             f"Cannot listen on {host}:{port}. Name a --port that is free, and a --host that is "
             "this machine."
         ) from error
-    try:
-        yield f"{url}?token={token}" if token else url
-    finally:
-        page.close(verbose=False)
+
+
+def address_of(listener: socket.socket, token: str | None) -> str:
+    """The one to open. Where it listens on all of this machine's addresses, that is localhost."""
+    host, port, *_ = listener.getsockname()
+    host = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    return f"http://{host}:{port}/{f'?token={token}' if token else ''}"
+
+
+def server_of(app: ASGIApp) -> uvicorn.Server:
+    """It logs no request, since an address may hold the token."""
+    config = uvicorn.Config(
+        app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=3
+    )
+    return uvicorn.Server(config)

@@ -1,0 +1,136 @@
+"""Cutting a page into its lines. Where their shapes leave a doubt, the reader settles it."""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from hmer_pll.hmer.data.formats.picture import Pixels
+from hmer_pll.hmer.reading.pointer.preprocessing import lift
+from hmer_pll.hmer.reading.preprocessing.background import pen_width, reduction
+from hmer_pll.hmer.reading.preprocessing.cropping import Writing, label_marks, writing_in
+from hmer_pll.hmer.reading.preprocessing.geometry import Crop, Transform, moved, scaled
+from hmer_pll.hmer.reading.preprocessing.lines import MOST_MARKS, Chosen, Marks
+from hmer_pll.hmer.reading.preprocessing.ruling import without_margins
+from hmer_pll.hmer.reading.verdict import CUT_SHORT, NO_INK, ImageError, Reads, Verdict
+
+_MOST_ROWS = 150
+_MARGIN = 0.45  # around a line, in symbols
+_INK = 0.3
+_SHEETS_EDGE = 50  # of 255
+_WHOLE_SHEET = 40  # in steps of three pens: a picture with a shorter side is a close crop
+_ROW = r"\\"
+# The log odds that a row is part of its neighbour. They were tuned on CROHME's training and 2013
+# formulas and on training photos, alone and stacked.
+_PART_OF = {"bias": 8.3, "likelier": 1.6, "symbols lost": -1.4, "distance": -4.5, "size": -2.2}
+
+
+def count_lines(pixels: Pixels) -> int:
+    """A quick guess, for an image that has been preprocessed as one formula."""
+    if (writing := writing_in(np.divide(pixels, 255, dtype=np.float32))) is None:
+        return 1
+    if len(boxes := label_marks(writing.ink > _INK)[1]) > MOST_MARKS:
+        return 1
+    marks = Marks(boxes, writing.symbol)
+    return len(marks.lines(lambda row, host: marks.size(row) < max(marks.size(host) / 3, 6)))
+
+
+def _writing_on(picture: Image.Image, ink: Image.Image) -> Writing | None:
+    """Without what would pass for a line, or would hold the lines together."""
+    shades = np.asarray(ink, np.float32)
+    # The strongest strokes set the scale, or on squared paper the grid would.
+    strength = np.quantile(shades[shades >= 0.6 * shades.max()], 0.75)
+    shades = np.minimum(shades / max(float(strength), 1), 1)
+    if not (mask := shades > 0.5).any():
+        return None
+    pen = pen_width(mask)
+    return writing_in(without_margins(shades * ~_sheets_edges(picture, ink.size, pen), pen))
+
+
+def _sheets_edges(picture: Image.Image, size: tuple[int, int], pen: float) -> NDArray[np.bool_]:
+    """Where the paper itself changes at a step. In a close crop, only thick writing would."""
+    columns, rows = (math.ceil(side / (3 * pen)) for side in size)
+    samples = np.asarray(picture.resize((columns, rows), Image.Resampling.NEAREST))
+    steps = ndimage.morphological_gradient(ndimage.median_filter(samples, 9), 3) > _SHEETS_EDGE
+    near = ndimage.maximum_filter(steps, 7) & (min(columns, rows) >= _WHOLE_SHEET)
+    return np.asarray(Image.fromarray(near).resize(size, Image.Resampling.NEAREST))
+
+
+class Page:
+    """A grey picture. Raises an `ImageError` where it is blank, or has too much."""
+
+    def __init__(self, picture: Image.Image, reader: Reads, as_is: bool = False) -> None:
+        self.picture, self.reader, self.as_is = picture, reader, as_is
+        self.ink = lift(picture)
+        if (writing := _writing_on(picture, self.ink)) is None:
+            raise ImageError(NO_INK)
+        self.writing = writing
+        self.labels, self.boxes = label_marks(writing.ink > _INK)
+        if len(self.boxes) > MOST_MARKS:
+            raise ImageError(f"has more than {MOST_MARKS:,} marks; crop it to a part of the page")
+        self.marks = Marks(self.boxes, writing.symbol)
+        self._crops: dict[bytes, Crop] = {}
+        self._verdicts: dict[bytes, Verdict] = {}
+
+    def lines(self) -> list[Crop]:
+        """From the top down."""
+        if len(self.marks.lines(lambda *_: False)) > _MOST_ROWS:
+            raise ImageError(f"has more than {_MOST_ROWS} rows; crop it to a part of the page")
+        if len(lines := self.marks.lines(self._is_part_of)) == 1:
+            return [self.reader.crop(self.picture, self.as_is)]  # just as any picture is
+        crops = []
+        for line in lines:
+            try:
+                crops.append(self._crop(line))
+            except ImageError as error:
+                if str(error) != NO_INK:
+                    raise ImageError(f"has too much in line {len(crops) + 1}") from None
+        if not crops:
+            raise ImageError(NO_INK)
+        return crops
+
+    def _is_part_of(self, row: Chosen, host: Chosen) -> bool:
+        """Whether the two read better as one formula than as two."""
+        both, *parts = map(self._verdict, (row | host, row, host))
+        tokens, *apart = ([self.reader.vocabulary[n] for n in v.ids] for v in (both, *parts))
+        gains_a_row = tokens.count(_ROW) > sum(part.count(_ROW) for part in apart)
+        braced = r"\{" in tokens and self.marks.down[row][:, host].min() < 0
+        if not tokens or (gains_a_row and not braced):
+            return False
+        likelihood, *others = (math.log(v.probability + 1e-12) for v in (both, *parts))
+        signals = {
+            "bias": 1,
+            "likelier": np.clip(likelihood - sum(others), -2, 2),
+            "symbols lost": np.clip(sum(len(v.symbols) for v in parts) - len(both.symbols), 0, 4),
+            "distance": self.marks.distances(row)[host].min(),
+            "size": math.log(self.marks.size(row)),
+        }
+        return bool(sum(weight * signals[name] for name, weight in _PART_OF.items()) > 0)
+
+    def _verdict(self, chosen: Chosen) -> Verdict:
+        if (key := chosen.tobytes()) not in self._verdicts:
+            self._verdicts[key] = CUT_SHORT
+            with suppress(ImageError):
+                (self._verdicts[key],) = self.reader.read([self._crop(chosen).pixels], beam=1)
+        return self._verdicts[key]
+
+    def _crop(self, chosen: Chosen) -> Crop:
+        if (key := chosen.tobytes()) not in self._crops:
+            line, to_picture = self._alone(chosen)
+            pixels, to_line = self.reader.crop(line, self.as_is)
+            self._crops[key] = Crop(pixels, to_picture @ to_line)
+        return self._crops[key]
+
+    def _alone(self, chosen: Chosen) -> tuple[Image.Image, Transform]:
+        """The ink around these marks, without what reaches in from the others."""
+        margin, boxes = math.ceil(_MARGIN * self.writing.symbol), self.boxes[chosen][..., ::-1]
+        around = np.append(boxes[:, 0].min(axis=0) - margin, boxes[:, 1].max(axis=0) + margin)
+        box = tuple((around + np.tile(self.writing.corner, 2)).tolist())
+        labels = np.asarray(Image.fromarray(self.labels).crop(tuple(around.tolist())))
+        own, foreign = (np.append(False, which)[labels] for which in (chosen, ~chosen))
+        erased = ndimage.maximum_filter(foreign, 2 * math.ceil(self.writing.pen) + 1) & ~own
+        line = Image.fromarray(np.asarray(self.ink.crop(box)) * ~erased)
+        return line, scaled(reduction(self.picture)) @ moved(*box[:2])

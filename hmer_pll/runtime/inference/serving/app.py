@@ -1,0 +1,147 @@
+"""The routes. One thread runs the model, so requests take turns and the memory stays flat."""
+
+import asyncio
+import io
+import mimetypes
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal, TypeVar
+
+from fastapi import FastAPI, Query, Request, UploadFile
+from starlette.exceptions import HTTPException
+from starlette.responses import FileResponse, Response
+from starlette.staticfiles import StaticFiles
+
+from hmer_pll import __version__
+from hmer_pll.core.errors import FileError
+from hmer_pll.core.io.images import Source
+from hmer_pll.core.predictor import MAX_TOP, Predictor, named_answers
+from hmer_pll.hmer.latex.mathml import to_mathml
+from hmer_pll.hmer.latex.normalising import LatexError, Malformed, tokenise
+from hmer_pll.hmer.reading.prediction import DOUBTFUL
+from hmer_pll.runtime.inference.serving import schemas
+from hmer_pll.runtime.inference.serving.access import Access
+from hmer_pll.runtime.inference.serving.admission import MAX_UPLOAD_BYTES, Admission
+from hmer_pll.runtime.inference.serving.faults import answer_faults
+from hmer_pll.runtime.inference.serving.uploads import refusal, source_of
+
+Result = TypeVar("Result")
+
+_PAGE = Path(__file__).with_name("page")
+_POLICY = "default-src 'self'; img-src blob: data:; base-uri 'none'; frame-ancestors 'none'"
+_FAULTS: dict[int | str, dict[str, Any]] = {
+    status: {"model": schemas.Fault, "description": description}
+    for status, description in {
+        400: "The file or the body is broken.",
+        401: "The server wants its token.",
+        403: "The request came from another site, or for another host.",
+        413: "The body or the picture is too large.",
+        422: "A parameter is wrong, or the picture has no answer.",
+        503: "The queue is full.",
+    }.items()
+}
+
+
+class _Model:
+    def __init__(self, predictor: Predictor[Any, Any]) -> None:
+        self.predictor, self.turn, self.thread = predictor, asyncio.Lock(), ThreadPoolExecutor(1)
+
+    async def work_on(
+        self, request: Request, file: UploadFile, work: Callable[[Source], Result]
+    ) -> Result:
+        most = self.predictor.max_file_pixels
+
+        def attempt() -> Result:
+            source = source_of(file.filename or "The file", file.file.read(), most)
+            try:
+                return work(source)
+            except FileError as error:
+                raise refusal(error, source, most) from None
+
+        async with self.turn:
+            if await request.is_disconnected():  # as the page does when its user writes on
+                raise HTTPException(400, "The client has left.")
+            return await asyncio.wrap_future(self.thread.submit(attempt))
+
+
+def build_app(predictor: Predictor[Any, Any], token: str | None = None) -> FastAPI:
+    app = FastAPI(
+        title="hmer_pll",
+        version=__version__,
+        docs_url=None,  # these two pages would load their scripts from elsewhere
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        responses=_FAULTS,
+    )
+    answer_faults(app)
+    app.add_middleware(Admission, ("/v1/predict", "/v1/picture"))
+    app.add_middleware(Access, token)
+    model, reads_formulas = _Model(predictor), "lines" in predictor.settings
+
+    @app.get("/v1/health")
+    async def health() -> schemas.Health:
+        """What kind of model this is, and the limits on an upload."""
+        return schemas.Health(
+            status="ok",
+            version=__version__,
+            model="formulas" if reads_formulas else "classes",
+            calibrated=predictor.calibrated,
+            doubtful=DOUBTFUL,
+            max_bytes=MAX_UPLOAD_BYTES,
+            max_pixels=predictor.max_file_pixels,
+        )
+
+    @app.post("/v1/predict", response_model=schemas.Predictions, response_model_exclude_unset=True)
+    async def predict(
+        request: Request,
+        file: UploadFile,
+        top: Annotated[int | None, Query(ge=1, le=MAX_TOP, description="Alternatives.")] = None,
+        lines: Annotated[bool, Query(description="Read each line of a page.")] = False,
+    ) -> dict[str, Any]:
+        """The objects that `predict --json` prints, for an image or an InkML file."""
+        if lines and not reads_formulas:
+            raise HTTPException(422, "This model classifies images. Leave lines out.")
+        found = await model.work_on(request, file, predictor.configured(top=top, lines=lines))
+        answers = named_answers(PurePosixPath(file.filename or "file").stem, found)
+        return {"predictions": [{"name": name} | one.as_dict() for name, one in answers.items()]}
+
+    @app.post(
+        "/v1/picture", response_class=Response, responses={200: {"content": {"image/png": {}}}}
+    )
+    async def picture(
+        request: Request,
+        file: UploadFile,
+        show: Literal["upright", "symbols", "attention", "counting", "classes"] = "upright",
+    ) -> Response:
+        """The picture in whose pixels places are given, or one that `predict --plots` draws."""
+
+        def draw(source: Source) -> bytes:
+            png = io.BytesIO()
+            if show == "upright":
+                source.read("RGB").save(png, "PNG", compress_level=1)
+            elif figure := predictor.figures(predictor(source)).get(show):
+                figure.savefig(png, format="png", dpi=110)
+            else:
+                raise HTTPException(422, f"This model draws no picture of {show}.")
+            return png.getvalue()
+
+        return Response(await model.work_on(request, file, draw), media_type="image/png")
+
+    @app.post("/v1/typeset")
+    def typeset(given: schemas.Latex) -> schemas.Mathml:
+        """LaTeX that a person has edited, as MathML."""
+        try:
+            return schemas.Mathml(mathml=to_mathml(tokenise(given.latex)))
+        except Malformed as error:
+            raise HTTPException(422, f"The formula {error}.") from None
+        except LatexError:
+            raise HTTPException(422, "The formula is too long or too deeply nested.") from None
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(_PAGE / "index.html", headers={"Content-Security-Policy": _POLICY})
+
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may call it plain text
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    return app

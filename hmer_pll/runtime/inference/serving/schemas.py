@@ -1,0 +1,68 @@
+"""The bodies of the API, from which its OpenAPI description is made."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class _Body(BaseModel):
+    # A key that a prediction gains and the description lacks then fails, and is not dropped.
+    model_config = ConfigDict(extra="forbid")
+
+
+class Symbol(_Body):
+    token: str
+    confidence: float = Field(description="The chance that it is right.")
+    at: tuple[float, float] | None = Field(description="x and y, in the upright picture's pixels.")
+    position: int = Field(description="Its index in `tokens`.")
+
+
+class Reading(_Body):
+    tokens: list[str]
+    latex: str
+    mathml: str
+    confidence: float = Field(description="The chance that every token is right.")
+
+
+class Formula(Reading):
+    name: str = Field(description="The file's, without its extension. A line's ends in /1, /2, …")
+    box: tuple[int, int, int, int] = Field(description="Left, top, right and bottom, in pixels.")
+    line_count: int = Field(description="If it is above 1, ask again with lines=true.")
+    symbols: list[Symbol]
+    alternatives: list[Reading] = Field([], description="With `top`: the best first.")
+
+
+class Class(_Body):
+    label: str
+    confidence: float
+
+
+class Classification(Class):
+    name: str
+    alternatives: list[Class] = Field([], description="With `top`: the best first.")
+
+
+class Predictions(_Body):
+    predictions: list[Formula | Classification]
+
+
+class Health(_Body):
+    status: Literal["ok"]
+    version: str
+    model: Literal["formulas", "classes"]
+    calibrated: bool
+    doubtful: float = Field(description="The confidence below which the page marks a symbol.")
+    max_bytes: int
+    max_pixels: int
+
+
+class Latex(_Body):
+    latex: str = Field(max_length=10_000)
+
+
+class Mathml(_Body):
+    mathml: str
+
+
+class Fault(_Body):
+    error: str
