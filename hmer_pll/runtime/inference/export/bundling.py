@@ -1,0 +1,45 @@
+"""Copying the code that an export's script runs, so that its folder needs no other of ours."""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import hmer_pll
+
+# Not the package's own name, so that a program may import both.
+PACKAGE = "hmer_pll_onnx"
+_ROOT = Path(hmer_pll.__file__).parent
+_OWN_IMPORT = re.compile(r"^(\s*from )hmer_pll\b", re.MULTILINE)
+
+
+def bundle(script: Path, name: str) -> dict[str, bytes]:
+    """The script under that name, and a package of all the modules of ours that it needs."""
+    files = {f"{PACKAGE}/__init__.py": b""}
+    waiting = {name: script}
+    while waiting:
+        name, path = waiting.popitem()
+        text = path.read_text("utf-8")
+        files[name] = _OWN_IMPORT.sub(rf"\1{PACKAGE}", text).encode()
+        for module in _imported(ast.parse(text)):
+            packages = (folder / "__init__.py" for folder in (module, *module.parents[:-1]))
+            for source in (module.with_suffix(".py"), *packages):
+                copy = f"{PACKAGE}/{source.as_posix()}"
+                if copy not in files and source.name in _names_in(_ROOT / source.parent):
+                    waiting[copy] = _ROOT / source
+    return files
+
+
+def _names_in(folder: Path) -> set[str]:
+    """As they are spelt: on macOS and Windows, the class `Reader` would open `reader.py`."""
+    return {path.name for path in folder.glob("*.py")}
+
+
+def _imported(node: ast.AST) -> Iterator[Path]:
+    """As paths below the package. What only a type checker imports does not count."""
+    if isinstance(node, ast.ImportFrom) and node.module and node.module.startswith("hmer_pll."):
+        path = Path(*node.module.split(".")[1:])
+        yield from (path, *(path / alias.name for alias in node.names))
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from _imported(child)
