@@ -135,12 +135,12 @@ LAYOUTS = [can, wap, abm, comer, comer_archive, tamer, hme100k, paddleocr, one_f
 
 def load(cls=FormulaFiles, checking=False, **settings):
     data = cls(**{"val_fraction": 0} | settings)
-    data.checking = checking
+    data.audit.checking = checking
     data.load()
     return data
 
 
 def fingerprint_of(cls=FormulaFiles, **settings):
     data = load(cls, checking=True, **settings)
-    assert data.faults == []
+    assert data.audit.faults == []
     return fingerprint(data.records())

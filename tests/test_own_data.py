@@ -52,7 +52,7 @@ def test_init_from_keeps_every_token_and_what_it_has_learnt(finished):
     layouts.tamer(Path("set"), formulas, drawn(2, 1))
     source = finished / "checkpoints/best.ckpt"
     old, start = load_checkpoint(source), assembled(*CAN, "data.root=set", f"init_from={source}")
-    assert start.data.notes[-1].endswith("New: ! 米.")
+    assert start.data.audit.notes[-1].endswith("New: ! 米.")
     before, after = old["spec"]["vocabulary"], start.data.spec["vocabulary"]
     assert after == [*before, "!", "米"]
     shared = before
@@ -74,7 +74,7 @@ def test_init_from_matches_classes_by_name_where_their_number_is_the_same(run, c
     for split in ("train", "test"):
         Path(f"images/{split}/class 0").rename(f"images/{split}/zebra")
     start = assembled(*own, "init_from=first/checkpoints/best.ckpt")
-    assert "New: zebra. Dropped: class 0." in start.data.notes[-1]
+    assert "New: zebra. Dropped: class 0." in start.data.audit.notes[-1]
     trained = weights("first", "best")["network.classifier.weight"]
     assert torch.equal(start.method.network.classifier.weight[:9], trained[1:])
     run(evaluate, "checkpoint=first/checkpoints/best.ckpt", "run_dir=again")

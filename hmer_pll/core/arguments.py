@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -40,7 +41,7 @@ def check_settings(cls: Any, settings: Mapping[str, Any], prefix: str) -> None:
 def check_ranges(cls: type, arguments: Mapping[str, Any]) -> None:
     """For a call from Python, where a tuple may stand for a list, or NumPy's number for a float."""
     for name, parameter in inspect.signature(cls).parameters.items():
-        if name in arguments and "Annotated" in str(parameter.annotation):
+        if name in arguments and re.search("Annotated|Literal", str(parameter.annotation)):
             _check(name, arguments[name], parameter.annotation, strict=False)
 
 

@@ -8,7 +8,7 @@ import torch
 from lightning.pytorch.utilities import move_data_to_device
 from torch import Tensor
 
-from hmer_pll.core.io.sheet_writing import Rows
+from hmer_pll.core.io.sheet_writing import Rows, label_row
 from hmer_pll.hmer.data.batch import FormulaBatches
 from hmer_pll.hmer.data.batching import plan_evaluation
 from hmer_pll.hmer.data.formula import Formula
@@ -64,7 +64,7 @@ def share_right(resolved: Sequence[Resolved], truth: Mapping[str, Tokens]) -> fl
 
 
 def label_file(resolved: Sequence[Resolved]) -> str:
-    return "".join(sorted(f"{r.formula.name}\t{' '.join(r.tokens)}\n" for r in resolved))
+    return "".join(sorted(f"{label_row(r.formula.name, ' '.join(r.tokens))}\n" for r in resolved))
 
 
 def position_rows(split: str, resolved: Sequence[Resolved], truth: Mapping[str, Tokens]) -> Rows:

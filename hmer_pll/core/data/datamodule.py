@@ -1,6 +1,5 @@
 """What every dataset offers to a run."""
 
-import logging
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,18 +11,16 @@ from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
 from hmer_pll.core.arguments import Count, ShareBelowOne, Whole, check_ranges, path_arguments
+from hmer_pll.core.data.audit import Audit
 from hmer_pll.core.data.fingerprint import Content, fingerprint, require_unchanged
 from hmer_pll.core.data.loader import EpochPlan, PlannedLoader
 from hmer_pll.core.data.survey import Preview, Record
 from hmer_pll.core.distributed import rank, world_size
-from hmer_pll.core.errors import Fault, InputError, list_faults, refuse_faults
+from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.paths import WITHHELD, without_paths
 from hmer_pll.core.parts import Part, describe
 from hmer_pll.core.predictor import Predictor
 
-log = logging.getLogger(__name__)
-
-SKIP_REMEDY = "Correct these rows, or leave them out: data.skip_invalid=true."
 PARTS = ("augmentation", "candidate_sets")  # the arguments that only training needs
 Batch = TypeVar("Batch")
 
@@ -50,20 +47,13 @@ class ExperimentData(LightningDataModule, ABC):
         self.seed = int(os.environ.get("PL_GLOBAL_SEED", 0))  # that of `seed_everything`
         self.spec: Mapping[str, Any] = {}  # plain values, from which the model is built
         self.sizes: dict[str, int] = {}
-        self.watched: list[str] = []  # the sets that are scored after each epoch
-        self.notes: list[str] = []  # what a reader of the results must know of the data
+        self.watched: list[str] = []  # the splits that are scored after each epoch
         self.notices: list[str] = []  # what goes with any weights that are trained on it
-        self.faults: list[Fault] = []
-        self.shared = 0  # training images that left, because a scored set has them too
-        self.checking = False  # go on past faults, and keep what `records` needs
-
-    @property
-    def skipped(self) -> int:
-        return len(self.faults)
+        self.audit = Audit()
 
     @property
     def benchmark(self) -> bool:
-        """Whether its sets stay as they are, so that figures compare with published ones."""
+        """Whether its splits stay as they are, so that figures compare with published ones."""
         return False
 
     @property
@@ -86,39 +76,9 @@ class ExperimentData(LightningDataModule, ABC):
                 its classes take their place.
         """
 
-    def settle_faults(self, sizes: Mapping[str, int], skip_invalid: bool) -> None:
-        """Refuse the data for its `faults`, or go on with the sound rows, which have `sizes`."""
-        self.faults[:] = sorted(set(self.faults), key=lambda f: (f.file, f.line or 0, f.message))
-        unseen = [] if self.checking else self.faults  # `check` lists them itself
-        if empty := [name for name, size in sizes.items() if not size]:
-            if not self.faults:
-                raise InputError(f"The {empty[0]} set has no rows. Is its file only a header?")
-            remedy = f"No row of {empty[0]} is sound. Do its files belong together?"
-            refuse_faults(unseen, remedy)
-            raise InputError(remedy)
-        if not skip_invalid:
-            refuse_faults(unseen, SKIP_REMEDY)
-        if unseen:
-            log.warning("Left out:\n%s", list_faults(unseen))
-            self.notes.append(f"Rows with a fault, left out: {len(unseen)}.")
-
     def keeps_copies_apart(self, spec: Mapping[str, Any] | None, own_symbols: bool) -> bool:
         """For `load`, with its arguments. A run goes on with the split that it began with."""
         return "copies_apart" in spec if spec and not own_symbols else not self.benchmark
-
-    def note_shared(self, names: Sequence[str], left: int) -> None:
-        """These training images are in a scored set too, and so many others are not."""
-        if not left:
-            raise InputError(
-                "Every training image is in the validation or test set too, which leaves nothing "
-                "to train on. Score other images, or score these afterwards with evaluate."
-            )
-        self.shared = len(names)
-        if names:
-            self.notes.append(
-                f"Training images that a validation or test set has too, left out: {len(names)}, "
-                f"such as {min(names)}."
-            )
 
     def records(self) -> Iterator[Record]:
         """Every sound sample that `load` has read while `checking`."""

@@ -60,7 +60,7 @@ class Crohme(FormulaBenchmark):
             raise InputError(f"{root / layouts.ARCHIVE} is not CoMER's archive. Delete it.")
         sets = {name: screening.join(name, place) for name, place in places.items()}
         refuse_faults(
-            self.faults, "Delete the archive, or name it with data.root to use it as it is."
+            self.audit.faults, "Delete the archive, or name it with data.root to use it as it is."
         )
         for formulas in sets.values():
             formulas[:] = [

@@ -103,7 +103,9 @@ class FormulaData(ExperimentData):
             self._spec["copies_apart"] = True
             seen = {digests[f] for of_set in scored.values() for f in of_set if f in digests}
             train = [formula for formula in train if digests.get(formula) not in seen]
-            self.note_shared([f.name for f in sets["train"] if digests.get(f) in seen], len(train))
+            self.audit.note_shared(
+                [f.name for f in sets["train"] if digests.get(f) in seen], len(train)
+            )
         if "val" in scored:
             return {"train": train} | scored
         train, val = split_by_transcription(train, self.val_fraction, self.split_seed, digests)
@@ -122,9 +124,11 @@ class FormulaData(ExperimentData):
 
     def _note_sets(self, name: str, table: SetTable) -> None:
         if name not in self.truth:  # a count that depends on the seed would crowd a report
-            self.notes.append(f"{name}: positions with a candidate set: {len(table)}.")
+            self.audit.notes.append(f"{name}: positions with a candidate set: {len(table)}.")
         if name != "train":
-            self.notes.append(f"{name}: a reading within a position's candidates counts as right.")
+            self.audit.notes.append(
+                f"{name}: a reading within a position's candidates counts as right."
+            )
 
     def _short_enough(self, name: str, formulas: list[Formula]) -> list[Formula]:
         setting = "train_tokens" if name == "train" else "scored_tokens"
@@ -134,7 +138,7 @@ class FormulaData(ExperimentData):
         kept = [formula for formula in formulas if len(formula.tokens) <= limit]
         if not kept:
             raise InputError(f"No formula of {name} is within data.{setting}={limit}. Raise it.")
-        self.notes.append(
+        self.audit.notes.append(
             f"{name}: only the {len(kept)} of {len(formulas)} expressions that have at most "
             f"{limit} tokens."
         )
@@ -144,7 +148,7 @@ class FormulaData(ExperimentData):
         unknown = [found for f in self.sets[name] if (found := vocabulary.unwritable(f.tokens))]
         if unknown:
             tokens = sorted({token for found in unknown for token in found})
-            self.notes.append(
+            self.audit.notes.append(
                 f"{name}: {len(unknown)} expressions count as misread, because the vocabulary "
                 f"lacks {' '.join(tokens[:10])}."
             )

@@ -105,7 +105,7 @@ class DrawnFormulas(FormulaData):
                 rng = np.random.default_rng(stream)
                 sets[name] = [draw_formula(f"{name}_{index}", rng) for index in range(size)]
         self.notices = [SYNTHETIC]
-        self.notes.append(
+        self.audit.notes.append(
             "The data is synthetic: formulas drawn by the program, not handwriting. The figures "
             "say nothing about CROHME."
         )

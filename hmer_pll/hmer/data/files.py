@@ -3,29 +3,25 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from hmer_pll.core.errors import InputError, require
+from hmer_pll.core.arguments import Count
+from hmer_pll.core.errors import InputError
 from hmer_pll.core.io import archive
 from hmer_pll.core.io.images import MAX_FILE_PIXELS
 from hmer_pll.core.io.rules import is_of_first_release, with_file_rules
-from hmer_pll.core.parts import register
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.hmer.data.datamodule import FormulaData, Sets
 from hmer_pll.hmer.data.formats import inkml, layouts
-from hmer_pll.hmer.data.formats.labels import FORMATS, LabelReader
+from hmer_pll.hmer.data.formats.labels import LabelReader
 from hmer_pll.hmer.data.formats.layouts.places import Place, Places
-from hmer_pll.hmer.data.formats.picture import INKS
 from hmer_pll.hmer.data.formats.screening import Prepare, Screening
 from hmer_pll.hmer.data.formats.sources import SourceFinder
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.captions import OF_CAPTIONS
 from hmer_pll.hmer.latex.normalising import TokenLimits
 
-_LIMITS = ("tokens", "nesting", "pixels", "file_pixels", "inkml_bytes", "archive_bytes")
 
-
-@register("formula_files")
 @dataclass(kw_only=True, eq=False)
 class FormulaFiles(FormulaData):
     """The settings are described in conf/data/formula_files.yaml."""
@@ -41,38 +37,30 @@ class FormulaFiles(FormulaData):
     test_labels: str | Path | None = None
     vocabulary: str | Path | None = None
     encoding: str = "utf-8"
-    label_format: str = "auto"
-    ink: str = "auto"
-    height: int | None = None
-    duplicates: str = "refuse"
+    label_format: Literal["auto", "tokens", "latex"] = "auto"
+    ink: Literal["auto", "dark", "light"] = "auto"
+    height: Count | None = None
+    duplicates: Literal["refuse", "candidates"] = "refuse"
     skip_invalid: bool = False
-    max_tokens: int = 1000
-    max_nesting: int = 100
-    max_pixels: int = 2_000_000
-    max_file_pixels: int = MAX_FILE_PIXELS
-    max_inkml_bytes: int = inkml.MAX_BYTES
-    max_archive_bytes: int = archive.MAX_BYTES
+    max_tokens: Count = 1000
+    max_nesting: Count = 100
+    max_pixels: Count = 2_000_000
+    max_file_pixels: Count = MAX_FILE_PIXELS
+    max_inkml_bytes: Count = inkml.MAX_BYTES
+    max_archive_bytes: Count = archive.MAX_BYTES
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._prepare: Prepare | None = None
         self._of_first_release = False
         self._inherited: frozenset[str] = frozenset()
-        known = self.label_format in FORMATS
-        require(known, "data.label_format", self.label_format, "auto, tokens or latex")
-        require(self.ink in INKS, "data.ink", self.ink, "auto, dark or light")
-        known = self.duplicates in ("refuse", "candidates")
-        require(known, "data.duplicates", self.duplicates, "refuse or candidates")
-        for name in ("height", *(f"max_{limit}" for limit in _LIMITS)):
-            value = getattr(self, name)
-            require(value is None or value > 0, f"data.{name}", value, "above 0")
 
     def common_height(self) -> int | None:
         return self.height
 
     def prepare_with(self, predictor: Predictor[Any, Any]) -> None:
         self._prepare = predictor.prepare
-        self.notes.append("The images are prepared as predict prepares them.")
+        self.audit.notes.append("The images are prepared as predict prepares them.")
 
     def usual_root(self) -> Path:
         """Where the data is when no setting says."""
@@ -105,15 +93,19 @@ class FormulaFiles(FormulaData):
                 # The other splits are then read as `evaluate` will read them.
                 tokens = Vocabulary.from_transcriptions(f.tokens for f in sets[name]).tokens
                 screening.reader.known = self._inherited.union(tokens)
-        self.notes += screening.notes()
-        self.settle_faults({name: len(rows) for name, rows in sets.items()}, self.skip_invalid)
+        self.audit.notes += screening.notes()
+        self.audit.settle_faults(
+            {name: len(rows) for name, rows in sets.items()}, self.skip_invalid
+        )
         return sets, vocabulary or Vocabulary.from_transcriptions(f.tokens for f in sets["train"])
 
     def screening(self, vocabulary: Vocabulary | None = None) -> Screening:
         limits = TokenLimits(self.max_tokens, self.max_nesting)
         known = self._inherited.union(vocabulary.tokens if vocabulary else OF_CAPTIONS)
         repeats = self.duplicates == "candidates"
-        reader = LabelReader(self.faults, self.encoding, self.label_format, limits, known, repeats)
+        reader = LabelReader(
+            self.audit.faults, self.encoding, self.label_format, limits, known, repeats
+        )
         reader.repeats_hint = "; data.duplicates=candidates merges such rows"
         if self._of_first_release:  # only files other than its run's are prepared by a predictor
             reader.as_first_release = "known" if self._prepare else "all"

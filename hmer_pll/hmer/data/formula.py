@@ -56,4 +56,5 @@ class FormulaSpec(TypedDict):
     scale: float  # from there to the network's input
     ink: int  # the value of ink in the network's input: 1, or 0 for official weights
     candidate_sets: NotRequired[SetsSpec]
+    file_rules: NotRequired[int]
     copies_apart: NotRequired[bool]  # no image that it was scored on was trained on

@@ -76,7 +76,7 @@ class PartialLabelData(ExperimentData):
         sets = {name: _in_colour(name, images) for name, images in sets.items()}
         if spec and not own_symbols and self.known_classes != classes:
             raise InputError("The checkpoint was not trained on this data's classes. Name another.")
-        self._as_read = {name: (sets[name], classes) for name in sets if self.checking}
+        self._as_read = {name: (sets[name], classes) for name in sets if self.audit.checking}
         self._copies_apart = training and self.keeps_copies_apart(spec, own_symbols)
         if self._copies_apart:
             sets = self._without_shared({name: sets[name].with_digests() for name in sets})
@@ -91,7 +91,7 @@ class PartialLabelData(ExperimentData):
         seen = {digest for name in sets if name != "train" for digest in sets[name].digests or ()}
         shared = torch.tensor([digest in seen for digest in train.digests or ()])
         names = [train.names[row] for row in shared.nonzero()[:, 0].tolist()]
-        self.note_shared(names, len(train) - len(names))
+        self.audit.note_shared(names, len(train) - len(names))
         return sets | {"train": train.subset((~shared).nonzero()[:, 0])} if names else sets
 
     def shuffled(self, size: int) -> Tensor:
@@ -102,7 +102,9 @@ class PartialLabelData(ExperimentData):
         size = {"train": self.train_size, "test": self.test_size}.get(name)
         if size is None or size >= len(images):
             return images
-        self.notes.append(f"{name}: only {size} of the {len(images)} images, chosen at random.")
+        self.audit.notes.append(
+            f"{name}: only {size} of the {len(images)} images, chosen at random."
+        )
         return images.subset(self.shuffled(len(images))[:size].sort().values)
 
     def _prepare_training(self, classes: list[str], normalisation: Mapping[str, Any]) -> None:

@@ -52,7 +52,7 @@ class DrawnLetters(PartialLabelData):
         if training:
             sets["train"] = draw_letters("train", self.train_size or _DEFAULT_SIZE, seed=0)
         self.notices = [SYNTHETIC]
-        self.notes.append(
+        self.audit.notes.append(
             "The data is synthetic: letters drawn by the program. The figures say nothing about "
             "CIFAR."
         )

@@ -22,7 +22,6 @@ from hmer_pll.core.io.images import (
 )
 from hmer_pll.core.io.names import without_extension
 from hmer_pll.core.io.rules import is_of_first_release, with_file_rules
-from hmer_pll.core.parts import register
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.pll.data.answers import Answer, from_csv, from_folders
 from hmer_pll.pll.data.candidates import Uniform
@@ -40,7 +39,6 @@ def _is_jpeg(file: ImageFile) -> bool:
     return file.path.lower().endswith(JPEG_SUFFIXES)
 
 
-@register("image_files")
 @dataclass(kw_only=True, eq=False)
 class ImageFiles(PartialLabelData):
     """The settings are described in conf/data/image_files.yaml."""
@@ -88,10 +86,10 @@ class ImageFiles(PartialLabelData):
         keep = sum(map(len, entries.values())) * self.size**2 * 3 <= _BYTES_KEPT
         mixed = len({_is_jpeg(file) for of_set in entries.values() for _, file in of_set}) > 1
         pixels = {name: self._sound_pixels(of_set, keep, mixed) for name, of_set in entries.items()}
-        self.settle_faults(
+        self.audit.settle_faults(
             {name: len(of_set) for name, of_set in entries.items()}, self.skip_invalid
         )
-        self._entries_read = entries if self.checking else {}
+        self._entries_read = entries if self.audit.checking else {}
 
         # Where candidates are given, no true label has a say in what the classes are.
         learnt = [answer for name in entries if name != "test" for answer, _ in entries[name]]
@@ -124,7 +122,7 @@ class ImageFiles(PartialLabelData):
         listing = self._listing(folder)
         names = list(listing.images)
         if candidates is None:
-            answers, given = from_folders(folder, names, split, self.faults), False
+            answers, given = from_folders(folder, names, split, self.audit.faults), False
         else:
             known = [] if self._own_symbols else self.known_classes
             answers, given = from_csv(
@@ -132,12 +130,12 @@ class ImageFiles(PartialLabelData):
                 names,
                 split,
                 self.encoding,
-                self.faults,
+                self.audit.faults,
                 known,
                 self._as_first_release,
             )
             if unused := set(names) - {answer.image for answer in answers}:
-                self.notes.append(
+                self.audit.notes.append(
                     f"Images of {folder.name} with no sound row in {Path(candidates).name}, left "
                     f"out: {len(unused)}, such as {min(unused)}."
                 )
@@ -148,7 +146,7 @@ class ImageFiles(PartialLabelData):
                 yield answer, ImageFile(str(folder / file), self.max_file_pixels, page=page)
             else:
                 missing = "an empty candidate set" if given else "no label"
-                self.faults.append(answer.fault(f"{answer.image} has {missing}"))
+                self.audit.faults.append(answer.fault(f"{answer.image} has {missing}"))
 
     def _listing(self, folder: Path) -> Listing:
         if self._as_first_release:
@@ -161,7 +159,7 @@ class ImageFiles(PartialLabelData):
             state = f"has no {FORMATS} image" if folder.is_dir() else "is no folder"
             problem = f"{folder} {state}. Name the folder that holds the images."
             raise InputError(" ".join([problem, *notes]))
-        self.notes += [note for note in notes if note not in self.notes]
+        self.audit.notes += [note for note in notes if note not in self.audit.notes]
         return listing
 
     def _sound_pixels(
@@ -179,7 +177,7 @@ class ImageFiles(PartialLabelData):
         digests = []
         for entry, result in zip(entries, for_each_file(decode, entries), strict=True):
             if isinstance(result, FileError):
-                self.faults.append(entry[0].fault(f"{entry[0].image} {result.problem}"))
+                self.audit.faults.append(entry[0].fault(f"{entry[0].image} {result.problem}"))
                 continue
             if keep:
                 pixels[len(sound)] = result[0]
@@ -213,14 +211,16 @@ class ImageFiles(PartialLabelData):
     def _note_labels(self, name: str, answers: Sequence[Answer], classes: set[str]) -> None:
         labelled = [answer for answer in answers if answer.label]
         if 0 < len(labelled) < len(answers):
-            self.notes.append(f"{name}: accuracy is over the {len(labelled)} images with a label.")
+            self.audit.notes.append(
+                f"{name}: accuracy is over the {len(labelled)} images with a label."
+            )
         if outside := [a.image for a in labelled if a.candidates and a.label not in a.candidates]:
-            self.notes.append(
+            self.audit.notes.append(
                 f"{name}: {len(outside)} labels are not among their image's candidates, such as "
                 f"that of {outside[0]}."
             )
         if foreign := {n for a in answers for n in (a.label, *a.candidates)} - classes - {""}:
-            self.notes.append(
+            self.audit.notes.append(
                 f"{name}: the model has no class {', '.join(sorted(foreign)[:10])}, so it cannot "
                 "be right there."
             )

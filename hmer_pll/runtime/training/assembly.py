@@ -170,7 +170,7 @@ def _selecting_split(config: Config, data: ExperimentData) -> str | None:
             "select_on=last."
         )
     if select_on == "test":
-        data.notes.append(
+        data.audit.notes.append(
             f"The checkpoint is picked on {splits[0]}, so its figures are optimistic."
         )
     if splits[0] not in data.watched:

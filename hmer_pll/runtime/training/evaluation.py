@@ -37,7 +37,7 @@ def score_test_sets(
     metrics = logged_metrics(trainer)
     for name in data.test_sets:
         if (scored := len(method.predictions[name])) < data.sizes[name]:
-            data.notes.append(
+            data.audit.notes.append(
                 f"{name}: trainer.limit_test_batches left {scored} of {data.sizes[name]} scored."
             )
     return metrics, {name: method.predictions[name] for name in data.test_sets}
@@ -70,10 +70,10 @@ def _work(config: Config, folder: RunFolder) -> Results:
         )
 
     if not method.exact:
-        data.notes.append(f"Scored in {trainer.precision}.")
+        data.audit.notes.append(f"Scored in {trainer.precision}.")
     metrics, predictions = score_test_sets(method, data, trainer)
     results = {"checkpoint": str(path.absolute()), **checkpoint["origin"]}
-    results |= {"skipped_rows": data.skipped, "notes": data.notes}
+    results |= {"skipped_rows": len(data.audit.faults), "notes": data.audit.notes}
     results |= {"notices": notices_of(checkpoint), "metrics": metrics}
     if rank() == 0:
         folder.write_config(config)

@@ -141,7 +141,7 @@ def _announce(run: Assembly, folder: RunFolder, trainer: Trainer) -> None:
     log.info("The run's folder is %s", folder.path)
     log.info("Training %s parameters on %s.", f"{parameters:,}", describe_hardware(trainer))
     log.info("Samples: %s.", ", ".join(f"{name} {size}" for name, size in run.data.sizes.items()))
-    for note in run.data.notes:
+    for note in run.data.audit.notes:
         log.info(note)
 
 
@@ -150,7 +150,7 @@ def _conclude(run: Assembly, folder: RunFolder, trainer: Trainer, recorder: Reco
     data, method, history, best = run.data, run.method, recorder.best.history, recorder.best.row
     whole, stopped_early = len(history) - recorder.cut, recorder.stopped_early(trainer)
     if whole < (trainer.max_epochs or 0):
-        data.notes.append(
+        data.audit.notes.append(
             f"Early stopping ended the run after {whole} epochs of {trainer.max_epochs}."
             if stopped_early
             else f"A limit under trainer ended the run after {whole} whole epochs of "
@@ -170,9 +170,9 @@ def _conclude(run: Assembly, folder: RunFolder, trainer: Trainer, recorder: Reco
         "precision": trainer.precision,
         "train_images_per_second": round(images / seconds, 2),
         "peak_memory_mb": max(row["peak_memory_mb"] for row in history),
-        "skipped_rows": data.skipped,
-        "shared_images": data.shared,
-        "notes": data.notes,
+        "skipped_rows": len(data.audit.faults),
+        "shared_images": data.audit.shared,
+        "notes": data.audit.notes,
         "notices": method.notices,
         "metrics": {k: v for k, v in best.items() if k.startswith(_OF_THE_BEST_EPOCH)} | scores,
     }

@@ -14,7 +14,7 @@ import yaml
 from hmer_pll import __version__
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.files import write_bytes, write_text
-from hmer_pll.core.io.sheet_writing import Rows, write_csv
+from hmer_pll.core.io.sheet_writing import Rows, label_row, write_csv
 from hmer_pll.runtime.report.curves import draw_curves
 
 FORMAT_VERSION = 2
@@ -109,7 +109,7 @@ class RunFolder:
 
     def write_predictions(self, sets: Mapping[str, Mapping[str, str]]) -> None:
         for name, predictions in sets.items():
-            rows = (f"{sample}\t{text}\n" for sample, text in sorted(predictions.items()))
+            rows = (f"{label_row(sample, text)}\n" for sample, text in sorted(predictions.items()))
             write_text(self.path / "predictions" / f"{name}.tsv", "".join(rows))
 
     def write_resolved_labels(self, files: Mapping[str, Rows | str]) -> None:

@@ -51,7 +51,7 @@ def start_from(
         axes = symbol_axes(method.network.state_dict(), larger.network.state_dict())
         weights = rearranged(weights, axes, old, new)
         added, dropped = [s for s in new if s not in old], [s for s in old if s not in new]
-        data.notes.append(
+        data.audit.notes.append(
             f"init_from has other {'tokens' if data.symbols == 'vocabulary' else data.symbols}. "
             f"Kept, with their weights: {len(new) - len(added)}. New: {_named(added)}."
             + (f" Dropped: {_named(dropped)}." if dropped else "")

@@ -52,7 +52,7 @@ def test_formulas_name_their_pages():
     write_text(Path("labels.txt"), "a.jfif\tw\nscan.tif\tx\nscan#2\ty\nscan#3.tif\tz")
     data = load(images="in/x", labels="labels.txt")
     assert [shade_of(f.image.source) for f in data.sets["train"]] == list(SHADES.values())
-    assert data.notes[0].endswith("skipped: b.pdf, notes.txt.")
+    assert data.audit.notes[0].endswith("skipped: b.pdf, notes.txt.")
 
 
 def test_a_classifier_gets_every_page_but_a_run_of_the_first_release_goes_on_with_its_own():
@@ -61,7 +61,7 @@ def test_a_classifier_gets_every_page_but_a_run_of_the_first_release_goes_on_wit
     settings = {"images": "in", "candidate_sets": Uniform(0), "val_fraction": 0}
     data = load(ImageFiles, **settings)
     assert data.sets["train"].pixels[:, -1, -1, 0].tolist() == [*SHADES.values(), 200]
-    assert data.notes[0].endswith("skipped: x/b.pdf, x/notes.txt.")
+    assert data.audit.notes[0].endswith("skipped: x/b.pdf, x/notes.txt.")
     earlier = {key: value for key, value in data.spec.items() if key != "file_rules"}
     for spec, size in ((data.spec, 5), (earlier, 2)):
         (resumed := ImageFiles(**settings)).load(spec)

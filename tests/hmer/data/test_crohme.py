@@ -70,7 +70,7 @@ def test_all_faults_are_listed_and_can_be_skipped(data_dir):
         "Correct these rows, or leave them out: data.skip_invalid=true.",
     ]
     data = load(skip_invalid=True)
-    assert (data.sizes["train"], data.skipped) == (37, 7)
+    assert (data.sizes["train"], len(data.audit.faults)) == (37, 7)
 
 
 @pytest.mark.parametrize(("setting", "value"), [("max_tokens", 12), ("max_pixels", 15_000)])
@@ -84,8 +84,8 @@ def test_an_unlabelled_image_and_an_unknown_test_token_are_reported(data_dir):
     path.write_text("f1_000\t\\zeta 1\nf1_001\t1\n")
     data = load()
     assert data.sizes["test_2014"] == 2
-    assert "no label, left out: 5" in data.notes[0]
-    assert "lacks \\zeta" in data.notes[1]
+    assert "no label, left out: 5" in data.audit.notes[0]
+    assert "lacks \\zeta" in data.audit.notes[1]
 
 
 def test_a_list_of_pickles(data_dir):

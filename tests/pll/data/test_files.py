@@ -190,7 +190,7 @@ def test_splits_and_labels_that_some_rows_have():
         "val": [1],
         "test": [0],
     }
-    assert "1 labels are not among their image's candidates" in " ".join(data.notes)
+    assert "1 labels are not among their image's candidates" in " ".join(data.audit.notes)
 
 
 def test_a_folder_a_class():
@@ -212,7 +212,7 @@ def test_a_large_set_stays_on_disk_and_gives_the_same_batches(monkeypatch):
     monkeypatch.setattr(files, "_BYTES_KEPT", 0)
     on_disk = load(ImageFiles, **OWN, skip_invalid=True)
     assert isinstance(on_disk.sets["train"].pixels, FilePixels)
-    assert on_disk.faults == kept.faults != []
+    assert on_disk.audit.faults == kept.audit.faults != []
     [first], [second] = kept.training_loader(0), on_disk.training_loader(0)
     assert torch.equal(first.pixels, second.pixels)
 

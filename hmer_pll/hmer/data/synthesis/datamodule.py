@@ -80,7 +80,7 @@ class Synthesis(Crohme):
         shown = expressions[:: -(-len(expressions) // _SHOWN)]
         sets = {"train": list(map(as_formula, shown)), "val": list(map(as_formula, held_out))}
         self.notices = [NON_COMMERCIAL, SYMBOLS_CREDIT]
-        self.notes.append(
+        self.audit.notes.append(
             f"Each epoch has {self.epoch_batches} new batches of synthetic formulas. val is CROHME "
             "2013."
         )

@@ -4,7 +4,8 @@ import json
 import logging
 from itertools import islice
 
-from hmer_pll.core.data.datamodule import SKIP_REMEDY, ExperimentData
+from hmer_pll.core.data.audit import SKIP_REMEDY
+from hmer_pll.core.data.datamodule import ExperimentData
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.files import write_bytes, write_text
 from hmer_pll.runtime.cli.config import Config
@@ -26,7 +27,7 @@ def check(config: Config) -> tuple[Findings, InputError | None]:
 
     def build(config: Config) -> ExperimentData:
         tried.append(build_data(config))
-        tried[-1].checking = True
+        tried[-1].audit.checking = True
         return tried[-1]
 
     with claim(config["run_dir"], "check") as folder:
@@ -40,17 +41,17 @@ def check(config: Config) -> tuple[Findings, InputError | None]:
             refusal = error
         data = tried[-1]
         found = {"format_version": FORMAT_VERSION} | findings(list(data.records()))
-        problems = [(str(fault.file), fault.line, fault.message) for fault in data.faults]
-        found["notes"] = data.notes
+        problems = [(str(fault.file), fault.line, fault.message) for fault in data.audit.faults]
+        found["notes"] = data.audit.notes
         found["problems"] = [
             dict(zip(("file", "line", "message"), problem, strict=True))
             for problem in [*problems, *([(None, None, str(refusal))] if refusal else [])]
         ]
-        if found["samples"] or data.faults:
+        if found["samples"] or data.audit.faults:
             write_text(report, json.dumps(found, indent=2, ensure_ascii=False) + "\n")
         if not refusal and (previews := list(islice(data.previews(), SAMPLES))):
             write_bytes(sheet, contact_sheet(previews))
             log.info("Samples as the network gets them: %s", sheet)
-    if data.faults and not refusal and not config["data"].get("skip_invalid"):
-        refusal = InputError(f"Rows with a fault: {len(data.faults)}. {SKIP_REMEDY}")
+    if data.audit.faults and not refusal and not config["data"].get("skip_invalid"):
+        refusal = InputError(f"Rows with a fault: {len(data.audit.faults)}. {SKIP_REMEDY}")
     return found, refusal

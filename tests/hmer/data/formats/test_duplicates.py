@@ -24,7 +24,7 @@ def read(rows, **settings):
     data = FormulaFiles(images="images", labels="labels", val_fraction=0, **settings)
     data.load()
     labels = {formula.name: " ".join(formula.tokens) for formula in data.sets["train"]}
-    return labels, [f"{fault.line}: {fault.message}" for fault in data.faults]
+    return labels, [f"{fault.line}: {fault.message}" for fault in data.audit.faults]
 
 
 def test_positions_that_differ_become_sets_in_any_order():

@@ -34,7 +34,7 @@ def test_every_layout_gives_one_fingerprint(layout, formulas, tmp_path):
     assert fingerprint_of(**settings) == expected(formulas)
     data = load(**settings)
     assert list(data.sizes.values()) == [len(train), len(test)]
-    assert not [note for note in data.notes if "left out" in note]
+    assert not [note for note in data.audit.notes if "left out" in note]
     assert [f.pixels.tobytes() for f in data.sets["train"]] == [f.pixels.tobytes() for f in train]
 
 
@@ -95,7 +95,7 @@ def test_a_named_validation_set_and_a_split_column(tmp_path):
     Path("all.csv").write_text("image,label,split\n" + "".join(table).replace(",\n", ",train\n"))
     alone = load(images="images", labels="all.csv")
     assert alone.sizes == {"train": 3}
-    assert "2 rows whose split is test" in " ".join(alone.notes)
+    assert "2 rows whose split is test" in " ".join(alone.audit.notes)
     files = dict.fromkeys(("labels", "val_labels", "test_labels"), "all.csv")
     data = load(images="images", val_fraction=0.5, **files)
     assert data.sizes == {"train": 3, "val": 1, "test": 2}
@@ -128,7 +128,7 @@ def test_damaged_and_blank_images_are_found_before_training(tmp_path):
     with pytest.raises(InputError, match=f"(?s){causes}"):
         load(images="images", labels="labels.txt")
     data = load(images="images", labels="labels.txt", skip_invalid=True)
-    assert (data.sizes, data.skipped) == ({"train": 2}, 3)
+    assert (data.sizes, len(data.audit.faults)) == ({"train": 2}, 3)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,49 @@
+"""What is found while a dataset is read: its faulty rows, and what a reader of results must know."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from hmer_pll.core.errors import Fault, InputError, list_faults, refuse_faults
+
+log = logging.getLogger(__name__)
+
+SKIP_REMEDY = "Correct these rows, or leave them out: data.skip_invalid=true."
+
+
+@dataclass
+class Audit:
+    faults: list[Fault] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    shared: int = 0  # training images that left, because a scored split has them too
+    checking: bool = False  # for `check`: go on past faults, and keep every sample's record
+
+    def settle_faults(self, sizes: Mapping[str, int], skip_invalid: bool) -> None:
+        """Refuse the data for its `faults`, or go on with the sound rows, which have `sizes`."""
+        self.faults[:] = sorted(set(self.faults), key=lambda f: (f.file, f.line or 0, f.message))
+        unseen = [] if self.checking else self.faults  # `check` lists them itself
+        if empty := [name for name, size in sizes.items() if not size]:
+            if not self.faults:
+                raise InputError(f"The {empty[0]} split has no rows. Is its file only a header?")
+            remedy = f"No row of {empty[0]} is sound. Do its files belong together?"
+            refuse_faults(unseen, remedy)
+            raise InputError(remedy)
+        if not skip_invalid:
+            refuse_faults(unseen, SKIP_REMEDY)
+        if unseen:
+            log.warning("Left out:\n%s", list_faults(unseen))
+            self.notes.append(f"Rows with a fault, left out: {len(unseen)}.")
+
+    def note_shared(self, names: Sequence[str], left: int) -> None:
+        """These training images are in a scored split too, and so many others are not."""
+        if not left:
+            raise InputError(
+                "Every training image is in the validation or test split too, which leaves nothing "
+                "to train on. Score other images, or score these afterwards with evaluate."
+            )
+        self.shared = len(names)
+        if names:
+            self.notes.append(
+                f"Training images that a validation or test split has too, left out: {len(names)}, "
+                f"such as {min(names)}."
+            )
