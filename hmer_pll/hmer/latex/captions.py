@@ -29,10 +29,7 @@ class Transcribed(NamedTuple):
 
 
 def from_either(
-    text: str,
-    limits: TokenLimits,
-    known: frozenset[str] = frozenset(),
-    whole: Tokens = (),
+    text: str, limits: TokenLimits, known: frozenset[str] = frozenset(), whole: Tokens = ()
 ) -> Transcribed:
     """With a vocabulary, it is the `known` tokens that a row in tokens keeps, however they look.
 
@@ -51,10 +48,11 @@ def from_either(
     lexemes: list[str] = []
     try:
         lexemes = Lexer(limits, kept).spelt(written)
-        tokens = with_negations(parse(lexemes, limits, subscript_first=False))
-        return Transcribed(
-            tokens, False, None, tuple(lexemes) if _regrouped(lexemes, tokens) else ()
-        )
+        tokens = parse(lexemes, limits, subscript_first=False)
+        if len(tokens) != len(lexemes):  # its braces were not a caption's, so its order need not be
+            tokens = parse(lexemes, limits)
+        ungrouped = tuple(lexemes) if _regrouped(lexemes, tokens) else ()
+        return Transcribed(with_negations(tokens), False, None, ungrouped)
     except SetError:  # where nothing needs parsing, candidates need not take the same arguments
         return Transcribed(from_tokens(text, limits, known), False)
     except Malformed as error:

@@ -95,7 +95,8 @@ class ClassNames:
                 yield name, f"{name} may be one class or several; {remedy}"
             # Symbols such as c and C, or \pi and \Pi, do differ in case alone.
             elif (len(name) > 1 or name.isdigit()) and name[0] != "\\":
-                if (usual := spellings.setdefault(_spelling(name), name)) != name:
+                usual = spellings.setdefault(_spelling(name), name)
+                if usual != name:
                     slip = "letter case, leading zeros or the like"
                     yield name, f"{name} and {usual} differ in {slip} alone; use one"
 

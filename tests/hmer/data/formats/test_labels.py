@@ -154,6 +154,7 @@ ROWS = {
     r"T ^ { a } _ { b } f ^ { ' }": r"T ^ { a } _ { b } f ^ { ' }",
     r"\sum\limits^a_b\vert x": r"\sum _ { b } ^ { a } | x",
     "x ^ 2": "x ^ { 2 }",
+    "x ^ 2 _ i": "x _ { i } ^ { 2 }",
     r"a \le b": r"a \leq b",
     "12": "1 2",
     r"\left\{ \begin{matrix} x \\ y \end{matrix} \right.": (
