@@ -45,7 +45,7 @@ def _in_turn(epochs: Sequence[Iterator[float]]) -> list[float]:
 
 def _resolving(run: Assembly) -> float:
     start = time.perf_counter()
-    run.method.data_callback().resolve_labels(run.data, run.method.eval())
+    run.method.data_callback().report(run.data, run.method.eval())
     return time.perf_counter() - start
 
 

@@ -3,6 +3,7 @@ defaults:
   - data: null
   - candidate_sets: null
   - augmentation: null
+  - encoder: null
   - model: null
   - network: null
   - optimizer: null
@@ -17,6 +18,7 @@ names:  # the choices above, for the results and for `report`
   data: ${hydra:runtime.choices.data}
   candidate_sets: ${hydra:runtime.choices.candidate_sets}
   augmentation: ${hydra:runtime.choices.augmentation}
+  encoder: ${hydra:runtime.choices.encoder}
   model: ${hydra:runtime.choices.model}
   network: ${hydra:runtime.choices.network}
   optimizer: ${hydra:runtime.choices.optimizer}

@@ -13,6 +13,7 @@ from PIL import Image
 
 from hmer_pll.hmer.data.formats.layouts.can import write_layout
 from hmer_pll.hmer.data.formula import Formula
+from hmer_pll.pll import reports
 from hmer_pll.pll.data.drawn import draw_letters
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.training import run_folder
@@ -59,6 +60,7 @@ def composed_once():
 def no_plots(monkeypatch):
     """Drawing takes longer than a tiny run. `finished` and other processes still draw."""
     monkeypatch.setattr(run_folder, "draw_curves", lambda *_: b"")
+    monkeypatch.setattr(reports, "draw_confusion", lambda *_: b"")
 
 
 @pytest.fixture(autouse=True)

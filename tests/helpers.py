@@ -63,7 +63,7 @@ PAPI_SHRUNK = [
 TINY_PAPI = ["experiment=papi_cifar10_small", *PAPI_SHRUNK]
 OWN_FORMULAS = [*(s for s in TINY if "url" not in s), "data=formula_files"]
 OWN_IMAGES = ["experiment=papi_custom", *(s for s in PAPI_SHRUNK if "url" not in s)]
-METHODS = ["papi", "supervised", "proden", "cc", "lws", "cavl", "bce"]
+METHODS = ["papi", "pico", "supervised", "proden", "cc", "lws", "cavl", "bce"]
 
 tiny_network = partial(
     FormulaNetwork,
@@ -124,7 +124,9 @@ def results(folder):
 
 
 def history(folder):
-    return [{k: float(v) for k, v in row.items()} for row in table(Path(folder, "metrics.csv"))]
+    return [
+        {k: float(v) for k, v in row.items() if v} for row in table(Path(folder, "metrics.csv"))
+    ]
 
 
 def weights(folder, name="last"):

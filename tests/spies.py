@@ -12,6 +12,7 @@ from hmer_pll.core.distributed import rank, world_size
 from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.pll.methods.lws import LeveragedWeighted
 from hmer_pll.pll.methods.papi import PaPi
+from hmer_pll.pll.methods.pico import PiCO
 from hmer_pll.runtime.cli.signals import Terminated
 from tests.helpers import TINY, TINY_AMBIGUOUS, TINY_PAPI
 
@@ -53,6 +54,10 @@ class Classifier(Spy, PaPi):
     pass
 
 
+class Contrastive(Spy, PiCO):
+    pass
+
+
 class Baseline(Spy, LeveragedWeighted):
     pass
 
@@ -61,6 +66,12 @@ SPIED = {
     "can": [*TINY, f"model._target_={__name__}.Reader"],
     "ambiguous": [*TINY_AMBIGUOUS, f"model._target_={__name__}.Reader"],
     "papi": [*TINY_PAPI, f"model._target_={__name__}.Classifier"],
+    "pico": [
+        *TINY_PAPI,
+        "model=pico",
+        "model.queue_length=50",
+        f"model._target_={__name__}.Contrastive",
+    ],
     "lws": [*TINY_PAPI, "model=lws", f"model._target_={__name__}.Baseline"],
 }
 

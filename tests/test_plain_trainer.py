@@ -133,7 +133,7 @@ def test_a_loaded_model_keeps_its_soft_targets_and_refuses_other_data():
     assert (type(loaded), loaded.temperature) == (PaPi, 2.0)
     trainer(max_epochs=0).fit(loaded, data)
     assert loaded.soft_targets.rows.equal(model.soft_targets.rows)
-    assert len(loaded.resolved_labels["training_labels.csv"]) == 50
+    assert len(loaded.reports["training_labels.csv"]) == 50
     with pytest.raises(InputError, match="train_size differs"):
         trainer(max_epochs=1).fit(loaded, DrawnLetters(train_size=30, test_size=8))
     with pytest.raises(InputError, match=r"fit\(model, data\)"):

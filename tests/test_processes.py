@@ -20,6 +20,7 @@ from tests.spies import SPIED, steps_of
         # Some steps have a set in one process alone, and some in neither.
         ("ambiguous", ["data.batch_size=3", "partial_rate=0.1"]),
         ("papi", ["data.batch_size=53"]),  # a last batch of 1; one batch to score
+        ("pico", ["data.batch_size=53"]),
         ("lws", ["data.batch_size=15", "trainer.accumulate_grad_batches=2"]),
     ],
 )

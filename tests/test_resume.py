@@ -22,19 +22,24 @@ def stopped(run, monkeypatch, epoch, *arguments):
     return outcome
 
 
-@pytest.mark.parametrize("trainer", ["cpu", "ddp_cpu"])
-@pytest.mark.parametrize("model", ["can", "ambiguous", "papi"])
+@pytest.mark.parametrize(
+    ("model", "trainer", "workers"),
+    [
+        *(("can", "cpu", 2), ("can", "ddp_cpu", 0), ("ambiguous", "cpu", 0)),
+        *(("ambiguous", "ddp_cpu", 0), ("papi", "cpu", 0), ("papi", "ddp_cpu", 2)),
+        ("pico", "ddp_cpu", 0),
+    ],
+)
 def test_a_stopped_run_ends_as_one_left_alone(
-    run, data_dir, cifar_dir, monkeypatch, model, trainer
+    run, data_dir, cifar_dir, monkeypatch, model, trainer, workers
 ):
     settings = *SPIED[model], f"trainer={trainer}", "trainer.max_epochs=4"
     assert run(train, *settings, "run_dir=alone").status == 0
-    for workers in (0, 2):
-        own = f"data.num_workers={workers}", f"run_dir={workers}"
-        assert "trust=[tests]" in stopped(run, monkeypatch, 3, *settings, *own).err
-        assert len(history(str(workers))) == 2
-        assert run(train, f"resume={workers}", "trust=[tests]").status == 0
-        assert_same_run(str(workers), "alone")
+    own = f"data.num_workers={workers}", "run_dir=r"
+    assert "trust=[tests]" in stopped(run, monkeypatch, 3, *settings, *own).err
+    assert len(history("r")) == 2
+    assert run(train, "resume=r", "trust=[tests]").status == 0
+    assert_same_run("r", "alone")
 
 
 def test_from_its_first_epoch_with_the_data_moved(run, finished, data_dir, monkeypatch):

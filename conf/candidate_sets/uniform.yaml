@@ -1,2 +1,3 @@
 _target_: hmer_pll.pll.data.candidates.Uniform
 partial_rate: ${partial_rate}
+miss_rate: 0.0  # the share of sets that lack the true class

@@ -1,6 +1,9 @@
 _target_: hmer_pll.pll.data.cifar.Cifar10
 data_dir: ${data_dir}
 
+answers: union  # votes lets the true class lie outside the set
+vote_odds: null
+
 batch_size: 256
 num_workers: 0
 

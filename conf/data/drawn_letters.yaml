@@ -1,5 +1,8 @@
 # Synthetic, for trying things with no download.
 _target_: hmer_pll.pll.data.drawn.DrawnLetters
+answers: union  # votes lets the true class lie outside the set
+vote_odds: null
+
 batch_size: 64
 num_workers: 0
 val_fraction: 0.05

@@ -5,6 +5,9 @@ test_images: null  # where the test images are not among the others
 test_candidates: null
 size: ${oc.select:recipe.image_size,32}  # every image is stretched to a square of this side
 
+answers: union  # what several labellers' answers become: union, majority or votes
+vote_odds: null  # how much likelier a vote makes a class; null estimates it from their agreement
+
 encoding: utf-8
 skip_invalid: false  # go on without the rows that have a fault
 

@@ -1,3 +1,3 @@
 _target_: torch.optim.AdamW
-lr: 2.0e-3
+lr: ${oc.select:recipe.adamw_lr,2.0e-3}
 weight_decay: 0.05

@@ -43,7 +43,7 @@ class Method(LightningModule, ABC):
         scheduler_config: Lightning's other keys for it, such as `interval` and `monitor`.
         exact: Score in fp32, so that no figure depends on the hardware.
         calibration: What the predictor needs beside the weights.
-        resolved_labels: After `fit`, what the candidate sets came to, by the name of their file.
+        reports: After `fit`, what the candidate sets came to, by the names of a run's files.
         predictions: What the last evaluation made of each sample, by split and name.
     """
 
@@ -77,7 +77,7 @@ class Method(LightningModule, ABC):
         self.trained_on = Part(name="", args={}, parts={})
         self.origin: dict[str, Any] = {}
         self.notices: list[str] = []
-        self.resolved_labels: Mapping[str, Rows | str] = {}
+        self.reports: dict[str, Rows | str | bytes] = {}
         self.predictions: dict[str, dict[str, str]] = {}
         self.step_losses: dict[str, Tensor] = {}  # of the last step
         self._metrics: dict[str, Any] = {}

@@ -1,4 +1,8 @@
-"""Beliefs over candidate sets. A set is a row of booleans, one a class."""
+"""Beliefs over candidate sets.
+
+A set is a row of booleans, one a class. Where the truth may lie outside it, it is a row of numbers:
+each class's log-likelihood, given the answers.
+"""
 
 from collections.abc import Sequence
 
@@ -11,6 +15,8 @@ from hmer_pll.core.precision import widen
 
 def only_candidates(logits: Tensor, candidates: Tensor) -> Tensor:
     """−∞ outside the set. Multiplying by the mask would favour those classes over negative ones."""
+    if candidates.is_floating_point():
+        return widen(logits) + candidates
     return widen(logits).masked_fill(~candidates, -torch.inf)
 
 
@@ -19,7 +25,8 @@ def restricted_softmax(logits: Tensor, candidates: Tensor) -> Tensor:
 
     It never divides by the set's share, which is 0 in floating point for confident logits.
     """
-    return only_candidates(logits, candidates).softmax(dim=-1).masked_fill(~candidates, 0)
+    beliefs = only_candidates(logits, candidates).softmax(dim=-1)
+    return beliefs if candidates.is_floating_point() else beliefs.masked_fill(~candidates, 0)
 
 
 def momentum_at(ends: Sequence[float], epoch: int, epochs: float) -> float:
@@ -42,7 +49,10 @@ class SoftTargets(nn.Module):
 
     def reset(self, candidates: Tensor) -> None:
         """Uniform on each sample's set: (samples, classes)."""
-        self.rows.copy_(candidates / candidates.sum(dim=1, keepdim=True).clamp(min=1))
+        if candidates.is_floating_point():
+            self.rows.copy_(candidates.softmax(dim=1))
+        else:
+            self.rows.copy_(candidates / candidates.sum(dim=1, keepdim=True).clamp(min=1))
 
     def forward(self, index: Tensor) -> Tensor:
         """A copy of these samples' rows: (batch) -> (batch, classes)."""

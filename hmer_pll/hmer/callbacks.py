@@ -1,11 +1,9 @@
 """What a formula model needs of its data, before, during and after training."""
 
-from collections.abc import Mapping
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from hmer_pll.core.callbacks.data_callback import DataCallback
-from hmer_pll.core.io.sheet_writing import Rows
+from hmer_pll.core.callbacks.data_callback import DataCallback, Reports
 from hmer_pll.hmer import resolving
 from hmer_pll.hmer.data.candidate_sets import SetTable
 from hmer_pll.hmer.data.datamodule import FormulaData
@@ -43,9 +41,7 @@ class CanCallback(FormulaCallback):
         share = resolving.share_right(resolved, data.truth["train"])
         return {"train/disambiguation_accuracy": share}
 
-    def resolve_labels(
-        self, data: FormulaData, method: "FormulaModule"
-    ) -> Mapping[str, Rows | str]:
+    def report(self, data: FormulaData, method: "FormulaModule") -> Reports:
         """The resolved transcriptions, and each candidate set, the least certain first."""
         resolved = {split: _resolved(data, split, method) for split in data.learnt_from}
         rows = [

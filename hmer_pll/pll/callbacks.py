@@ -4,10 +4,13 @@ from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import torch
+from lightning import Trainer
+from torch import Tensor
 
-from hmer_pll.core.callbacks.data_callback import DataCallback
-from hmer_pll.core.io.sheet_writing import Rows
+from hmer_pll.core.callbacks.data_callback import DataCallback, Reports
 from hmer_pll.core.soft_targets import restricted_softmax
+from hmer_pll.pll import reports
 from hmer_pll.pll.data.images import NO_LABEL
 from hmer_pll.pll.predictor import fit_temperature
 
@@ -15,13 +18,15 @@ if TYPE_CHECKING:
     from hmer_pll.pll.data.datamodule import PartialLabelData as Data
     from hmer_pll.pll.module import PartialLabelMethod as Model
 
+_SETTLED = 0.9  # a sample whose chosen class has this belief is not ambiguous
+
 
 class ClassifierCallback(DataCallback["Data", "Model"]):
     def start(self, data: "Data", method: "Model") -> None:
         data.provide(method.needs)
         # `start` may set more than what a checkpoint holds, so it runs for a trained method too.
         trained = deepcopy(method.state_dict()) if method.soft_targets.begun else {}
-        method.start(data.candidates_of("train").to(method.soft_targets.rows.device))
+        method.start(data.evidence_of("train").to(method.soft_targets.rows.device))
         method.load_state_dict(trained, strict=False)
 
     def disambiguation(self, data: "Data", method: "Model") -> dict[str, float]:
@@ -32,35 +37,71 @@ class ClassifierCallback(DataCallback["Data", "Model"]):
         return {f"train/{name}": v.double().mean().item() for name, v in each.items() if len(v)}
 
     def calibrate(self, data: "Data", method: "Model", most: int) -> dict[str, Any]:
-        if "val" not in data.sets or not most:
-            return {}
-        rows = data.shuffled(data.sizes["val"])[:most]
-        logits = method.classify(data.sets["val"].pixels[rows]).cpu()
-        return {"temperature": fit_temperature(logits, data.candidates_of("val")[rows])}
+        """A frozen encoder joins the checkpoint only now, which keeps each epoch's small."""
+        found: dict[str, Any] = {}
+        if data.encoder:
+            found["encoder"] = dict(data.encoder.encoder.cpu().body.state_dict())
+        if "val" in data.sets and most:
+            rows = data.shuffled(data.sizes["val"])[:most]
+            logits = method.classify(data.sets["val"].inputs[rows]).cpu()
+            found["temperature"] = fit_temperature(logits, data.candidates_of("val")[rows])
+        return found
 
-    def resolve_labels(self, data: "Data", method: "Model") -> dict[str, Rows]:
-        """A held-out image has no soft target, and gets the classifier's belief."""
-        beliefs = {"train": method.soft_targets.rows.cpu()}
-        if "val" in data.sets:
-            logits = method.classify(data.sets["val"].pixels).cpu()
-            beliefs["val"] = restricted_softmax(logits, data.candidates_of("val"))
-        classes = np.array(data.spec["classes"])
-        rows = [
-            {
-                "image": name,
-                "split": split,
-                "candidates": "|".join(classes[candidates]),
-                "chosen": classes[belief.argmax()],
-                "confidence": round(float(belief.max()), 4),
-                "label": classes[label] if label >= 0 else "",
-            }
-            for split, of_split in beliefs.items()
-            for name, candidates, belief, label in zip(
-                data.sets[split].names,
-                data.candidates_of(split).numpy(),
-                of_split.numpy(),
-                data.sets[split].labels.tolist(),
-                strict=True,
-            )
-        ]
-        return {"training_labels.csv": sorted(rows, key=lambda row: row["image"])}
+    def report(self, data: "Data", method: "Model") -> Reports:
+        classes, rows = data.spec["classes"], []
+        files: dict[str, Any] = {}
+        for split in (name for name in ("train", "val") if name in data.sets):
+            own, logits = data.sets[split], None
+            if split == "val" or data.may_be_wrong:
+                logits = method.classify(own.inputs).cpu()
+            if split == "val" and logits is not None:  # it has no soft targets
+                beliefs = restricted_softmax(logits, data.evidence_of(split))
+                predicted = logits.argmax(dim=1).numpy()
+                files |= reports.class_reports(split, own.labels.numpy(), predicted, classes)
+            else:
+                beliefs = method.soft_targets.rows.cpu()
+            rows += _label_rows(data, split, beliefs, logits if data.may_be_wrong else None)
+        if data.may_be_wrong:
+            files["suspects.html"] = _page(data, rows)
+        return files | {"training_labels.csv": sorted(rows, key=lambda row: row["image"])}
+
+    def on_test_end(self, trainer: Trainer, pl_module: Any) -> None:
+        data, classes = trainer.datamodule, pl_module.spec["classes"]  # type: ignore[attr-defined]
+        if data and (answers := pl_module.predictions.get("test")) and trainer.is_global_zero:
+            ids, test = {name: index for index, name in enumerate(classes)}, data.sets["test"]
+            labels = dict(zip(test.names, test.labels.tolist(), strict=True))
+            pairs = np.array([(labels[name], ids[answer]) for name, answer in answers.items()])
+            pl_module.reports |= reports.class_reports("test", pairs[:, 0], pairs[:, 1], classes)
+
+
+def _label_rows(
+    data: "Data", split: str, beliefs: Tensor, logits: Tensor | None
+) -> list[dict[str, Any]]:
+    own, classes = data.sets[split], np.array(data.spec["classes"])
+    named = data.votes_of(split) > 0
+    confidences, chosen = beliefs.max(dim=1)
+    columns = {
+        "image": own.names,
+        "split": [split] * len(own),
+        "candidates": ["|".join(classes[row]) for row in named.numpy()],
+        "chosen": classes[chosen.numpy()].tolist(),
+        "confidence": confidences.double().round(decimals=4).tolist(),
+        "label": [classes[label] if label >= 0 else "" for label in own.labels.tolist()],
+    }
+    if logits is not None:
+        outside = logits.double().softmax(dim=1).masked_fill(named, 0)
+        columns["outside"] = outside.sum(dim=1).round(decimals=6).tolist()
+        columns["suggestion"] = np.where(named.all(1), "", classes[outside.argmax(1)]).tolist()
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _page(data: "Data", rows: list[dict[str, Any]]) -> str:
+    def pixels(row: dict[str, Any]) -> Any:
+        own = data.sets[row["split"]]
+        one = own.subset(torch.tensor([own.names.index(row["image"])]))
+        return one.decoded()[0].numpy() if data.has_images else None
+
+    wrong = sorted((row for row in rows if row["suggestion"]), key=lambda row: -row["outside"])
+    unsettled = (row for row in rows if "|" in row["candidates"] and row["confidence"] < _SETTLED)
+    ambiguous = sorted(unsettled, key=lambda row: row["confidence"])
+    return reports.suspects_page(wrong[: reports.SHOWN], ambiguous[: reports.SHOWN], pixels)

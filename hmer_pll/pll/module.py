@@ -1,20 +1,24 @@
 """What PaPi and the baselines share: the network, the soft targets and the evaluation."""
 
+import inspect
 from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import torch
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 
+from hmer_pll.core.errors import InputError
 from hmer_pll.core.method import Method
 from hmer_pll.core.soft_targets import SoftTargets
 from hmer_pll.pll.callbacks import ClassifierCallback
 from hmer_pll.pll.data.batch import EvaluationBatch
 from hmer_pll.pll.data.images import NO_LABEL, FilePixels, ImageSpec
 from hmer_pll.pll.engine import TorchEngine
-from hmer_pll.pll.metrics import SampleMeans, against_candidates, against_labels, where_known
+from hmer_pll.pll.metrics import ClassifierMetrics, against_candidates, against_labels, where_known
 from hmer_pll.pll.models.network import ImageNetwork
+from hmer_pll.pll.models.timm import FrozenEncoder
 from hmer_pll.pll.predictor import ClassPredictor
 
 _CLASSIFIED_AT_ONCE = 256
@@ -40,18 +44,40 @@ class PartialLabelMethod(Method):
         self.spec = spec
         if not spec.get("labelled", True):
             self.headline_metric = "covering_rate"
-        self.network = network(len(spec["classes"]))
+        if ("features" in spec) != ("inputs" in inspect.signature(network).parameters):
+            raise InputError(
+                "The network gets rows of numbers. Choose network=mlp or network=linear."
+                if "features" in spec
+                else "This network is for rows of numbers. For images, add encoder=frozen."
+            )
+        inputs, scale = ({"inputs": spec["features"]}, 1) if "features" in spec else ({}, 255)
+        self.network = network(len(spec["classes"]), **inputs)
         self.soft_targets = SoftTargets(spec["train_size"], len(spec["classes"]))
-        self.register_buffer("mean", 255 * torch.tensor(spec["mean"]), persistent=False)
-        self.register_buffer("std", 255 * torch.tensor(spec["std"]), persistent=False)
+        self.register_buffer("mean", scale * torch.tensor(spec["mean"]), persistent=False)
+        self.register_buffer("std", scale * torch.tensor(spec["std"]), persistent=False)
 
     def start(self, candidates: Tensor) -> None:
         """Before the first step, from all training images' sets: (samples, classes)."""
         self.soft_targets.reset(candidates)
 
+    @cached_property
+    def frozen_encoder(self) -> FrozenEncoder:
+        """It is no submodule, so that nothing trains it. A finished checkpoint has its weights."""
+        wanted = self.spec["encoder"]
+        encoder = FrozenEncoder(wanted["name"], wanted["side"], self.calibration.get("encoder"))
+        if encoder.description() != wanted:
+            raise InputError(f"{wanted['name']} has changed since this model was trained on it.")
+        return encoder
+
     def normalise(self, images: Tensor) -> Tensor:
-        """uint8, (batch, height, width, 3) -> the network's input, (batch, 3, height, width)."""
-        return ((images - self.mean) / self.std).permute(0, 3, 1, 2)
+        """uint8, (batch, height, width, 3) -> the network's input, (batch, 3, height, width).
+
+        Rows of numbers stay rows, and a frozen encoder makes rows of images.
+        """
+        if "encoder" in self.spec and images.ndim == 4:
+            images = self.frozen_encoder.to(images.device)(images)
+        scaled = (images - self.mean) / self.std
+        return scaled if "features" in self.spec else scaled.permute(0, 3, 1, 2)
 
     def forward(self, images: Tensor) -> Tensor:
         """uint8, (batch, height, width, 3) -> logits."""
@@ -63,9 +89,16 @@ class PartialLabelMethod(Method):
         return torch.cat([self(part.to(self.device)) for part in images.split(_CLASSIFIED_AT_ONCE)])
 
     def predictor(self, calibration: Mapping[str, Any] | None = None) -> ClassPredictor:
+        if "features" in self.spec and "encoder" not in self.spec:
+            raise InputError(
+                "This model classifies rows of numbers, not images. For its predictions on a "
+                "table, run evaluate with data.test_features=FILE."
+            )
         classes, size = self.spec["classes"], self.spec["size"]
-        engine = TorchEngine(self, size, calibration["temperature"] if calibration else 1.0)
-        return ClassPredictor(engine, classes, size, calibrated=bool(calibration))
+        temperature = (calibration or {}).get("temperature")
+        first = [self.frozen_encoder.to(self.device)] if "encoder" in self.spec else []
+        engine = TorchEngine(nn.Sequential(*first, self), size, temperature or 1.0)
+        return ClassPredictor(engine, classes, size, calibrated=bool(temperature))
 
     def feature_scores(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         """A method's own metrics, for each sample."""
@@ -82,7 +115,8 @@ class PartialLabelMethod(Method):
         if batch.candidates is not None:
             covered = against_candidates(logits, batch.candidates)
             scores |= where_known(covered, batch.candidates.any(dim=1))
-        self.metrics_of(batch.set_name, lambda: SampleMeans(list(scores))).update(scores)
+        metrics = partial(ClassifierMetrics, list(scores), logits.shape[1])
+        self.metrics_of(batch.set_name, metrics).update(scores, logits, batch.labels)
         self.predictions[batch.set_name].update(self._answers(batch, logits))
 
     test_step = validation_step
@@ -100,13 +134,11 @@ class PartialLabelMethod(Method):
     def examples(self, batch: EvaluationBatch) -> list[dict[str, Any]]:
         labels = self._class_names(batch.labels)
         predicted = self._class_names(self.classify(batch.images).argmax(dim=1))
-        pictures = map(Image.fromarray, batch.images.numpy())
-        return [
-            {"name": name, "image": picture, "label": label, "prediction": prediction}
-            for name, picture, label, prediction in zip(
-                batch.names, pictures, labels, predicted, strict=True
-            )
-        ]
+        columns: dict[str, Any] = {"name": batch.names}
+        if batch.images.ndim == 4:
+            columns["image"] = map(Image.fromarray, batch.images.numpy())
+        columns |= {"label": labels, "prediction": predicted}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def _class_names(self, classes: Tensor) -> list[str]:
         return [self.spec["classes"][index] if index >= 0 else "" for index in classes.tolist()]

@@ -9,7 +9,8 @@ from hmer_pll.pll.data import autoaugment
 from hmer_pll.pll.data.autoaugment import OPERATIONS, auto_augment
 
 POLICIES = AutoAugment(AutoAugmentPolicy.CIFAR10).policies
-LEVELLED = {name for policy in POLICIES for name, _, level in policy if level is not None}
+EVERY_POLICY = [policy for kind in AutoAugmentPolicy for policy in AutoAugment(kind).policies]
+LEVELLED = {name for policy in EVERY_POLICY for name, _, level in policy if level is not None}
 BLENDS = {"Brightness", "Color", "Contrast", "Sharpness"}
 
 
@@ -28,8 +29,8 @@ def by_torchvision(image, name, level, monkeypatch):
     return policy(image)
 
 
-def test_the_operations_are_those_of_the_policy():
-    assert set(OPERATIONS) == {name for policy in POLICIES for name, _, _ in policy}
+def test_the_operations_are_those_of_the_policies():
+    assert set(OPERATIONS) == {name for policy in EVERY_POLICY for name, _, _ in policy}
 
 
 @pytest.mark.parametrize("size", [(32, 32), (45, 70)])
@@ -54,7 +55,7 @@ def test_each_image_draws_its_own_policy_chances_and_signs(monkeypatch):
 
     numbers = {name: number for number, name in enumerate(OPERATIONS, start=1)}
     monkeypatch.setattr(autoaugment, "OPERATIONS", {k: recording(n) for k, n in numbers.items()})
-    expected = torch.zeros(14, 10, 14, 10)  # the last operation and level, and those before them
+    expected = torch.zeros(15, 10, 15, 10)  # the last operation and level, and those before them
     for policy in POLICIES:
         (early, p), (late, q) = (((numbers[name], n or 0), chance) for name, chance, n in policy)
         expected[*late, *early] += p * q

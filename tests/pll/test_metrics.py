@@ -1,14 +1,15 @@
 import pytest
 import torch
 
-from hmer_pll.pll.metrics import SampleMeans, against_candidates, against_labels
+from hmer_pll.pll.metrics import ClassifierMetrics, against_candidates, against_labels, where_known
 
 
-def test_accuracy_is_over_samples_not_a_mean_of_batch_means():
-    means = SampleMeans(["accuracy"])
-    means.update({"accuracy": torch.tensor([True, True, True])})
-    means.update({"accuracy": torch.tensor([False])})
-    assert means.compute() == {"count": 4, "accuracy": 0.75}
+def test_accuracy_is_over_samples_and_balanced_accuracy_over_the_classes_that_occur():
+    metrics = ClassifierMetrics(["accuracy"], classes=3)
+    for labels in map(torch.tensor, ([0, 0, 0], [1], [-1])):  # it always says 0; -1 is unknown
+        logits = torch.eye(3)[[0] * len(labels)]
+        metrics.update(where_known(against_labels(logits, labels), labels >= 0), logits, labels)
+    assert metrics.compute() == {"count": 5, "accuracy": 0.75, "balanced_accuracy": 0.5}
 
 
 def test_top_5_with_many_classes_and_with_few():

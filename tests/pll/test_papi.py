@@ -5,7 +5,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from hmer_pll.pll.methods.papi import Mix, Output, PaPi, Rates
+from hmer_pll.pll.methods.papi import Mix, PaPi, Rates
+from hmer_pll.pll.methods.prototypical import Output
 from hmer_pll.pll.models.prototypes import Prototypes
 from hmer_pll.pll.models.resnet import ResNet18
 from tests.helpers import GOLDEN

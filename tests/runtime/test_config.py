@@ -24,20 +24,26 @@ def compose(*arguments):
 
 
 @pytest.mark.parametrize("experiment", [e for e in choices("experiment") if "reader" not in e])
-def test_a_model_builds_on_its_own_half_and_is_refused_on_the_other(
-    data_dir, cifar_dir, experiment
-):
-    own = METHODS if experiment.startswith("papi") else ["can", "can_guess", "dwap"]
+def test_every_experiment_builds(data_dir, cifar_dir, experiment):
     settings = [f"experiment={experiment}", "data.val_fraction=0.3"]
     if experiment.endswith("instance_dependent"):
         settings.append("candidate_sets=uniform")
-    if experiment.endswith(("custom", "hme100k")):  # their own data is tested apart
-        settings += ["data=crohme"] if "can" in own else ["data=cifar10", "partial_rate=0.5"]
-    for model in choices("model"):
-        config = compose(*settings, f"model={model}")
+    if experiment.startswith("pll"):  # tests/pll trains them
+        assert bind(compose(*settings)["data"], "data").keywords["val_fraction"] == 0.3
+        return
+    if experiment.endswith(("custom", "hme100k", "fmnist", "svhn", "imagenet")):  # tested apart
+        settings += ["data=crohme"] if "can" in experiment else ["data=cifar10", "partial_rate=0.5"]
+    config = compose(*settings)
+    assert config["model"]["_target_"].endswith(type(assemble(config).method).__name__)
+
+
+@pytest.mark.parametrize("model", choices("model"))
+def test_a_model_builds_on_its_own_half_and_is_refused_on_the_other(data_dir, cifar_dir, model):
+    halves = {"papi_cifar10_small": METHODS, "can_crohme_small": ["can", "can_guess", "dwap"]}
+    for experiment, own in halves.items():
+        config = compose(f"experiment={experiment}", "data.val_fraction=0.3", f"model={model}")
         if model in own:
-            method = assemble(config).method
-            assert config["model"]["_target_"].endswith(type(method).__name__)
+            assert config["model"]["_target_"].endswith(type(assemble(config).method).__name__)
         else:
             with pytest.raises(InputError, match=f"model={model} (is for|does not go with)"):
                 assemble(config)

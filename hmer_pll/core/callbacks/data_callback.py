@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 Data = TypeVar("Data", bound=ExperimentData)
 Model = TypeVar("Model", bound="Method")
 
+Reports = Mapping[str, Rows | str | bytes]  # by their paths in a run's folder
+
 _CALIBRATED_ON = 1000
 
 
@@ -38,8 +40,8 @@ class DataCallback(Callback, ABC, Generic[Data, Model]):
     def calibrate(self, data: Data, method: Model, most: int) -> dict[str, Any]:
         """What a predictor needs for its confidence, from at most so many held-out samples."""
 
-    def resolve_labels(self, data: Data, method: Model) -> Mapping[str, Rows | str]:
-        """What the candidate sets came to: a file's name, and its rows or its text."""
+    def report(self, data: Data, method: Model) -> Reports:
+        """What the candidate sets came to."""
         return {}
 
     def setup(self, trainer: Any, pl_module: Any, stage: str) -> None:
@@ -70,5 +72,5 @@ class DataCallback(Callback, ABC, Generic[Data, Model]):
         most = limit * self.data.batch_size if isinstance(limit, int) else _CALIBRATED_ON
         pl_module.eval().to(trainer.strategy.root_device)  # Lightning has moved it to the CPU
         pl_module.calibration |= self.calibrate(self.data, pl_module, min(most, _CALIBRATED_ON))
-        pl_module.resolved_labels = self.resolve_labels(self.data, pl_module)
+        pl_module.reports = dict(self.report(self.data, pl_module))
         pl_module.train().cpu()

@@ -1,4 +1,4 @@
-"""What is found while a dataset is read: its faulty rows, and what a reader of results must know."""
+"""What is found while a dataset is read: its faulty rows, and notes for the results."""
 
 import logging
 from collections.abc import Mapping, Sequence

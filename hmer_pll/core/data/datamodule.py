@@ -21,7 +21,7 @@ from hmer_pll.core.io.paths import WITHHELD, without_paths
 from hmer_pll.core.parts import Part, describe
 from hmer_pll.core.predictor import Predictor
 
-PARTS = ("augmentation", "candidate_sets")  # the arguments that only training needs
+PARTS = ("augmentation", "candidate_sets", "encoder")  # the arguments that only training needs
 Batch = TypeVar("Batch")
 
 

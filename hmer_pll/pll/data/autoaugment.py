@@ -1,4 +1,4 @@
-"""AutoAugment's CIFAR-10 policy on a batch, on any device, with a sub-policy for each image.
+"""AutoAugment and RandAugment on a batch, on any device, with a draw for each image.
 
 torchvision draws one sub-policy a call. Here the host draws for all images, and each operation
 then runs once on those that drew it, so nothing is read back from the device.
@@ -17,7 +17,6 @@ from torchvision.transforms.v2 import functional as transforms
 # uint8 images (batch, 3, height, width), and each one's level: from -9 to 9, as a signed bin.
 Operation = Callable[[Tensor, Sequence[int]], Tensor]
 
-_POLICIES = AutoAugment(AutoAugmentPolicy.CIFAR10).policies
 _TOP_LEVEL = 9
 _GREY = 128
 
@@ -56,6 +55,7 @@ def _sources(name: str, level: int, height: int, width: int, device: torch.devic
         "Rotate": {"angle": -30.0 * share},
         "TranslateX": {"translate": [across, 0]},
         "TranslateY": {"translate": [0, down]},
+        "ShearX": {"shear": [slant, 0.0], "center": [0, 0]},
         "ShearY": {"shear": [0.0, slant], "center": [0, 0]},
     }
     unmoved = {"angle": 0.0, "translate": [0, 0], "scale": 1.0, "shear": [0.0, 0.0]}
@@ -78,13 +78,31 @@ OPERATIONS: dict[str, Operation] = {
     "Color": partial(_blend, transforms.rgb_to_grayscale),
     "Contrast": partial(_blend, _mean_grey),
     "Sharpness": partial(_blend, partial(transforms.adjust_sharpness, sharpness_factor=0.0)),
-    **{name: partial(_move, name) for name in ("Rotate", "TranslateX", "TranslateY", "ShearY")},
+    **{
+        name: partial(_move, name)
+        for name in ("Rotate", "TranslateX", "TranslateY", "ShearX", "ShearY")
+    },
 }
 
 
-def auto_augment(images: Tensor) -> Tensor:
+def auto_augment(images: Tensor, policy: str = "cifar10") -> Tensor:
     """uint8, (batch, height, width, 3). The randomness is the CPU's global one."""
-    chosen = [_POLICIES[index] for index in torch.randint(len(_POLICIES), (len(images),)).tolist()]
+    every = AutoAugment(AutoAugmentPolicy(policy)).policies
+    return _apply(images, [every[index] for index in torch.randint(len(every), (len(images),))])
+
+
+def rand_augment(images: Tensor, operations: int) -> Tensor:
+    """Each has a random strength. Inverting an image is not among them, and leaving it alone is."""
+    names, shape = list(OPERATIONS), (len(images), operations)
+    draws = torch.stack([torch.randint(n, shape) for n in (len(names), _TOP_LEVEL + 1)], dim=2)
+    steps = [
+        [(names[n], names[n] != "Invert", level) for n, level in own] for own in draws.tolist()
+    ]
+    return _apply(images, steps)
+
+
+def _apply(images: Tensor, chosen: Sequence[Sequence[tuple[str, float, int | None]]]) -> Tensor:
+    """For each image, its operations with their chances and levels."""
     planes = images.permute(0, 3, 1, 2).clone(memory_format=torch.contiguous_format)
     for stage in zip(*chosen, strict=True):
         drawn: dict[str, dict[int, int]] = defaultdict(dict)  # operation -> row -> level

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from hmer_pll.pll.data.images import ImageSet
-from hmer_pll.pll.data.views import Views
+from hmer_pll.pll.data.views import RowViews, Views
 
 # A batch's rows in its set, and the seed of its views.
 Planned = tuple[list[int], int]
@@ -17,8 +17,8 @@ Planned = tuple[list[int], int]
 class TrainingBatch:
     names: list[str]
     index: Tensor  # (batch): the rows of the soft targets
-    candidates: Tensor  # boolean, (batch, classes)
-    weak: Tensor  # uint8, (batch, height, width, 3)
+    candidates: Tensor  # (batch, classes): boolean, or with data.answers=votes, log-likelihoods
+    weak: Tensor  # uint8, (batch, height, width, 3); or rows of numbers
     strong: Tensor | None = None
     labels: Tensor | None = None
 
@@ -34,7 +34,7 @@ class LoadedBatch:
     labels: Tensor | None
     seed: int
 
-    def viewed(self, views: Views, strong: bool = True) -> TrainingBatch:
+    def viewed(self, views: Views | RowViews, strong: bool = True) -> TrainingBatch:
         # The views leave the model's randomness alone.
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self.seed)
@@ -54,17 +54,18 @@ class EvaluationBatch:
 class TrainingBatches(Dataset[LoadedBatch]):
     """A method that does not ask for the true labels cannot see them."""
 
-    def __init__(self, images: ImageSet, with_labels: bool) -> None:
-        self.images = images
+    def __init__(self, images: ImageSet, evidence: Tensor, with_labels: bool) -> None:
+        self.images, self.evidence = images, evidence
         self.with_labels = with_labels
 
     def __getitem__(self, planned: Planned) -> LoadedBatch:
         rows, seed = planned
         index = torch.tensor(rows)
         chosen = self.images.subset(index)
-        assert chosen.candidates is not None
         labels = chosen.labels if self.with_labels else None
-        return LoadedBatch(chosen.names, index, chosen.candidates, chosen.decoded(), labels, seed)
+        return LoadedBatch(
+            chosen.names, index, self.evidence[index], chosen.batched(), labels, seed
+        )
 
 
 class EvaluationBatches(Dataset[EvaluationBatch]):
@@ -75,5 +76,5 @@ class EvaluationBatches(Dataset[EvaluationBatch]):
     def __getitem__(self, rows: list[int]) -> EvaluationBatch:
         chosen = self.images.subset(torch.tensor(rows))
         return EvaluationBatch(
-            self.set_name, chosen.names, chosen.decoded(), chosen.labels, chosen.candidates
+            self.set_name, chosen.names, chosen.batched(), chosen.labels, chosen.candidates
         )

@@ -1,6 +1,6 @@
 """Drawing candidate sets from true labels. The kinds differ in each wrong class's chance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from hmer_pll.core.arguments import Share, check_ranges
+from hmer_pll.core.arguments import Share, ShareBelowOne, check_ranges
 from hmer_pll.core.checkpoint import load_checkpoint, restore_method
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.soft_targets import restricted_softmax
@@ -18,9 +18,10 @@ from hmer_pll.pll.module import PartialLabelMethod
 
 @dataclass(frozen=True)
 class Uniform:
-    """Each wrong class joins with the chance `partial_rate`."""
+    """Each wrong class joins with the chance `partial_rate`. The true one leaves by `miss_rate`."""
 
     partial_rate: Share | None = 0.5  # None for data whose sets are given
+    miss_rate: ShareBelowOne = field(default=0.0, kw_only=True)
 
     def __post_init__(self) -> None:
         check_ranges(type(self), vars(self))
@@ -39,10 +40,15 @@ class Uniform:
         return torch.full((len(images), len(classes)), float(self.rate))
 
     def draw(self, images: ImageSet, classes: list[str], seed: int) -> Tensor:
-        """Boolean, (samples, classes). The true class is always in."""
-        chances = self.chances(images, classes)
-        draws = torch.from_numpy(np.random.default_rng(seed).random(tuple(chances.shape)))
-        return (draws < chances) | F.one_hot(images.labels, len(classes)).bool()
+        """Boolean, (samples, classes). No set is empty."""
+        chances, rng = self.chances(images, classes), np.random.default_rng(seed)
+        draws = torch.from_numpy(rng.random(tuple(chances.shape)))
+        true = F.one_hot(images.labels, len(classes)).bool()
+        missed = torch.from_numpy(rng.random((len(images), 1)) < self.miss_rate)
+        # The wrong class that came nearest to joining takes the true one's place.
+        nearest = ((draws + 1e-9) / (chances + 1e-9)).masked_fill(true, torch.inf).argmin(dim=1)
+        instead = F.one_hot(nearest, len(classes)).bool()
+        return (draws < chances) & ~true | torch.where(missed, instead, true)
 
 
 class Hierarchical(Uniform):
@@ -69,7 +75,11 @@ class InstanceDependent(Uniform):
     trust: str | list[str] | None = None
 
     def chances(self, images: ImageSet, classes: list[str]) -> Tensor:
-        logits = self._open(classes).classify(images.pixels).cpu()
+        logits = (
+            self._open(classes)
+            .classify(images.pixels if images.pixels.shape[1] else images.inputs)
+            .cpu()
+        )
         wrong = ~F.one_hot(images.labels, len(classes)).bool()
         return (self.rate * len(classes) * restricted_softmax(logits, wrong)).clamp(max=1)
 

@@ -20,7 +20,7 @@ from hmer_pll.core.io.files import write_bytes
 from hmer_pll.core.io.pickles import load_pickle
 from hmer_pll.pll.data.datamodule import PartialLabelData
 from hmer_pll.pll.data.images import ImageSet
-from hmer_pll.pll.data.views import Views
+from hmer_pll.pll.data.views import RowViews, Views
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class Cifar10(PartialLabelData):
     url: str = "https://www.cs.toronto.edu/~kriz/cifar-10-python.tar.gz"
     checksum: str = "c58f30108f718f92721af3b95e74349a"
     max_archive_bytes: int = 32 * 2**30
-    augmentation: Views = field(default_factory=Views)
+    augmentation: Views | RowViews = field(default_factory=Views)
 
     @property
     def benchmark(self) -> bool:

@@ -12,14 +12,14 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from hmer_pll.core.arguments import Count
+from hmer_pll.core.arguments import Count, Positive
 from hmer_pll.core.data.datamodule import ExperimentData
 from hmer_pll.core.data.fingerprint import Content
 from hmer_pll.core.data.loader import PlannedLoader
 from hmer_pll.core.data.splits import groups_held_out
 from hmer_pll.core.data.survey import Preview, Record, describe_pixels
 from hmer_pll.core.distributed import own_rows, rank
-from hmer_pll.core.errors import InputError
+from hmer_pll.core.errors import InputError, require
 from hmer_pll.pll.data.batch import (
     EvaluationBatch,
     EvaluationBatches,
@@ -28,8 +28,10 @@ from hmer_pll.pll.data.batch import (
     TrainingBatches,
 )
 from hmer_pll.pll.data.candidates import Uniform
+from hmer_pll.pll.data.frozen import FeatureCache
 from hmer_pll.pll.data.images import NO_LABEL, FilePixels, ImageSet, ImageSpec
-from hmer_pll.pll.data.views import Views, unmirrored_views
+from hmer_pll.pll.data.views import RowViews, Views, unmirrored_views
+from hmer_pll.pll.data.votes import USUAL_ODDS, Answers, estimate_odds, majority
 
 
 class Learner(Protocol):
@@ -43,21 +45,28 @@ class PartialLabelData(ExperimentData):
     """The settings are described in conf/data/cifar10.yaml."""
 
     symbols = "classes"
+    has_images: ClassVar[bool] = True
     mean: ClassVar[tuple[float, ...]] = (0.5, 0.5, 0.5)
     std: ClassVar[tuple[float, ...]] = (0.25, 0.25, 0.25)
 
     batch_size: Count = 256
     train_size: Count | None = None
     test_size: Count | None = None
-    augmentation: Views = field(default_factory=unmirrored_views)
+    answers: Answers = "union"
+    vote_odds: Positive | None = None
+    augmentation: Views | RowViews = field(default_factory=unmirrored_views)
     candidate_sets: Uniform = field(default_factory=Uniform)
+    encoder: FeatureCache | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require((self.vote_odds or 2) > 1, "data.vote_odds", self.vote_odds, "above 1")
         self.needs = frozenset[str]()
+        self.may_be_wrong = False  # whether a true class can lie outside its set
+        self._odds = self.vote_odds or USUAL_ODDS
         self._copies_apart = False
         self.known_classes: list[str] = []  # those of the model for which the data is read
-        self._as_read: dict[str, tuple[ImageSet, list[str]]] = {}
+        self.as_read: dict[str, tuple[ImageSet, list[str]]] = {}
 
     @abstractmethod
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
@@ -72,19 +81,40 @@ class PartialLabelData(ExperimentData):
         self.known_classes = list(spec.get("classes", [])) if spec else []
         if spec and not self.known_classes:
             raise InputError("The checkpoint was not trained on this data's classes. Name another.")
+        if training:
+            self._require_fitting_parts()
         sets, classes = self.read(training)
         sets = {name: _in_colour(name, images) for name, images in sets.items()}
         if spec and not own_symbols and self.known_classes != classes:
             raise InputError("The checkpoint was not trained on this data's classes. Name another.")
-        self._as_read = {name: (sets[name], classes) for name in sets if self.audit.checking}
+        self.as_read = {name: (sets[name], classes) for name in sets if self.audit.checking}
         self._copies_apart = training and self.keeps_copies_apart(spec, own_symbols)
         if self._copies_apart:
             sets = self._without_shared({name: sets[name].with_digests() for name in sets})
         self.sets = {name: self._sample(name, sets.pop(name)) for name in list(sets)}
         if training:
-            self._prepare_training(classes, spec or {"mean": self.mean, "std": self.std})
+            if self.encoder and not self.audit.checking:
+                if spec and not own_symbols and spec.get("encoder") != self.encoder.description:
+                    raise InputError(
+                        f"{self.encoder.name} is not the encoder that the run began with: its "
+                        "weights or its side have changed. Start a new run."
+                    )
+                for name, images in self.sets.items():
+                    self.sets[name] = self.encoder.with_features(images, exact=name == "test")
+            self._prepare_training(classes, spec or {})
         self.sizes = {name: len(images) for name, images in self.sets.items()}
         self.watched = [name for name in self.sets if name != "train"]
+
+    def _require_fitting_parts(self) -> None:
+        if self.encoder and not self.has_images:
+            raise InputError("An encoder is for images, and this data has none. Leave it out.")
+        of_rows = bool(self.encoder) or not self.has_images
+        if of_rows != isinstance(self.augmentation, RowViews):
+            raise InputError(
+                "The network gets rows of numbers. Set augmentation=rows."
+                if of_rows
+                else "augmentation=rows is for rows of numbers. For images, choose another."
+            )
 
     def _without_shared(self, sets: dict[str, ImageSet]) -> dict[str, ImageSet]:
         train = sets["train"]
@@ -107,18 +137,19 @@ class PartialLabelData(ExperimentData):
         )
         return images.subset(self.shuffled(len(images))[:size].sort().values)
 
-    def _prepare_training(self, classes: list[str], normalisation: Mapping[str, Any]) -> None:
+    def _prepare_training(self, classes: list[str], earlier: Mapping[str, Any]) -> None:
         digest = hashlib.sha256()
         for stream, name in enumerate(name for name in ("train", "val") if name in self.sets):
             self.sets[name] = self._with_candidates(self.sets[name], classes, self.seed + stream)
             digest.update(self.candidates_of(name).numpy().tobytes())
         if "val" not in self.sets:
             self.sets = self._held_out(self.sets.pop("train")) | self.sets
+        self._settle_odds()
         *_, scored = self.sets.values()
         self.spec = spec = ImageSpec(
             classes=classes,
-            mean=list(normalisation["mean"]),
-            std=list(normalisation["std"]),
+            mean=list(self.mean),
+            std=list(self.std),
             size=list(self.sets["train"].pixels.shape[1:3]),
             train_size=len(self.sets["train"]),
             candidates_digest=digest.hexdigest(),
@@ -126,12 +157,37 @@ class PartialLabelData(ExperimentData):
         )
         if self._copies_apart:
             spec["copies_apart"] = True
+        if (rows := self.sets["train"].features) is not None:
+            std, mean = torch.std_mean(rows.double(), dim=0, correction=0)
+            std = std.where(std > 1e-7 * mean.abs(), 1)  # of a feature that never changes
+            spec.update({"features": rows.shape[1], "mean": mean.tolist(), "std": std.tolist()})
+            if self.encoder:
+                spec["encoder"] = self.encoder.description
+        if earlier and all(earlier.get(key) == spec.get(key) for key in ("features", "encoder")):
+            spec["mean"], spec["std"] = list(earlier["mean"]), list(earlier["std"])
+        if isinstance(views := self.augmentation, RowViews):
+            views.mean, views.std = torch.tensor(spec["mean"]), torch.tensor(spec["std"])
+
+    def _settle_odds(self) -> None:
+        if self.answers == "votes" and not self.vote_odds:
+            estimated = estimate_odds(self.votes_of("train"))
+            self._odds = estimated or USUAL_ODDS
+            source = "by the labellers' agreement" if estimated else "as the votes cannot tell"
+            self.audit.notes.append(
+                f"A vote makes a class {self._odds:.1f} times as likely, {source}. data.vote_odds "
+                "sets that."
+            )
 
     def _with_candidates(self, images: ImageSet, classes: list[str], seed: int) -> ImageSet:
+        drawn = self.candidate_sets
+        self.may_be_wrong |= images.candidates is not None or drawn.miss_rate > 0
         if images.candidates is None:
-            return replace(images, candidates=self.candidate_sets.draw(images, classes, seed))
-        if self.candidate_sets.partial_rate is not None:
-            raise InputError("partial_rate has no effect where candidates are given. Leave it out.")
+            return replace(images, candidates=drawn.draw(images, classes, seed))
+        if drawn.partial_rate is not None or drawn.miss_rate:
+            key = "candidate_sets.miss_rate" if drawn.miss_rate else "partial_rate"
+            raise InputError(f"{key} has no effect where candidates are given. Leave it out.")
+        if self.answers == "majority" and images.votes is not None:
+            return replace(images, candidates=majority(images.votes))
         return images
 
     def _held_out(self, images: ImageSet) -> dict[str, ImageSet]:
@@ -153,9 +209,24 @@ class PartialLabelData(ExperimentData):
         assert candidates is not None
         return candidates
 
+    def votes_of(self, name: str) -> Tensor:
+        votes = self.sets[name].votes
+        return self.candidates_of(name) if votes is None else votes
+
+    def evidence_of(self, name: str) -> Tensor:
+        """What a method learns from, as `core.soft_targets` takes it."""
+        if self.answers != "votes":
+            return self.candidates_of(name)
+        return self.votes_of(name) * math.log(self._odds)
+
     def provide(self, needs: frozenset[str]) -> None:
         """What training batches hold beside the weak view and the candidates."""
         self.needs = needs
+        if "sets" in needs and self.answers == "votes":
+            raise InputError(
+                "This model needs sets, and cannot weigh votes. Set data.answers=union, or choose "
+                "model=proden."
+            )
         learnt = [images for name, images in self.sets.items() if name != "test"]
         if "labels" in needs and any((images.labels < 0).any() for images in learnt):
             raise InputError(
@@ -166,11 +237,12 @@ class PartialLabelData(ExperimentData):
     def attach(self, method: Learner) -> None:
         """Start a method's soft targets now, in order to look at them. Else `fit` starts them."""
         self.provide(method.needs)
-        method.start(self.candidates_of("train"))
+        method.start(self.evidence_of("train"))
 
     def contents(self, split: str) -> list[Content]:
         images = self.sets[split].with_digests()
-        labels = (np.flatnonzero(row).tolist() for row in self.candidates_of(split).numpy())
+        counts = self.votes_of(split) if self.answers == "votes" else self.candidates_of(split)
+        labels = (np.repeat(np.arange(len(row)), row).tolist() for row in counts.numpy())
         texts = map(str, zip(labels, images.labels.tolist(), strict=True))
         return list(map(Content, images.names, texts, images.digests or ()))
 
@@ -180,7 +252,9 @@ class PartialLabelData(ExperimentData):
         return [(own_rows(rows.tolist()), int(rng.integers(2**32)) + rank()) for rows in batches]
 
     def training_batches(self) -> TrainingBatches:
-        return TrainingBatches(self.sets["train"], "labels" in self.needs)
+        return TrainingBatches(
+            self.sets["train"], self.evidence_of("train"), "labels" in self.needs
+        )
 
     def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
         if isinstance(batch, LoadedBatch):
@@ -199,20 +273,22 @@ class PartialLabelData(ExperimentData):
         return math.sqrt(max(score * (1 - score), 0) / self.sizes["val"])
 
     def records(self) -> Iterator[Record]:
-        for set_name, (images, classes) in self._as_read.items():
+        for set_name, (images, classes) in self.as_read.items():
             rows = images.names, images.decoded().numpy(), images.labels.tolist()
             for name, pixels, label in zip(*rows, strict=True):
                 yield record(set_name, name, describe_pixels(pixels), classes[label], [])
 
     def previews(self) -> Iterator[Preview]:
-        """Each image's weak view, and then its strong one."""
-        classes = np.array(self.spec["classes"])
-        for loaded in self.training_loader(0):
-            batch = loaded.viewed(self.augmentation)
-            assert batch.strong is not None
-            for row, name in enumerate(batch.names):
-                label = "|".join(classes[batch.candidates[row].numpy()])
-                for view, images in (("weak", batch.weak), ("strong", batch.strong)):
+        """Each image's weak view, and then its strong one. A frozen encoder gets it as it is."""
+        classes, sets = np.array(self.spec["classes"]), self.candidates_of("train")
+        for loaded in self.training_loader(0) if self.has_images else ():
+            views = {"as it is": loaded.pixels}
+            if not self.encoder:
+                batch = loaded.viewed(self.augmentation)
+                views = {"weak": batch.weak, "strong": batch.strong}
+            for row, name in enumerate(loaded.names):
+                label = "|".join(classes[sets[loaded.index[row]].numpy()])
+                for view, images in views.items():
                     yield Preview(Image.fromarray(images[row].numpy()), f"{name}, {view}", label)
 
 

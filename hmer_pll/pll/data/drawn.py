@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from hmer_pll.core.notices import SYNTHETIC
 from hmer_pll.pll.data.datamodule import PartialLabelData
 from hmer_pll.pll.data.images import ImageSet
-from hmer_pll.pll.data.views import Views
+from hmer_pll.pll.data.views import RowViews, Views
 
 # Each is its own mirror image, because the views flip.
 _LETTERS = "AHMOTUVWXY"
@@ -41,7 +41,7 @@ def draw_letters(name: str, count: int, seed: int) -> ImageSet:
 class DrawnLetters(PartialLabelData):
     """Ten classes of coloured letters on noise, as large as CIFAR's images."""
 
-    augmentation: Views = field(default_factory=Views)
+    augmentation: Views | RowViews = field(default_factory=Views)
 
     @property
     def benchmark(self) -> bool:

@@ -23,10 +23,16 @@ from hmer_pll.core.io.images import (
 from hmer_pll.core.io.names import without_extension
 from hmer_pll.core.io.rules import is_of_first_release, with_file_rules
 from hmer_pll.core.predictor import Predictor
-from hmer_pll.pll.data.answers import Answer, from_csv, from_folders
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.datamodule import PartialLabelData, record
-from hmer_pll.pll.data.images import FOREIGN_LABEL, NO_LABEL, FilePixels, ImageSet, squared
+from hmer_pll.pll.data.formats.answers import (
+    Answer,
+    as_tensors,
+    from_folders,
+    from_sheet,
+    read_answers,
+)
+from hmer_pll.pll.data.images import FilePixels, ImageSet, squared
 
 # Up to this, the scaled images are decoded once and kept. Splitting them needs as much again.
 _BYTES_KEPT = 200 * 10**6
@@ -125,14 +131,10 @@ class ImageFiles(PartialLabelData):
             answers, given = from_folders(folder, names, split, self.audit.faults), False
         else:
             known = [] if self._own_symbols else self.known_classes
-            answers, given = from_csv(
-                Path(candidates),
-                names,
-                split,
-                self.encoding,
-                self.audit.faults,
-                known,
-                self._as_first_release,
+            path, faults = Path(candidates), self.audit.faults
+            sheet = read_answers(path, self.encoding, faults)
+            answers, given = from_sheet(
+                path, sheet, names, split, faults, known, self._as_first_release
             )
             if unused := set(names) - {answer.image for answer in answers}:
                 self.audit.notes.append(
@@ -196,17 +198,13 @@ class ImageFiles(PartialLabelData):
         digests: list[bytes],
         classes: list[str],
     ) -> ImageSet:
-        ids = {name: index for index, name in enumerate(classes)}
-        labels = [ids.get(a.label, FOREIGN_LABEL) if a.label else NO_LABEL for a in answers]
-        candidates = np.zeros((len(answers), len(classes)), bool)
-        for row, answer in zip(candidates, answers, strict=True):
-            row[[ids[name] for name in answer.candidates if name in ids]] = True
+        labels, votes = as_tensors(answers, classes)
         self._note_labels(name, answers, set(classes))
         names = [without_extension(answer.image) for answer in answers]
         if len(set(names)) < len(names):  # a.png beside a.jpg
             names = [answer.image for answer in answers]
-        given = torch.from_numpy(candidates) if any(a.candidates for a in answers) else None
-        return ImageSet(names, pixels, torch.tensor(labels), candidates=given, digests=digests)
+        given = None if votes is None else votes > 0
+        return ImageSet(names, pixels, labels, candidates=given, digests=digests, votes=votes)
 
     def _note_labels(self, name: str, answers: Sequence[Answer], classes: set[str]) -> None:
         labelled = [answer for answer in answers if answer.label]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import torch
@@ -53,6 +53,25 @@ class ImageSet:
     groups: Tensor | None = None  # (classes): each class's coarse class, where there are any
     candidates: Tensor | None = None  # boolean, (samples, classes)
     digests: list[bytes] | None = None  # of the pixels, where the reader has taken them
+    votes: Tensor | None = None  # (samples, classes): how many answers name each
+    features: Tensor | None = None  # (samples, features): what the network gets, if not the pixels
+
+    @classmethod
+    def of_rows(
+        cls, names: list[str], rows: Tensor, labels: Tensor, votes: Tensor | None = None
+    ) -> "ImageSet":
+        """Rows of numbers, which have no pictures. A set of candidates is a vote for each."""
+        pixels = torch.empty(len(rows), 0, 0, 3, dtype=torch.uint8)
+        digests = [describe_pixels(row)[0] for row in rows.float().numpy()]
+        candidates = None if votes is None else votes > 0
+        return cls(names, pixels, labels, None, candidates, digests, votes, rows.float())
+
+    @property
+    def inputs(self) -> Tensor | FilePixels:
+        return self.pixels if self.features is None else self.features
+
+    def batched(self) -> Tensor:
+        return self.decoded() if self.features is None else self.features
 
     def __len__(self) -> int:
         return len(self.names)
@@ -62,10 +81,13 @@ class ImageSet:
 
     def subset(self, index: Tensor) -> "ImageSet":
         names = [self.names[row] for row in index.tolist()]
-        candidates = None if self.candidates is None else self.candidates[index]
         digests = self.digests and [self.digests[row] for row in index.tolist()]
+        candidates, votes, features = (
+            None if rows is None else rows[index]
+            for rows in (self.candidates, self.votes, self.features)
+        )
         pixels, labels = self.pixels[index], self.labels[index]
-        return ImageSet(names, pixels, labels, self.groups, candidates, digests)
+        return ImageSet(names, pixels, labels, self.groups, candidates, digests, votes, features)
 
     def with_digests(self) -> "ImageSet":
         if self.digests is not None:
@@ -78,10 +100,13 @@ class ImageSpec(TypedDict):
     """Stored in the checkpoint, so that a checkpoint alone is enough to classify an image."""
 
     classes: list[str]
-    mean: list[float]  # of each channel, in [0, 1]
+    mean: list[float]  # of each channel, in [0, 1]; or of each feature
     std: list[float]
     size: list[int]  # height, width
     train_size: int  # the number of soft targets
     candidates_digest: str  # by which a resume knows that the sets are the same
     labelled: NotRequired[bool]  # whether the scored images have true labels; by default they do
     copies_apart: NotRequired[bool]  # no image that it was scored on was trained on
+    features: NotRequired[int]  # how many, where the network gets rows of numbers
+    columns: NotRequired[list[str]]  # their titles
+    encoder: NotRequired[dict[str, Any]]  # the frozen one that makes them of images

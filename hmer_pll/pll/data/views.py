@@ -4,14 +4,17 @@ Images are uint8, (batch, height, width, 3), on any device. The randomness is th
 so a seed gives the same draws on every device.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from hmer_pll.core.arguments import Share, Whole, check_ranges
+from hmer_pll.core.arguments import NonNegative, Share, ShareBelowOne, Whole, check_ranges
 from hmer_pll.core.errors import require
 
 _SIDE = 32  # of the images for which `pad` and `cutout` are given
@@ -40,6 +43,34 @@ def flip_and_crop(images: Tensor, flip: bool, pad: int) -> Tensor:
     return lines.gather(2, values.view(batch, 1, -1).expand_as(lines)).view(images.shape)
 
 
+def resized_crop(images: Tensor, least_area: float) -> Tensor:
+    """A part with at least that share of the area, and sides within 3:4, scaled to the whole."""
+    area, ratio, *place = torch.rand(4, len(images))
+    area, ratio = least_area + (1 - least_area) * area, (4 / 3) ** (2 * ratio - 1)
+    sides = torch.stack([area * ratio, area / ratio], dim=1).sqrt().clamp(max=1)
+    centres = (1 - sides) * (2 * torch.stack(place, dim=1) - 1)
+    (maps,) = _beside(images, torch.cat([sides.diag_embed(), centres[..., None]], dim=2))
+    planes = images.permute(0, 3, 1, 2).float()
+    grid = F.affine_grid(maps, list(planes.shape), align_corners=False)
+    planes = F.grid_sample(planes, grid, padding_mode="border", align_corners=False)
+    return planes.round_().byte().permute(0, 2, 3, 1).contiguous()
+
+
+def turn_hues(images: Tensor, most: float) -> Tensor:
+    """About the axis of the greys, by up to that share of a full turn."""
+    (angles,) = _beside(images, 2 * math.pi * most * (2 * torch.rand(len(images), 1, 1, 1) - 1))
+    grey = images.float().mean(dim=3, keepdim=True)
+    across = (images.roll(1, 3).float() - images.roll(-1, 3)) / math.sqrt(3)
+    turned = grey + angles.cos() * (images - grey) + angles.sin() * across
+    return turned.round_().clamp_(0, 255).byte()
+
+
+def _sometimes(chance: float, changed: Tensor, images: Tensor) -> Tensor:
+    if chance == 1:
+        return changed
+    return changed.where(_beside(images, torch.rand(len(images), 1, 1, 1) < chance)[0], images)
+
+
 def jitter_colours(images: Tensor, strength: float) -> Tensor:
     """Saturation, contrast and brightness, each by a factor within 1 ± `strength`."""
     factors = 1 + strength * (2 * torch.rand(3, len(images), 1, 1, 1) - 1)
@@ -51,7 +82,7 @@ def jitter_colours(images: Tensor, strength: float) -> Tensor:
     return colours.round_().clamp_(0, 255).byte()
 
 
-def cut_out(images: Tensor, side: int) -> Tensor:
+def cut_out(images: Tensor, side: int | Tensor) -> Tensor:
     """A black square, centred anywhere. At an edge, part of it falls outside."""
     batch, height, width, _ = images.shape
     offsets = (
@@ -64,13 +95,19 @@ def cut_out(images: Tensor, side: int) -> Tensor:
 
 @dataclass(frozen=True)
 class View:
-    """The steps, in this order. The defaults are the weak view."""
+    """The settings are described in conf/augmentation/weak.yaml. The defaults are the weak view."""
 
     flip: bool = True
     pad: Whole = 4
-    autoaugment: bool = False
+    autoaugment: bool | Literal["svhn", "imagenet"] = False
     jitter: Share = 0.0
     cutout: Whole = 0
+    least_area: Share = 1.0
+    randaugment: Whole = 0
+    hue: Share = 0.0
+    jitter_rate: Share = 1.0
+    grey_rate: Share = 0.0
+    cutout_varies: bool = False
 
     def __post_init__(self) -> None:
         check_ranges(View, vars(self))
@@ -78,14 +115,32 @@ class View:
     def __call__(self, images: Tensor) -> Tensor:
         growth = max(min(images.shape[1:3]) / _SIDE, 1)
         images = flip_and_crop(images, self.flip, round(self.pad * growth))
-        if self.autoaugment:
-            # torchvision takes seconds to import, which most commands are spared.
-            from hmer_pll.pll.data.autoaugment import auto_augment
+        if self.least_area < 1:
+            images = resized_crop(images, self.least_area)
+        if self.autoaugment or self.randaugment:
+            images = self._by_policy(images)
+        if self.jitter or self.hue:
+            changed = jitter_colours(images, self.jitter)
+            changed = turn_hues(changed, self.hue) if self.hue else changed
+            images = _sometimes(self.jitter_rate, changed, images)
+        if self.grey_rate:
+            grey = images.float() @ _beside(images, _LUMA)[0]
+            images = _sometimes(
+                self.grey_rate, grey.round().byte()[..., None].expand_as(images), images
+            )
+        if not (side := round(self.cutout * growth)):
+            return images
+        return cut_out(
+            images, torch.randint(side + 1, (len(images), 1)) if self.cutout_varies else side
+        )
 
-            images = auto_augment(images)
-        if self.jitter:
-            images = jitter_colours(images, self.jitter)
-        return cut_out(images, round(self.cutout * growth)) if self.cutout else images
+    def _by_policy(self, images: Tensor) -> Tensor:
+        # torchvision takes seconds to import, which most commands are spared.
+        from hmer_pll.pll.data.autoaugment import auto_augment, rand_augment
+
+        if policy := "cifar10" if self.autoaugment is True else self.autoaugment:
+            images = auto_augment(images, policy)
+        return rand_augment(images, self.randaugment) if self.randaugment else images
 
 
 class Views:
@@ -94,6 +149,31 @@ class Views:
     def __init__(self, weak: Callable[[], View] = View, strong: Callable[[], View] = View) -> None:
         self.weak = weak()
         self.strong = strong()
+
+
+@dataclass
+class RowViews:
+    """For rows of numbers. The settings are described in conf/augmentation/rows.yaml."""
+
+    noise: NonNegative = 0.0
+    strong_noise: NonNegative = 0.2
+    dropped: ShareBelowOne = 0.2
+
+    def __post_init__(self) -> None:
+        check_ranges(RowViews, vars(self))
+        self.mean, self.std = torch.zeros(1), torch.ones(1)  # the data sets each feature's
+
+    def weak(self, rows: Tensor) -> Tensor:
+        return self._noisy(rows, self.noise)
+
+    def strong(self, rows: Tensor) -> Tensor:
+        dropped, mean = _beside(rows, torch.rand(rows.shape) < self.dropped, self.mean)
+        return torch.where(dropped, mean, self._noisy(rows, self.strong_noise))
+
+    def _noisy(self, rows: Tensor, noise: float) -> Tensor:
+        return (
+            rows + _beside(rows, noise * self.std * torch.randn(rows.shape))[0] if noise else rows
+        )
 
 
 def unmirrored_views() -> Views:

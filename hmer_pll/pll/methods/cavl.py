@@ -9,6 +9,8 @@ from hmer_pll.pll.module import PartialLabelMethod
 
 
 class Cavl(PartialLabelMethod):
+    needs = frozenset({"sets"})
+
     def losses(self, batch: TrainingBatch) -> dict[str, Tensor]:
         logits = self(batch.weak)
         loss = F.cross_entropy(logits, self.soft_targets(batch.index))

@@ -20,6 +20,8 @@ class LeveragedWeighted(PartialLabelMethod):
         leverage: The paper's β, the weight of the classes outside the set.
     """
 
+    needs = frozenset({"sets"})
+
     def __init__(
         self,
         spec: ImageSpec,

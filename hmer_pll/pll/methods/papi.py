@@ -10,18 +10,16 @@ from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 from torch.distributions import Beta
 
 from hmer_pll.core.arguments import Count, FirstAndLast, NonNegative, Positive
 from hmer_pll.core.distributed import gather
-from hmer_pll.core.precision import widen
 from hmer_pll.core.soft_targets import momentum_at, only_candidates, restricted_softmax
 from hmer_pll.pll.data.batch import TrainingBatch
 from hmer_pll.pll.data.images import ImageSpec
+from hmer_pll.pll.methods.prototypical import Output, PrototypeMethod
 from hmer_pll.pll.models.network import ImageNetwork
-from hmer_pll.pll.models.prototypes import Prototypes
-from hmer_pll.pll.module import PartialLabelMethod
 
 
 class Mix(NamedTuple):
@@ -38,15 +36,8 @@ class Rates(NamedTuple):
     alignment_weight: float
 
 
-class Output(NamedTuple):
-    logits: Tensor  # (batch, classes)
-    projections: Tensor  # (batch, size), of length 1
-
-
-class PaPi(PartialLabelMethod):
+class PaPi(PrototypeMethod):
     """The settings are described in conf/model/papi.yaml. The defaults are the paper's."""
-
-    needs = frozenset({"strong"})
 
     def __init__(
         self,
@@ -60,17 +51,12 @@ class PaPi(PartialLabelMethod):
         target_momentum: FirstAndLast = (0.95, 0.8),
         prototype_momentum: FirstAndLast = (0.9, 0.5),
     ) -> None:
-        super().__init__(spec, network)
+        super().__init__(spec, network, projection_size)
         self.temperature = temperature
         self.mixup = mixup
         self.alignment_weight = alignment_weight
         self.alignment_warmup = alignment_warmup
         self.momenta = target_momentum, prototype_momentum
-        channels = self.network.encoder.channels
-        self.projector = nn.Sequential(
-            nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, projection_size)
-        )
-        self.prototypes = Prototypes(len(spec["classes"]), projection_size)
 
     def rates(self, epoch: int, epochs: float) -> Rates:
         """In `epoch`, counted from 0."""
@@ -81,13 +67,6 @@ class PaPi(PartialLabelMethod):
     def draw_mix(self, size: int) -> Mix:
         share = Beta(float(self.mixup), float(self.mixup)).sample().item() if self.mixup else 1.0
         return Mix(share, torch.randperm(size, device=self.device))
-
-    def project(self, features: Tensor) -> Tensor:
-        return F.normalize(widen(self.projector(features)), dim=1)
-
-    def embed(self, images: Tensor) -> Output:
-        logits, features = self.network(images)
-        return Output(logits, self.project(features))
 
     def losses(self, batch: TrainingBatch) -> dict[str, Tensor]:
         assert batch.strong is not None
@@ -131,6 +110,3 @@ class PaPi(PartialLabelMethod):
             for rows in (targets, targets[mix.partner])
         )
         return mix.share * own + (1 - mix.share) * partners
-
-    def feature_scores(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        return {"prototype_accuracy": self.prototypes(self.project(features)).argmax(1) == labels}

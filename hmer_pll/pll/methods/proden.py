@@ -1,16 +1,33 @@
 """PRODEN (Lv and others, ICML 2020): the targets are the last belief among the candidates."""
 
+from collections.abc import Callable
+
 import torch.nn.functional as F
 from torch import Tensor
 
+from hmer_pll.core.arguments import Share
 from hmer_pll.core.soft_targets import restricted_softmax
 from hmer_pll.pll.data.batch import TrainingBatch
+from hmer_pll.pll.data.images import ImageSpec
+from hmer_pll.pll.models.network import ImageNetwork
 from hmer_pll.pll.module import PartialLabelMethod
 
 
 class Proden(PartialLabelMethod):
+    """`target_momentum` is the share of its old target that a sample keeps. The paper has none."""
+
+    def __init__(
+        self,
+        spec: ImageSpec,
+        network: Callable[..., ImageNetwork] = ImageNetwork,
+        target_momentum: Share = 0.0,
+    ) -> None:
+        super().__init__(spec, network)
+        self.target_momentum = target_momentum
+
     def losses(self, batch: TrainingBatch) -> dict[str, Tensor]:
         logits = self(batch.weak)
         loss = F.cross_entropy(logits, self.soft_targets(batch.index))
-        self.soft_targets.update(batch.index, restricted_softmax(logits.detach(), batch.candidates))
+        beliefs = restricted_softmax(logits.detach(), batch.candidates)
+        self.soft_targets.update(batch.index, beliefs, self.target_momentum)
         return {"loss": loss}

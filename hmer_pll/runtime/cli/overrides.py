@@ -63,7 +63,7 @@ def quoted(argument: str) -> str:
 
 def _is_path(key: str) -> bool:
     group, _, name = key.rpartition(".")
-    if group in ("data", "candidate_sets"):
+    if group in ("data", "candidate_sets", "encoder"):
         return name in _paths_of(group)
     return key in (*path_arguments(TopLevel), "hydra.sweep.dir")
 

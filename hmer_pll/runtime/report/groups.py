@@ -1,4 +1,4 @@
-"""Runs that differ in their seed alone are one group. Nothing else is ever averaged."""
+"""Runs that differ in their seed and fold alone are one group. Nothing else is ever averaged."""
 
 import logging
 import statistics
@@ -53,12 +53,12 @@ class Group:
 
 
 def group_runs(runs: Iterable[Run]) -> list[Group]:
-    by_settings: dict[str, dict[int, Run]] = defaultdict(dict)
+    by_settings: dict[str, dict[tuple[int, int], Run]] = defaultdict(dict)
     for run in runs:
         # A setting that is null is one that an older run does not have.
         given = ((k, _number(v)) for k, v in run.settings.items() if v is not None)
         seeds = by_settings[repr(sorted(given))]
-        if (first := seeds.setdefault(run.results["seed"], run)) is not run:
+        if (first := seeds.setdefault((run.results["seed"], run.fold), run)) is not run:
             log.warning("Left out, because it repeats %s, seed too: %s", first.folder, run.folder)
     groups = [Group(list(seeds.values())) for seeds in by_settings.values()]
     return sorted(groups, key=lambda group: [group.settings[key] or 0 for key in _LEADING])

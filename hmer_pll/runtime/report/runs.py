@@ -15,7 +15,14 @@ log = logging.getLogger(__name__)
 
 # These repeat a setting that stands elsewhere, or say what might have been run.
 _REPEATED = ("recipe", "candidate_sets.partial_rate", "candidate_sets.trust")
-_NOT_SETTINGS = {"seed", *INCIDENTAL, *_REPEATED, "smaller_experiments", "fallback_data"}
+_NOT_SETTINGS = {
+    "seed",
+    "data.fold",
+    *INCIDENTAL,
+    *_REPEATED,
+    "smaller_experiments",
+    "fallback_data",
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Run:
     settings: dict[str, Any]
     results: dict[str, Any]
     history: list[dict[str, float]]
+    fold: int = 0
 
 
 def find_runs(folders: Sequence[Path]) -> list[Run]:
@@ -68,7 +76,13 @@ def _read(folder: Path) -> Run:
             f"again: train resume={folder}"
         ) from error
     names = config.pop("names")
-    return Run(folder, names | dict(_flattened(config)) | used, results, history)
+    return Run(
+        folder,
+        names | dict(_flattened(config)) | used,
+        results,
+        history,
+        config["data"].get("fold", 0),
+    )
 
 
 def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

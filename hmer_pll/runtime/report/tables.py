@@ -53,7 +53,7 @@ def markdown(groups: Sequence[Group], settings: Sequence[str]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
-    lines += ["", "In percent: the mean ± the sample standard deviation over seeds."]
+    lines += ["", "In percent: the mean ± the sample standard deviation over seeds and folds."]
     notes = dict.fromkeys(
         f"- {run.settings['experiment']}: {_escaped(note)}"
         for group in groups

@@ -23,7 +23,7 @@ from hmer_pll.runtime.training.warm_start import initialise_parts, start_from
 
 log = logging.getLogger(__name__)
 
-_HALVES = {"hmer_pll.hmer.": "formulas", "hmer_pll.pll.": "partial-label images"}
+_HALVES = {"hmer_pll.hmer.": "formulas", "hmer_pll.pll.": "partial labels"}
 _FOR_LIGHTNING = ("interval", "frequency", "monitor", "strict")  # among a scheduler's keys
 
 
@@ -85,8 +85,10 @@ def _method_factory(config: Config) -> partial[Method]:
     method, network = bind(config["model"], "model"), bind(config["network"], "network")
     usual = inspect.signature(method).parameters.get("network")
     kinds = network.func, usual.default if usual else None
-    ours = [kind for kind in kinds if getattr(kind, "__module__", "").startswith("hmer_pll.")]
-    if len(ours) == 2 and ours[0] is not ours[1]:
+    ours: list[Any] = [
+        kind for kind in kinds if getattr(kind, "__module__", "").startswith("hmer_pll.")
+    ]
+    if len(ours) == 2 and not issubclass(ours[0], ours[1]):
         names = config["names"]
         raise InputError(
             f"model={names['model']} does not go with network={names['network']}. "

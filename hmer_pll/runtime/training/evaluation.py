@@ -79,6 +79,7 @@ def _work(config: Config, folder: RunFolder) -> Results:
         folder.write_config(config)
         folder.write_notices(results["notices"])
         folder.write_predictions(predictions)
+        folder.write_reports(method.reports)
         folder.write_results(results)
     log.info("The results and predictions are in %s", folder.path)
     return results

@@ -137,7 +137,7 @@ def _callback(node: Config, key: str, run: Assembly, folder: RunFolder) -> Callb
 
 
 def _announce(run: Assembly, folder: RunFolder, trainer: Trainer) -> None:
-    parameters = sum(parameter.numel() for parameter in run.method.parameters())
+    parameters = sum(each.numel() for each in run.method.parameters() if each.requires_grad)
     log.info("The run's folder is %s", folder.path)
     log.info("Training %s parameters on %s.", f"{parameters:,}", describe_hardware(trainer))
     log.info("Samples: %s.", ", ".join(f"{name} {size}" for name, size in run.data.sizes.items()))
@@ -182,7 +182,7 @@ def _conclude(run: Assembly, folder: RunFolder, trainer: Trainer, recorder: Reco
         recorder.save_best(method)
         folder.write_history(history)
         folder.write_predictions(predictions)
-        folder.write_resolved_labels(method.resolved_labels)
+        folder.write_reports(method.reports)
         folder.write_results(results)  # the last file: it marks the run as finished
     return results
 

@@ -21,7 +21,7 @@ FORMAT_VERSION = 2
 # The keys of config.yaml that change no result.
 INCIDENTAL = (
     *("format_version", "run_id", "run_dir", "sweep", "logger", "trust", "optimized_metric"),
-    *("data.num_workers", "data.data_dir"),
+    *("data.num_workers", "data.data_dir", "encoder.cache_dir"),
 )
 _OURS = ("config.yaml", "results.json", "metrics.csv", "curves.png", "checkpoints", "predictions")
 
@@ -112,10 +112,12 @@ class RunFolder:
             rows = (f"{label_row(sample, text)}\n" for sample, text in sorted(predictions.items()))
             write_text(self.path / "predictions" / f"{name}.tsv", "".join(rows))
 
-    def write_resolved_labels(self, files: Mapping[str, Rows | str]) -> None:
+    def write_reports(self, files: Mapping[str, Rows | str | bytes]) -> None:
         for name, content in files.items():
             if isinstance(content, str):
                 write_text(self.path / name, content)
+            elif isinstance(content, bytes):
+                write_bytes(self.path / name, content)
             else:
                 write_csv(self.path / name, content)
 

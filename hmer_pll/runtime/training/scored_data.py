@@ -19,9 +19,19 @@ from hmer_pll.runtime.training.run_folder import RunFolder
 
 # A checkpoint's author does not choose what its reader downloads, or how many processes start.
 _NOT_FROM_A_CHECKPOINT = ("url", "checksum", "num_workers")
-_NAMING_NEW_IMAGES = frozenset({"root", "test_images", "test_labels", "test_candidates"})
+_NAMING_NEW_IMAGES = frozenset(
+    {"root", "test_images", "test_labels", "test_candidates", "test_features"}
+)
 # They suited the run's own files. On others they would leave rows out, or misread them.
-_OF_THE_RUNS_FILES = ("scored_tokens", "test_size", "skip_invalid", "label_format", "ink")
+_OF_THE_RUNS_FILES = (
+    "scored_tokens",
+    "test_size",
+    "skip_invalid",
+    "label_format",
+    "ink",
+    "folds",
+    "fold",
+)
 # Whoever sets these asks for the images as training makes them.
 _AS_IN_TRAINING = frozenset({"height", "ink"})
 
@@ -40,7 +50,7 @@ def scored_data(
     arguments |= _paths_of_its_run(make, arguments, source)
     if named := {key for key in changes.keys() & _NAMING_NEW_IMAGES if changes[key]}:
         arguments = {k: v for k, v in arguments.items() if k not in _OF_THE_RUNS_FILES}
-        if not named <= _settings_of(make):
+        if not (named <= _settings_of(make) or "features" in _settings_of(make)):
             make, arguments = _reading_files(checkpoint["spec"], arguments)
     if unread := sorted(changes.keys() & make.training_only):
         raise InputError(
@@ -48,16 +58,17 @@ def scored_data(
             "and data.test_labels."
         )
     data_dir = config["data_dir"] if "data_dir" in _settings_of(make) else None
-    if data_dir is not None or named & {"root", "test_images"}:
+    if data_dir is not None or named & {"root", "test_images", "test_features"}:
         files = path_arguments(make) - {"data_dir"}
         arguments = {key: value for key, value in arguments.items() if key not in files}
     if data_dir is not None:
         arguments["data_dir"] = data_dir
     elif not Path(arguments.get("data_dir", "")).is_dir():  # trained on another machine
         del arguments["data_dir"]
+    of_rows = "features" in _settings_of(make)
     check_settings(make, changes, "data.")
     data = make(**_with_every_path(arguments | changes, source, bool(named) or bool(data_dir)))
-    if named and not changes.keys() & _AS_IN_TRAINING:
+    if named and not (changes.keys() & _AS_IN_TRAINING or of_rows):
         data.prepare_with(method.predictor(checkpoint.get("calibration")))
     return data
 

@@ -10,9 +10,9 @@ from PIL import Image
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.pll.data import files
-from hmer_pll.pll.data.answers import from_csv
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.files import ImageFiles
+from hmer_pll.pll.data.formats.answers import from_sheet, read_answers
 from hmer_pll.pll.data.images import FilePixels
 from tests.layouts import fingerprint_of, load
 from tests.mutations import mutations
@@ -120,7 +120,7 @@ def test_every_form_gives_the_clean_files_fingerprint(form):
         ("image,cat,dog,fox\na,1,1,\n图,,1,seen", "line 3: its column fox is neither 0 nor 1"),
         ("image,cat,dog\na,✓,✗\n图,✓,✓", "line 2: beside ticks, its cross for dog"),
         (table(ROWS[1:], ROWS[0]), "has no header"),
-        (table([]), "The train set has no rows"),
+        (table([]), "The train split has no rows"),
         (table([(*r, "") for r in ROWS], ("image", "classes", "x")), "Name one of them candidates"),
         (table([(*r, "later") for r in ROWS], ("image", "candidates", "split")), "split is later"),
         ("image,candidates,split\na,cat,train\na,猫,test", "line 3: a has another split on line 2"),
@@ -134,12 +134,15 @@ def test_nothing_is_misread_in_silence(text, cause):
         load(ImageFiles, **OWN)
 
 
+def read(images, faults, **settings):
+    sheet = read_answers(path := Path("sets.csv"), "utf-8", faults)
+    return from_sheet(path, sheet, images, "train", faults, **settings)[0]
+
+
 def answers_in(text, **settings):
     write(text)
     faults = []
-    answers, _ = from_csv(
-        Path("sets.csv"), ["0.png", "1.png"], "train", "utf-8", faults, **settings
-    )
+    answers = read(["0.png", "1.png"], faults, **settings)
     assert faults == []
     return [("|".join(sorted(answer.candidates)), answer.label) for answer in answers]
 
@@ -223,5 +226,5 @@ def test_mutated_files_give_answers_or_an_input_error():
     for text in mutations(list(FORMS.values()), pieces, 1500):
         write(text)
         with suppress(InputError):
-            answered += bool(from_csv(Path("sets.csv"), names, "train", "utf-8", [])[0])
+            answered += bool(read(names, []))
     assert answered > 500

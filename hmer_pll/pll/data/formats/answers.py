@@ -1,16 +1,27 @@
 """What users say of their images: a sheet of candidates in any form, or a folder a class."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
 
 from hmer_pll.core.errors import Fault, InputError
 from hmer_pll.core.io.cells import damage, is_missing, unmarked
 from hmer_pll.core.io.names import NameIndex, split_named
 from hmer_pll.core.io.sheets import IMAGE_COLUMN, Sheet, has_column, read_sheet, read_table
-from hmer_pll.pll.data.class_names import CellError, ClassNames, tidied
-from hmer_pll.pll.data.columns import Columns, columns_of, doubtful_crosses, mark, names_its_answers
+from hmer_pll.pll.data.formats.class_names import CellError, ClassNames, tidied
+from hmer_pll.pll.data.formats.columns import (
+    Columns,
+    columns_of,
+    doubtful_crosses,
+    mark,
+    names_its_answers,
+)
+from hmer_pll.pll.data.images import FOREIGN_LABEL, NO_LABEL
 
 
 @dataclass(slots=True)
@@ -22,7 +33,7 @@ class Answer:
     image: str
     split: str
     label: str = ""
-    candidates: set[str] = field(default_factory=set)
+    candidates: Counter[str] = field(default_factory=Counter)  # with each one's votes
 
     def fault(self, message: str) -> Fault:
         return Fault(self.file, self.line, message)
@@ -47,11 +58,11 @@ def from_folders(folder: Path, images: list[str], split: str, faults: list[Fault
     return answers
 
 
-def from_csv(
+def from_sheet(
     path: Path,
+    sheet: Sheet,
     images: list[str],
     split: str,
-    encoding: str,
     faults: list[Fault],
     known: Iterable[str] = (),
     as_first_release: bool = False,
@@ -62,7 +73,7 @@ def from_csv(
         known: The classes of a model that exists already.
         as_first_release: Read it as release 0.1.0 did, for a run that began with it.
     """
-    sheet, names = _sheet(path, encoding, faults), ClassNames(frozenset(known), as_first_release)
+    names = ClassNames(frozenset(known), as_first_release)
     columns = columns_of(sheet, path, names, as_first_release)
     named = _of_images(path, sheet, columns.image, images, faults)
     given = bool(columns.answers or columns.classes)
@@ -88,7 +99,19 @@ def from_csv(
     return _with_sound_names(merged, names, lists, faults), given
 
 
-def _sheet(path: Path, encoding: str, faults: list[Fault]) -> Sheet:
+def as_tensors(answers: Sequence[Answer], classes: list[str]) -> tuple[Tensor, Tensor | None]:
+    """The labels, and the votes (samples, classes) if there are any."""
+    ids = {name: index for index, name in enumerate(classes)}
+    labels = [ids.get(a.label, FOREIGN_LABEL) if a.label else NO_LABEL for a in answers]
+    votes = np.zeros((len(answers), len(classes)), np.int16)
+    for row, answer in zip(votes, answers, strict=True):
+        for name in answer.candidates.keys() & ids.keys():
+            row[ids[name]] = min(answer.candidates[name], np.iinfo(np.int16).max)
+    given = any(answer.candidates for answer in answers)
+    return torch.tensor(labels, dtype=torch.long), torch.from_numpy(votes) if given else None
+
+
+def read_answers(path: Path, encoding: str, faults: list[Fault]) -> Sheet:
     lines = read_table(path, encoding)
     sheet = read_sheet(path, lines, names_its_answers, faults) or read_sheet(
         path, lines, lambda cells: has_column(cells, IMAGE_COLUMN) and len(cells) > 1, faults
@@ -127,7 +150,7 @@ def _answer(
     usual: str,
     crosses: set[str],
 ) -> Answer:
-    chosen = {name for at in columns.answers for name in names.several(cells[at])}
+    chosen = Counter(name for at in columns.answers for name in set(names.several(cells[at])))
     for name, at in columns.classes.items():
         if cells[at] in crosses:
             raise CellError(f"beside ticks, its cross for {name} may mean yes or no; write 1 or 0")
@@ -135,7 +158,7 @@ def _answer(
             problem = f"its column {name} is neither 0 nor 1; if that is no class, name it notes"
             raise CellError(damage(cells[at]) or problem)
         if marked:
-            chosen.add(name)
+            chosen[name] += 1
     label, split = ("" if at is None else cells[at] for at in (columns.label, columns.split))
     if (own := split_named(split) if split and not is_missing(split) else usual) is None:
         raise CellError(f"its split is {split}, not train, val or test")
@@ -143,7 +166,7 @@ def _answer(
 
 
 def _merged(image: str, rows: list[Answer], faults: list[Fault]) -> Answer | None:
-    """The union of the labellers' answers."""
+    """All the labellers' answers."""
     first = rows[0]
     for row in rows[1:]:
         labels = {first.label, row.label} - {""}
@@ -152,7 +175,7 @@ def _merged(image: str, rows: list[Answer], faults: list[Fault]) -> Answer | Non
             faults.append(row.fault(f"{row.image} has another {differing} on line {first.line}"))
             return None
         first.label = first.label or row.label
-        first.candidates |= row.candidates
+        first.candidates += row.candidates
     first.image = image
     return first
 
@@ -177,7 +200,7 @@ def _with_sound_names(
     problems = dict(names.doubtful(candidates, truths, lists))
     sound = []
     for answer in answers:
-        said = answer.candidates | ({answer.label} if labels else set())
+        said = answer.candidates.keys() | ({answer.label} if labels else set())
         if doubtful := sorted(said & problems.keys()):
             faults.append(answer.fault(problems[doubtful[0]]))
         else:

@@ -8,7 +8,7 @@ from pathlib import Path
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.cells import damage, is_missing, unmarked
 from hmer_pll.core.io.sheets import IMAGE_COLUMN, Sheet, find_column, has_column, plain
-from hmer_pll.pll.data.class_names import ClassNames
+from hmer_pll.pll.data.formats.class_names import ClassNames
 
 _CANDIDATES = (
     ("candidates", "candidate", "candidatelabels", "candidateset"),
@@ -43,6 +43,14 @@ class Columns:
 
 def names_its_answers(cells: list[str]) -> bool:
     return has_column(cells, IMAGE_COLUMN) and has_column(cells, _CANDIDATES + _LABEL)
+
+
+def is_answer(title: str) -> bool:
+    """In a table of features, whether this column is none of them."""
+    titled = has_column([title], (*_CANDIDATES, *_LABEL, *_SPLIT, ("target",)))
+    return titled or bool(
+        _OF_A_PERSON.fullmatch(title.casefold()) or _NUMBERED_ANSWER.fullmatch(plain(title))
+    )
 
 
 def columns_of(sheet: Sheet, path: Path, names: ClassNames, as_first_release: bool) -> Columns:

@@ -1,0 +1,1 @@
+"""Reading answers and tables in the forms that users keep them in."""

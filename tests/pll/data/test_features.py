@@ -1,0 +1,129 @@
+"""Tables of numbers as people keep them: each is read as a clean one, or its fault is named."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import io, sparse
+
+from hmer_pll.core.errors import InputError
+from hmer_pll.pll.data.features import FeatureFiles
+
+ROWS = np.arange(14.0).reshape(7, 2) ** 2 / 4
+LABELS = np.arange(7) % 3
+TRUE = np.eye(3, dtype=int)[LABELS]
+SETS = TRUE | np.roll(TRUE, 1, axis=1) * (np.arange(7)[:, None] < 4)
+CELLS = ["|".join(map(str, np.flatnonzero(row))) for row in SETS]
+
+
+def loaded(features, **settings):
+    data = FeatureFiles(features=features, val_fraction=0, **settings)
+    data.load()
+    return data
+
+
+def assert_clean(data):
+    np.testing.assert_array_equal(data.sets["train"].features, ROWS)
+    np.testing.assert_array_equal(data.candidates_of("train"), SETS)
+
+
+def write_csv(header="a,b,candidates", row="{a},{b},{cell}", rows=ROWS, cells=CELLS, name="t.csv"):
+    pairs = enumerate(zip(rows, cells, strict=True))
+    lines = [row.format(n=n, a=a, b=b, cell=cell) for n, ((a, b), cell) in pairs]
+    Path(name).write_text("\n".join([header, *lines]))
+    return name
+
+
+@pytest.mark.parametrize(
+    "turned", [(), ("data",), ("target", "partial_target"), ("data", "target")]
+)
+def test_a_mat_file_either_way_round(turned):
+    arrays = {"data": ROWS, "target": TRUE.T, "partial_target": sparse.csc_matrix(SETS.T * 1.0)}
+    io.savemat("t.mat", {key: array.T if key in turned else array for key, array in arrays.items()})
+    data = loaded("t.mat")
+    assert_clean(data)
+    assert data.sets["train"].labels.tolist() == LABELS.tolist()
+    assert data.spec["classes"] == ["1", "2", "3"]  # as MATLAB counts
+
+
+def test_numpys_files():
+    np.savez("t.npz", X=ROWS, candidates=SETS.astype(bool))
+    np.save("x.npy", ROWS)
+    np.save("s.npy", SETS)
+    np.savetxt("x.txt", ROWS)
+    assert_clean(loaded("t.npz"))
+    assert_clean(loaded("x.npy", candidates="s.npy"))
+    assert_clean(loaded("x.txt", candidates="s.npy"))
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("a,b,candidates", "{a},{b},{cell}"),
+        (",a,b,candidates", "{n},{a},{b},{cell}"),  # pandas numbers its rows
+        ("Candidates\tname\ta\tb", "{cell}\tr{n}\t{a}\t{b}"),
+    ],
+)
+def test_a_sheet(header, row):
+    assert_clean(loaded(write_csv(header, row)))
+
+
+def test_semicolons_and_decimal_commas():
+    path = Path(write_csv("a;b;candidates", "{a};{b};{cell}"))
+    path.write_text(path.read_text().replace(".", ","))
+    assert_clean(loaded(path))
+
+
+def test_candidates_of_their_own_file_are_matched_by_name():
+    write_csv("name,a,b", "r{n},{a},{b}")
+    lines = [f"r{n},{cell}" for n, cell in enumerate(CELLS)]
+    Path("s.csv").write_text("\n".join(["name,candidates", *lines[::-1]]))
+    assert_clean(loaded("t.csv", candidates="s.csv"))
+
+
+def test_a_test_table_is_read_by_its_titles():
+    write_csv("b,a,label", "{b},{a},{cell}", cells=LABELS, name="test.csv")
+    data = loaded(write_csv(), test_features="test.csv")
+    np.testing.assert_array_equal(data.sets["test"].features, ROWS)
+
+
+@pytest.mark.parametrize("bad", ["nan", "", "inf", "1e39", "high"])
+def test_a_feature_that_is_no_number_is_named(bad):
+    rows = ROWS.astype(object)
+    rows[2, 1] = bad
+    with pytest.raises(InputError, match=r"4.*row_3 has no finite number as its feature b"):
+        loaded(write_csv(rows=rows))
+    assert loaded("t.csv", skip_invalid=True).sizes == {"train": 6}
+
+
+def test_a_row_with_no_candidates_is_named():
+    np.savez("t.npz", X=ROWS, candidates=SETS * (np.arange(7) != 4)[:, None], y=LABELS)
+    with pytest.raises(InputError, match="row_5 has no candidates"):
+        loaded("t.npz")
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ({"X": ROWS, "candidates": SETS[:5]}, "same number of samples"),
+        ({"X": ROWS, "candidates": SETS * 0.5}, "a 0 or 1"),
+        ({"X": ROWS, "candidates": SETS, "y": LABELS + 1}, "true label 3"),
+        ({"rows": ROWS, "sets": SETS}, "has the arrays rows, sets"),
+        ({"X": np.array([{}]), "candidates": SETS}, "Python objects"),
+    ],
+)
+def test_arrays_that_do_not_fit(arrays, cause):
+    np.savez("t.npz", **arrays)
+    with pytest.raises(InputError, match=cause):
+        loaded("t.npz")
+
+
+def test_each_row_is_tested_in_one_fold_and_scaled_by_the_others():
+    folds = [loaded(write_csv(), folds=3, fold=fold) for fold in range(3)]
+    assert (
+        sorted(n for data in folds for n in data.sets["test"].names)
+        == loaded("t.csv").sets["train"].names
+    )
+    for data in folds:
+        assert not set(data.sets["train"].names) & set(data.sets["test"].names)
+        assert data.spec["mean"] == pytest.approx(data.sets["train"].features.mean(dim=0).tolist())
