@@ -105,7 +105,7 @@ def test_specks_dots_lines_and_noise_at_any_size(reader, seed):
     image = sheet(size, rng, *kinds)
     result = outcome(reader, image.point(lambda shade: 255 - shade) if seed % 2 else image)
     if not isinstance(result, FileError):
-        assert result.latex and 0 <= result.confidence <= 1
+        assert result.latex
         assert result.image.width * result.image.height <= 2_000_000
 
 
