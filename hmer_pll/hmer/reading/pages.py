@@ -42,21 +42,27 @@ def _writing_on(picture: Image.Image, ink: Image.Image) -> Writing | None:
     """Without what would pass for a line, or would hold the lines together."""
     shades = np.asarray(ink, np.float32)
     # The strongest strokes set the scale, or on squared paper the grid would.
-    strength = np.quantile(shades[shades >= 0.6 * shades.max()], 0.75)
+    strength = np.quantile(shades[shades >= 0.6 * shades.max()], 0.3)
     shades = np.minimum(shades / max(float(strength), 1), 1)
     if not (mask := shades > 0.5).any():
         return None
     pen = pen_width(mask)
-    return writing_in(without_margins(shades * ~_sheets_edges(picture, ink.size, pen), pen))
+    edges, desk = _around_the_sheet(picture, ink.size, pen)
+    grain = desk & (shades < 0.9)  # writing in a deep shadow is stronger
+    return writing_in(without_margins(shades * ~(edges | grain), pen))
 
 
-def _sheets_edges(picture: Image.Image, size: tuple[int, int], pen: float) -> NDArray[np.bool_]:
-    """Where the paper itself changes at a step. In a close crop, only thick writing would."""
+def _around_the_sheet(
+    picture: Image.Image, size: tuple[int, int], pen: float
+) -> list[NDArray[np.bool_]]:
+    """Where the paper itself changes at a step, and where it is dark."""
     columns, rows = (math.ceil(side / (3 * pen)) for side in size)
     samples = np.asarray(picture.resize((columns, rows), Image.Resampling.NEAREST))
-    steps = ndimage.morphological_gradient(ndimage.median_filter(samples, 9), 3) > _SHEETS_EDGE
-    near = ndimage.maximum_filter(steps, 7) & (min(columns, rows) >= _WHOLE_SHEET)
-    return np.asarray(Image.fromarray(near).resize(size, Image.Resampling.NEAREST))
+    paper = ndimage.median_filter(samples, 9)
+    steps = ndimage.maximum_filter(ndimage.morphological_gradient(paper, 3) > _SHEETS_EDGE, 7)
+    is_whole = min(columns, rows) >= _WHOLE_SHEET  # in a close crop, thick writing makes steps
+    masks = (Image.fromarray(mask & is_whole) for mask in (steps, paper < paper.max() / 2))
+    return [np.asarray(mask.resize(size, Image.Resampling.NEAREST)) for mask in masks]
 
 
 class Page:
@@ -79,7 +85,10 @@ class Page:
         """From the top down."""
         if len(self.marks.lines(lambda *_: False)) > _MOST_ROWS:
             raise ImageError(f"has more than {_MOST_ROWS} rows; crop it to a part of the page")
-        if len(lines := self.marks.lines(self._is_part_of)) == 1:
+        # A crop may show the tips of the lines above and below it.
+        top, bottom = (self.boxes[..., 0] + self.writing.corner[1]).T
+        whole = (top > 0) & (bottom < self.ink.height)
+        if len(lines := [n for n in self.marks.lines(self._is_part_of) if whole[n].any()]) <= 1:
             return [self.reader.crop(self.picture, self.as_is)]  # just as any picture is
         crops = []
         for line in lines:

@@ -42,7 +42,8 @@ class Marks:
         self.down = np.maximum(top[:, None] - bottom, top - bottom[:, None])
         tips = _TIPS * self.height
         self.beside = (self.down + tips + tips[:, None] < 0) & (self.across < _BESIDE)
-        self.is_bar = (self.width > 0.5) & (self.height < 0.15 + 0.25 * self.width)
+        flat = np.minimum(0.15 + self.width / 4, 0.45 + self.width / 12)  # a long root is higher
+        self.is_bar = (self.width > 0.5) & (self.height < flat)
 
     def lines(self, is_part_of: Callable[[Chosen, Chosen], bool]) -> list[Chosen]:
         """From the top down. `is_part_of` is asked about a row and a neighbour that is close."""
