@@ -34,11 +34,14 @@ _OPERATORS = _table(
     "int ∫ iint ∬ iiint ∭ oint ∮"
 ) | {"-": "−", "*": "∗", "'": "′"}
 _ABOVE = _table(
-    "overline ‾ bar ¯ hat ^ widehat ^ tilde ~ widetilde ~ vec → dot ˙ ddot ¨ check ˇ breve ˘ "
+    "bar ¯ hat ^ widehat ^ tilde ~ widetilde ~ vec → dot ˙ ddot ¨ check ˇ breve ˘ "
     "acute ´ grave ` overrightarrow → overleftarrow ← overleftrightarrow ↔ overbrace ⏞"
 )
 # ruff: enable[RUF001]
-_BELOW = _table("underline _ underbrace ⏟")
+_BELOW = _table("underbrace ⏟")
+_AROUND = _table(
+    "overline top underline bottom textcircled circle boxed box cancel updiagonalstrike"
+)
 _ARROWS = _table("xrightarrow → xleftarrow ← xlongequal =")
 _OPENING = _table("{ { langle ⟨ lfloor ⌊ lceil ⌈ | ‖") | {sign: sign for sign in "([|"}
 _CLOSING = _table("} } rangle ⟩ rfloor ⌋ rceil ⌉ | ‖") | {sign: sign for sign in ")]|"}
@@ -164,6 +167,8 @@ def _command(token: str, option: str, first: str, second: str = "") -> str:
         return _tag("mover", first, _tag("mo", _ABOVE[token]), accent="true")
     if token in _BELOW:
         return _tag("munder", first, _tag("mo", _BELOW[token]), accentunder="true")
+    if token in _AROUND:
+        return _tag("menclose", first, notation=_AROUND[token])
     if token in _ARROWS:
         return _tag("munderover", _tag("mo", _ARROWS[token]), option or _tag("mrow"), first)
     match token[1:]:
@@ -177,9 +182,6 @@ def _command(token: str, option: str, first: str, second: str = "") -> str:
             return _tag("mover", second, first)
         case "underset":
             return _tag("munder", second, first)
-        case "textcircled" | "boxed" | "cancel" as name:
-            shapes = {"textcircled": "circle", "boxed": "box", "cancel": "updiagonalstrike"}
-            return _tag("menclose", first, notation=shapes[name])
     return first if token in _ALPHABETS else _tag("mrow", _symbol(token), first, second)
 
 

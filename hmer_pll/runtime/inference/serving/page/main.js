@@ -66,7 +66,7 @@ async function refresh(pause = 0) {
   shapeSheet(file ? null : drawing?.size);
   byId("pad").toggleAttribute("hidden", Boolean(file));
   photo.hidden = true;
-  byId("invitation").hidden = Boolean(drawing || file);
+  byId("invitation").hidden = byId("limits").hidden = Boolean(drawing || file);
   byId("undo").disabled = !earlier.length;
   byId("clear").disabled = !drawing && !file;
   byId("clear").textContent = file ? "Remove" : "Clear";
