@@ -1,8 +1,18 @@
-"""Tiny CANs that come to an end. A network that was trained for one epoch writes on for ever."""
+"""Tiny readers that come to an end. A CAN that was trained for one epoch writes on for ever."""
 
+import io
+import threading
+from itertools import product
+
+import numpy as np
 import torch
+from PIL import Image
 
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
+from hmer_pll.hmer.data.formats.picture import with_light_ink
+from hmer_pll.hmer.reading.preprocessing.cropping import label_marks
+from hmer_pll.hmer.reading.preprocessing.geometry import stretched_over
+from hmer_pll.hmer.reading.verdict import NO_INK, ImageError, Located, Maps, Rival, Verdict
 from tests.helpers import ROOT
 
 STORED_CAN = ROOT / "tests/stored/format_1/can/checkpoints/best.ckpt"
@@ -27,3 +37,49 @@ def set_on(path, **logits):
     stored["state_dict"][f"{_OUTPUT}.bias"] = torch.tensor(bias)
     save_checkpoint(stored, path)
     return path
+
+
+class Counting:
+    """A reader with no network. It reads a digit for each mark, from 1 up, and doubts the second.
+
+    While `go` is clear, a reading waits. `busy` says that one has begun.
+    """
+
+    vocabulary = ("eos", "sos", *"123456789", "x", "<b>")
+    max_tokens = 9
+
+    def __init__(self):
+        self.go, self.busy = threading.Event(), threading.Event()
+        self.go.set()
+
+    def crop(self, picture, as_is=False):
+        if not np.ptp(picture):
+            raise ImageError(NO_INK)
+        return stretched_over(picture, np.asarray(with_light_ink(picture)))
+
+    def read(self, images, beam=5, top=1):
+        self.busy.set()
+        assert self.go.wait(60)
+        return [self._verdict(pixels) for pixels in images]
+
+    def maps(self, pixels, tokens):
+        return Maps([], {}, 1.0)
+
+    def _verdict(self, pixels):
+        middles = sorted(label_marks(pixels > 127)[1].mean(axis=1)[:9, ::-1].tolist())
+        ids = list(range(2, 2 + len(middles)))
+        scores = np.log([0.5 if n == 1 else 0.999 for n in range(len(ids))] + [1])
+        symbols = [Located(n, x, y) for n, (x, y) in enumerate(middles)]
+        rivals = [Rival([*ids[:-1], 11], 0.3 * np.exp(scores.sum())), Rival([12], 1e-4)]
+        return Verdict(ids, np.exp(scores.sum()), 0.0, 1.0, scores.tolist(), symbols, rivals)
+
+
+def marks(count, rows=1, kind="PNG"):
+    """The bytes of a picture with so many strokes in each row. The first is centred on (42, 50)."""
+    image = Image.new("L", (400, 100 * rows), 255)
+    for row, column in product(range(rows), range(count)):
+        left, top = 40 + 35 * column, 30 + 100 * row
+        image.paste(0, (left, top, left + 4, top + 40))
+    content = io.BytesIO()
+    image.save(content, kind)
+    return content.getvalue()

@@ -8,7 +8,6 @@ import torch
 
 from hmer_pll.hmer.models.pointer.decoder import spots
 from hmer_pll.hmer.models.pointer.losses import forced_steps, scope_table
-from hmer_pll.hmer.reading.pointer import search as searching
 from hmer_pll.hmer.reading.pointer.predictor import reader_of
 from hmer_pll.hmer.reading.pointer.search import search
 from tests.strokes import tiny_pointer
@@ -60,10 +59,9 @@ def test_an_image_is_read_alike_in_any_batch(reader):
         np.testing.assert_allclose(together.places, alone.places, atol=1e-3)
 
 
-def test_a_wide_beam_finds_every_valid_reading_in_order(reader, monkeypatch):
-    monkeypatch.setattr(searching, "HOPELESS", 100)
+def test_a_wide_beam_finds_every_valid_reading_in_order(reader):
     views = [reader.engine.encode(image(*size)) for size in ((20, 50), (24, 60))]
-    (found,) = search(reader.engine, [views], reader.syntax, 500, 3)
+    (found,) = search(reader.engine, [views], reader.syntax, 500, 3, hopeless=100)
     valid = [list(row) for n in (1, 2, 3) for row in product(ids("a b"), repeat=n)]
     followed = search(reader.engine, [views] * len(valid), reader.syntax, 1, 3, valid)
     ranked = sorted((one for (one,) in followed), key=lambda one: -sum(one.log_probabilities))

@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
 
-from hmer_pll.hmer.reading.confidence import UNCALIBRATED, confidences, fit_weights
-from hmer_pll.hmer.reading.verdict import Verdict
+from hmer_pll.hmer.reading.confidence import (
+    UNCALIBRATED,
+    confidences,
+    fit_weights,
+    rival_confidences,
+    symbol_confidences,
+)
+from hmer_pll.hmer.reading.verdict import Located, Rival, Verdict
 
 
 def verdicts(chances):
@@ -26,3 +32,17 @@ def test_a_few_readings_of_one_kind_do_not_make_it_certain(right):
     few = verdicts([0.5] * 3)
     (confidence, *_) = confidences(few, fit_weights(few, [right] * 3))
     assert 0.5 < (confidence if right else 1 - confidence) < 0.99
+
+
+def test_a_doubt_about_a_script_falls_on_its_symbol():
+    """Of x ^ { 2 } y."""
+    scores = np.log([0.9, 0.5, 1, 0.8, 1, 0.7, 0.1])
+    symbols = [Located(position, 0, 0) for position in (0, 3, 5)]
+    verdict = Verdict([2] * 6, 0.0252, 0, 0, scores, symbols)
+    assert symbol_confidences(verdict) == pytest.approx([0.9, 0.4, 0.7])
+
+
+@pytest.mark.parametrize(("confidence", "expected"), [(0.8, [0.1, 0.05]), (0.06, [0.02, 0.01])])
+def test_rivals_share_what_is_left_and_stay_below_the_reading(confidence, expected):
+    verdict = Verdict([2], 0.6, 0, 0, rivals=[Rival([3], 0.2), Rival([4], 0.1)])
+    assert rival_confidences(verdict, confidence) == pytest.approx(expected)

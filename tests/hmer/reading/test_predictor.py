@@ -10,9 +10,14 @@ from hmer_pll import predict
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io.images import ImageFile, InMemory
 from hmer_pll.hmer.reading.can import reader
-from hmer_pll.hmer.reading.can.predictor import CanPredictor
-from tests.helpers import EXAMPLE, drawn
+from hmer_pll.hmer.reading.can.predictor import can_predictor
+from tests.helpers import EXAMPLE, EXAMPLE_TOKENS, drawn
 from tests.readers import STORED_CAN, set_on
+
+
+@pytest.fixture(scope="module")
+def bundled():
+    return hmer_pll.load()
 
 
 @pytest.mark.parametrize("beam", [1, 5])
@@ -32,9 +37,9 @@ def test_a_reading_that_was_cut_short_is_a_fault(run, beam):
 
 @pytest.mark.parametrize("shape", [(9, 180), (3, 40), (2, 300)])
 @pytest.mark.parametrize("margin", [4, 150])
-def test_a_lone_minus_sign(shape, margin):
+def test_a_lone_minus_sign(bundled, shape, margin):
     bar = np.pad(np.zeros(shape, np.uint8), margin, constant_values=255)
-    assert hmer_pll.load()(bar).tokens == ["-"]
+    assert bundled(bar).tokens == ["-"]
 
 
 def test_only_a_blank_photo_is_refused(real_data):
@@ -54,9 +59,7 @@ def test_a_picture_of_zeros_and_ones_is_as_one_in_black_and_white(kind):
 
 
 def test_a_common_height_does_not_enlarge_a_strip_before_it_is_refused(monkeypatch):
-    stored = hmer_pll.load(STORED_CAN).reader
-    predictor = CanPredictor(replace(stored, spec=stored.spec | {"height": 1024}))
-    predictor.as_is = True
+    predictor = can_predictor(replace(hmer_pll.load(STORED_CAN).reader, height=1024))
     resize = Image.Image.resize
 
     def watched(image, size, *arguments):
@@ -69,13 +72,62 @@ def test_a_common_height_does_not_enlarge_a_strip_before_it_is_refused(monkeypat
 
 
 def test_a_wide_image_and_a_tall_one_do_not_pad_each_other(monkeypatch):
-    encode_each, batches = reader.encode_each, []
+    batch_of, batches = reader.batch_of, []
 
-    def watched(network, images):
+    def watched(images):
         batches.append(len(images))
-        return encode_each(network, images)
+        return batch_of(images)
 
-    monkeypatch.setattr(reader, "encode_each", watched)
+    monkeypatch.setattr(reader, "batch_of", watched)
     shapes = [(20, 3000), (20, 2000), (3000, 20)]
     assert len(hmer_pll.load(STORED_CAN).reader.read([np.zeros(s, np.uint8) for s in shapes])) == 3
     assert batches[:2] == [2, 1]
+
+
+# Of the example's x, its exponent, its c and its last a.
+PLACES = {0: (152, 205), 12: (557, 110), 17: (748, 160), 22: (530, 285)}
+
+
+@pytest.mark.parametrize(("zoom", "angle"), [(1, 0), (0.5, 7), (3.5, 0)])
+def test_each_symbol_has_its_place_in_the_users_picture(bundled, zoom, angle):
+    photo = Image.open(EXAMPLE).convert("L")
+    photo = photo.resize((round(900 * zoom), round(420 * zoom)), Image.BICUBIC)
+    found = bundled(photo.rotate(angle, Image.BICUBIC, fillcolor=190))
+    inked = [token for token in EXAMPLE_TOKENS.split() if token not in "{}^"]
+    assert [symbol.token for symbol in found.symbols] == inked
+    assert [found.tokens[symbol.position] for symbol in found.symbols] == inked
+    at = {symbol.position: complex(*symbol.at) / zoom for symbol in found.symbols}
+    middle, turn = complex(450, 210), np.exp(-1j * np.radians(angle))
+    for position, place in PLACES.items():
+        assert abs(middle + turn * (complex(*place) - middle) - at[position]) < 25
+
+
+def test_cans_symbol_is_where_it_attends(monkeypatch):
+    predictor = hmer_pll.load(set_on(Path("x.ckpt"), eos=0, x=-9)).configured(as_is=True)
+    engine, force = predictor.reader.engine, predictor.reader.engine.force
+
+    def attending(*arguments):
+        logits, attention = force(*arguments)
+        attention[...] = 0
+        attention[..., 1, 3:5] = 0.5
+        return logits, attention
+
+    monkeypatch.setattr(engine, "force", attending)
+    (symbol,) = predictor(EXAMPLE).symbols
+    cell = engine.stride / predictor.reader.scale
+    assert symbol.at == pytest.approx((4 * cell, 1.5 * cell), abs=0.1)
+
+
+@pytest.mark.parametrize("design", ["pointer", "can"])
+def test_alternatives_differ_and_leave_the_first_reading_as_it_is(bundled, design):
+    logits = {"eos": 3, "x": 0, "y": -1, "n": -2}
+    predictor = bundled if design == "pointer" else hmer_pll.load(set_on(Path("c.ckpt"), **logits))
+    image = drawn(1)[0].pixels
+    plain, found = predictor(image), predictor.configured(top=3)(image)
+    assert replace(found, alternatives=[]) == plain
+    assert found.alternatives[0] == (plain.tokens, plain.latex, plain.confidence)
+    assert len({alternative.latex for alternative in found.alternatives}) == 3
+    chances = [alternative.confidence for alternative in found.alternatives]
+    assert chances == sorted(chances, reverse=True) and sum(chances) <= 1 + 1e-6
+    if design == "can":
+        assert [alternative.latex for alternative in found.alternatives] == ["x", "y", "n"]

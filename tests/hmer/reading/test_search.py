@@ -1,14 +1,16 @@
 from functools import partial
 from itertools import accumulate, product
 
+import numpy as np
 import pytest
 import torch
 
 from hmer_pll.hmer.data.vocabulary import EOS, SOS, Vocabulary
-from hmer_pll.hmer.decoding import encode_each
+from hmer_pll.hmer.decoding import encode_each, greedy_decode
+from hmer_pll.hmer.models.engine import TorchEngine
 from hmer_pll.hmer.models.network import both_ways
 from hmer_pll.hmer.models.two_way import TwoWayDecoder
-from hmer_pll.hmer.reading.can import search
+from hmer_pll.hmer.reading.can.engine import batch_of
 from hmer_pll.hmer.reading.can.rescoring import rescore
 from hmer_pll.hmer.reading.can.search import beam_search
 from tests.helpers import tiny_network
@@ -22,6 +24,12 @@ def network_and_images(**parts):
     network = tiny_network(len(VOCABULARY), **parts).eval().requires_grad_(False)
     network.decoder.output.weight *= 8
     return network, [torch.rand(1, *size) for size in ((40, 90), (70, 33), (20, 20))]
+
+
+def searched(network, images, *arguments):
+    engine = TorchEngine(network)
+    batch = batch_of([engine.encode(image[0].numpy()) for image in images])
+    return beam_search(engine, batch, VOCABULARY, *arguments)
 
 
 def balanced(ids):
@@ -43,13 +51,12 @@ def stepwise(network, image, ids, shift=0):
     ("parts", "backwards"),
     [({}, False), ({"decoder": two_way}, False), ({"decoder": two_way}, True)],
 )
-def test_a_wide_beam_ranks_all_balanced_readings(parts, backwards, monkeypatch):
-    monkeypatch.setattr(search, "_HOPELESS", 1e6)
+def test_a_wide_beam_ranks_all_balanced_readings(parts, backwards):
     network, images = network_and_images(**parts)
     network.decoder.output.bias[[EOS, 2, 3]] += torch.tensor([30.0, 15, 15])  # so that it ends
     every = [list(ids) for n in range(4) for ids in product(range(2, 6), repeat=n) if balanced(ids)]
     every = [ids for ids in every if {2, 3} & set(ids)]
-    found = beam_search(network, encode_each(network, images), VOCABULARY, 200, 3, backwards)
+    found = searched(network, images, 200, 3, backwards, 1e6)
     order, shift = (-1, len(VOCABULARY)) if backwards else (1, 0)
     for image, readings in zip(images, found, strict=True):
         assert readings == sorted(every, key=lambda r: -stepwise(network, image, r[::order], shift))
@@ -58,9 +65,9 @@ def test_a_wide_beam_ranks_all_balanced_readings(parts, backwards, monkeypatch):
 def test_a_narrow_beam_is_the_same_in_any_batch():
     network, images = network_and_images()
     network.decoder.output.bias[[EOS, 2, 3]] += torch.tensor([30.0, 15, 15])
-    together = beam_search(network, encode_each(network, images), VOCABULARY, 3, 20)
+    together = searched(network, images, 3, 20)
     for image, readings in zip(images, together, strict=True):
-        assert [readings] == beam_search(network, encode_each(network, [image]), VOCABULARY, 3, 20)
+        assert [readings] == searched(network, [image], 3, 20)
         assert readings and all(map(balanced, readings))
 
 
@@ -68,28 +75,38 @@ def test_the_beginning_of_a_reading_that_passes_the_limit_is_no_reading():
     network, images = network_and_images()
     network.decoder.output.weight *= 0
     network.decoder.output.bias[:] = torch.tensor([-4.0, -9, 0, -9, -9, -9])
-    assert beam_search(network, encode_each(network, images), VOCABULARY, 3, 7) == [[], [], []]
+    assert searched(network, images, 3, 7) == [[], [], []]
 
 
-def test_teacher_forcing_in_a_batch_is_the_mean_of_both_directions_step_by_step():
-    network, images = network_and_images(decoder=two_way)
-    readings = [[2], [4, 3, 5, 2], []]
-    counted = torch.tensor(VOCABULARY.counted())
-    evidence = rescore(network, encode_each(network, images), readings, counted)
+def test_a_beam_of_one_is_the_greedy_decoding_that_a_run_scores():
+    network, images = network_and_images()
+    network.decoder.output.bias[[EOS, SOS]] -= 50
+    network.decoder.embedding.weight[2:] = network.decoder.from_embedding.weight.pinverse() @ (
+        20 * network.decoder.output.weight[EOS]
+    )
+    network.decoder.output.bias[[2, 3]] += 10
+    scored = [[reading.ids] for reading in greedy_decode(network, images, 9)]
+    assert searched(network, images, 1, 9) == scored
+
+
+def test_rescoring_is_the_mean_of_both_directions_step_by_step():
+    network, (image, *_) = network_and_images(decoder=two_way)
+    engine, readings = TorchEngine(network), [[2], [4, 3, 5, 2], []]
+    counted = np.array(VOCABULARY.counted())
+    found = rescore(engine, engine.encode(image[0].numpy()), readings, counted)
     expected = [
         (stepwise(network, image, ids) + stepwise(network, image, ids[::-1], len(VOCABULARY))) / 2
-        for image, ids in zip(images, readings, strict=True)
+        for ids in readings
     ]
-    assert evidence.log_probability.tolist() == pytest.approx(expected, abs=1e-4)
+    assert [one.log_probabilities.sum() for one in found] == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_reading_that_the_heads_counted_has_no_miscount():
-    network, images = network_and_images()
-    encoded = encode_each(network, images[:1]).select(torch.tensor([0, 0]))
-    encoded = encoded._replace(head_counts=torch.tensor([0.0, 0, 2, 1, 0, 0]).expand(1, 2, 6))
-    counted = torch.tensor(VOCABULARY.counted())
-    miscount = rescore(network, encoded, [[2, 4, 3, 5, 2], [2, 3]], counted).miscount
-    assert miscount.tolist() == pytest.approx([0, 1 - 0.6931], abs=1e-3)
+    network, (image, *_) = network_and_images()
+    engine, counts = TorchEngine(network), np.float32([0, 0, 2, 1, 0, 0])
+    encoded = engine.encode(image[0].numpy())._replace(counting=counts[:, None, None])
+    found = rescore(engine, encoded, [[2, 4, 3, 5, 2], [2, 3]], np.array(VOCABULARY.counted()))
+    assert [one.miscount for one in found] == pytest.approx([0, 1 - 0.6931], abs=1e-3)
 
 
 def test_reversing_leaves_eos_and_the_padding_at_the_end():

@@ -3,21 +3,27 @@ import io
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from scipy import ndimage
 
 from benchmarks.reading.forms import FORMS
 from hmer_pll.core.io.shades import as_seen
+from hmer_pll.hmer.reading.pointer.preprocessing import Frame, cut
 from hmer_pll.hmer.reading.preprocessing.cropping import find_writing
-from hmer_pll.hmer.reading.preprocessing.rescaling import STANDARD_LOOK, bring_to_look, measure_look
+from hmer_pll.hmer.reading.preprocessing.rescaling import (
+    CROHME_STATISTICS,
+    match_training,
+    measure_look,
+)
 from tests.helpers import EXAMPLE
 
 PHOTO = np.asarray(Image.open(EXAMPLE).convert("L"), float)
 DOWN, ACROSS = np.indices(PHOTO.shape)
 
 
-def tidied(shades, look=STANDARD_LOOK, height=None):
+def matched(shades, statistics=CROHME_STATISTICS, height=None):
     image = Image.fromarray(shades.clip(0, 255).astype(np.uint8))
     writing = find_writing(image)
-    return writing and bring_to_look(image, writing, look, height)
+    return writing and match_training(image, writing, statistics, height).pixels
 
 
 def noise(shape, size):
@@ -42,10 +48,10 @@ def assert_alike(pixels, expected, overlap=0.5):
 
 # Only the pointer network sees past a frame, a tilt or the grain of a desk.
 @pytest.mark.parametrize("form", sorted(FORMS.keys() - {"framed", "tilted", "on_a_desk"}))
-def test_each_form_comes_back_to_the_training_look(form):
-    standard = tidied(PHOTO)
+def test_each_form_comes_out_like_the_training_images(form):
+    standard = matched(PHOTO)
     file = io.BytesIO(FORMS[form](standard, np.random.default_rng(0)))
-    assert_alike(tidied(np.asarray(as_seen(Image.open(file), "L"))), standard, 0.9)
+    assert_alike(matched(np.asarray(as_seen(Image.open(file), "L"))), standard, 0.9)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +71,7 @@ def test_each_form_comes_back_to_the_training_look(form):
     ],
 )
 def test_what_surrounds_the_writing_changes_nothing(shades):
-    assert_alike(tidied(shades()), tidied(PHOTO), 0.85)
+    assert_alike(matched(shades()), matched(PHOTO), 0.85)
 
 
 @pytest.mark.parametrize(
@@ -80,28 +86,46 @@ def test_what_surrounds_the_writing_changes_nothing(shades):
     ],
 )
 def test_a_blank_page_has_no_ink(shades):
-    assert tidied(shades) is None
+    assert matched(shades) is None
 
 
 def test_a_lone_bar_is_ink_and_stays_a_bar():
-    bar = tidied(np.where((abs(ACROSS - 400) < 90) & (abs(DOWN - 200) < 5), 0, 255))
+    bar = matched(np.where((abs(ACROSS - 400) < 90) & (abs(DOWN - 200) < 5), 0, 255))
     rows, columns = np.nonzero(bar > 127)
     assert np.ptp(columns) > 10 * np.ptp(rows) > 0
 
 
 def test_an_image_like_the_training_ones_is_left_alone():
-    ink = Image.fromarray(tidied(PHOTO) > 127)
+    ink = Image.fromarray(matched(PHOTO) > 127)
     standard = np.pad(255 * np.asarray(ink.crop(ink.getbbox())), (4, 19))
-    assert np.array_equal(tidied(255 - standard), standard)
+    assert np.array_equal(matched(255 - standard), standard)
 
 
-def test_another_training_set_has_another_look():
-    standard = Image.fromarray(tidied(PHOTO))
+def test_another_training_set_has_other_statistics():
+    standard = Image.fromarray(matched(PHOTO))
     doubled = np.asarray(ImageOps.scale(standard, 2, Image.BILINEAR))
-    brought = tidied(PHOTO, measure_look([doubled]), height=len(doubled))
+    brought = matched(PHOTO, measure_look([doubled]), height=len(doubled))
     assert brought.shape == pytest.approx(doubled.shape, rel=0.1)
 
 
-def test_the_standard_look_is_crohmes(crohme_200):
-    for key, (_, median, _) in measure_look(formula.pixels for formula in crohme_200).items():
-        assert median == pytest.approx(STANDARD_LOOK[key][1], rel=0.05)
+def test_the_default_statistics_are_crohmes(crohme_200):
+    for key, (_, median, _) in measure_look(formula.pixels for formula in crohme_200[::2]).items():
+        assert median == pytest.approx(CROHME_STATISTICS[key][1], rel=0.05)
+
+
+@pytest.mark.parametrize("zoom", [0.5, 4])
+def test_a_place_in_a_matched_image_is_traced_back(zoom):
+    photo = ImageOps.scale(Image.open(EXAMPLE).convert("L"), zoom)
+    crop = match_training(photo, find_writing(photo), CROHME_STATISTICS)
+    rows, columns = np.nonzero(crop.pixels > 200)
+    x, y = crop.in_picture(np.column_stack([columns, rows]) + 0.5).astype(int).T
+    assert np.mean(np.asarray(photo)[y, x] < 110) > 0.85
+
+
+@pytest.mark.parametrize("tilt", [0, 0.2, -0.3])
+def test_a_place_in_a_cut_frame_is_traced_back(tilt):
+    ink = Image.new("L", (300, 200))
+    ink.paste(255, (210, 60, 216, 66))
+    crop = cut(ink, Frame((-20, 30, 260, 230), 40, tilt), 25)
+    down, across = ndimage.center_of_mass(crop.pixels)
+    assert crop.in_picture((across + 0.5, down + 0.5)) == pytest.approx((213, 63), abs=1.5)

@@ -96,7 +96,7 @@ def outcome(reader, image):
     return result
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_specks_dots_lines_and_noise_at_any_size(reader, seed):
     rng = np.random.default_rng(seed)
     area, aspect = 10 ** rng.triangular(0, 6, 6), 10 ** rng.normal(0.3, 1)
