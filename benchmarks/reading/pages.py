@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
+from rapidfuzz.distance import LCSseq
 
 import hmer_pll
 from benchmarks.reading.forms import tinted_jpeg
@@ -44,26 +45,31 @@ def pages_of(bitmaps: Sequence[Image.Image], count: int) -> Iterator[tuple[Image
 
 
 def score_pages(predictor: Predictor[Any, Any], data_dir: Path, count: int) -> str:
-    """A page with the wrong number of lines counts as misread in every line."""
+    """A formula is right if a line, in its order, has its tokens.
+
+    The strict figure takes every formula for wrong on a page with the wrong number of lines.
+    """
     bitmaps, labels = zip(*SETS["2013"](data_dir), strict=True)
-    counted, right, hinted, used = [], [], [], []
+    counted, right, strict, hinted, used = [], 0, 0, [], []
     for page, chosen in pages_of(bitmaps, count):
         (lines,) = predictor.configured(lines=True).each([page])
-        counted.append(whole := not isinstance(lines, FileError) and len(lines) == len(chosen))
-        right += [whole and tuple(lines[row].tokens) == labels[n] for row, n in enumerate(chosen)]
+        read = [] if isinstance(lines, FileError) else [str(line) for line in lines]
+        truth = [" ".join(labels[n]) for n in chosen]
+        counted.append(len(read) == len(truth))
+        right += LCSseq.similarity(read, truth)
+        strict += counted[-1] and sum(map(str.__eq__, read, truth))
         used += chosen
         if len(counted) % 10 == 0:  # a page as one formula is slow
-            (jumble,) = predictor.each([page])
-            hinted.append(
-                "--lines" in str(jumble if isinstance(jumble, FileError) else jumble.hint)
-            )
+            (whole,) = predictor.each([page])
+            hinted.append("--lines" in str(whole if isinstance(whole, FileError) else whole.hint))
     distinct = sorted(set(used))
-    read = zip(distinct, predictor.each(bitmaps[n] for n in distinct), strict=True)
-    alone = {n: not isinstance(r, FileError) and tuple(r.tokens) == labels[n] for n, r in read}
+    results = zip(distinct, predictor.each(bitmaps[n] for n in distinct), strict=True)
+    alone = {n: str(found) == " ".join(labels[n]) for n, found in results}
     return (
         f"{count} pages of {len(used)} formulas: the right number of lines {np.mean(counted):.3f}, "
-        f"ExpRate {np.mean(right):.3f}, one by one {np.mean([alone[n] for n in used]):.3f}; "
-        f"without --lines, {sum(hinted)} of {len(hinted)} get the hint"
+        f"ExpRate {right / len(used):.3f}, strict {strict / len(used):.3f}, one by one "
+        f"{np.mean([alone[n] for n in used]):.3f}; without --lines, {sum(hinted)} of {len(hinted)} "
+        "get the hint"
     )
 
 

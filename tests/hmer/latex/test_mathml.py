@@ -48,12 +48,12 @@ def test_each_of_the_bundled_readers_tokens_has_a_sign():
 
 def test_any_tokens_give_sound_mathml_that_keeps_every_symbol():
     rng = random.Random(0)
-    words = [*"{}{}^_[]&(x2<", r"\\", r"\frac", r"\sqrt", r"\begin{matrix}", r"\end{matrix}"]
+    words = [*"{}{}^_[]&(z2<", r"\\", r"\frac", r"\sqrt", r"\begin{matrix}", r"\end{matrix}"]
     words += ["<script>", "\x00", r"\sum"]
     for _ in range(2000):
         tokens = rng.choices(words, k=rng.randrange(14))
         root = ElementTree.fromstring(to_mathml(tokens))
         outline(root)
         text = "".join(root.itertext())
-        for symbol in ("x", "2", "<script>"):
+        for symbol in ("z", "2", "<script>"):
             assert text.count(symbol) == tokens.count(symbol), tokens

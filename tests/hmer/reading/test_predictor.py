@@ -85,7 +85,7 @@ def test_a_wide_image_and_a_tall_one_do_not_pad_each_other(monkeypatch):
 
 
 # Of the example's x, its exponent, its c and its last a.
-PLACES = {0: (152, 205), 12: (557, 110), 17: (748, 160), 22: (530, 285)}
+PLACES = {0: (143, 238), 12: (545, 132), 17: (748, 180), 22: (552, 290)}
 
 
 @pytest.mark.parametrize(("zoom", "angle"), [(1, 0), (0.5, 7), (3.5, 0)])
@@ -99,7 +99,7 @@ def test_each_symbol_has_its_place_in_the_users_picture(bundled, zoom, angle):
     at = {symbol.position: complex(*symbol.at) / zoom for symbol in found.symbols}
     middle, turn = complex(450, 210), np.exp(-1j * np.radians(angle))
     for position, place in PLACES.items():
-        assert abs(middle + turn * (complex(*place) - middle) - at[position]) < 25
+        assert abs(middle + turn * (complex(*place) - middle) - at[position]) < 18
 
 
 def test_cans_symbol_is_where_it_attends(monkeypatch):

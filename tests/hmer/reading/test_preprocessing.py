@@ -119,7 +119,9 @@ def test_a_place_in_a_matched_image_is_traced_back(zoom):
     crop = match_training(photo, find_writing(photo), CROHME_STATISTICS)
     rows, columns = np.nonzero(crop.pixels > 200)
     x, y = crop.in_picture(np.column_stack([columns, rows]) + 0.5).astype(int).T
-    assert np.mean(np.asarray(photo)[y, x] < 110) > 0.85
+    shifts = [(0, 0), *(round(6 * zoom) * np.array([(0, 1), (1, 0), (0, -1), (-1, 0)]))]
+    own, *beside = (np.asarray(photo)[y + down, x + right].mean() for down, right in shifts)
+    assert own < min(beside) - 20
 
 
 @pytest.mark.parametrize("tilt", [0, 0.2, -0.3])

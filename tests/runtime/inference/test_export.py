@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -42,6 +43,12 @@ SERVING = (
 )
 
 
+@pytest.fixture(autouse=True)
+def unlogged(monkeypatch):
+    """PyTorch records each step of a trace if this logger has a handler, as pytest gives it."""
+    monkeypatch.setattr(logging.getLogger("torch.__trace"), "addHandler", lambda _: None)
+
+
 def bare(kept, how, *arguments):
     return [sys.executable, "-c", BARE, f"{LIGHT} {kept}", how, *map(str, arguments)]
 
@@ -55,8 +62,10 @@ def assert_alike(exported, original):
     elif isinstance(original, list | tuple):
         for pair in zip(exported, original, strict=True):
             assert_alike(*pair)
-    else:
+    elif isinstance(original, float):
         assert exported == pytest.approx(original, rel=0.01, abs=1e-3)
+    else:
+        assert exported == original
 
 
 def test_the_bundled_reader_is_run_predicted_and_served_without_pytorch(run):

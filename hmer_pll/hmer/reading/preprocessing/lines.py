@@ -23,7 +23,8 @@ MOST_MARKS = 3000  # each is compared with every other
 _TIPS = 0.07  # of a mark's height: its ends, which may reach in among the next line's
 _BESIDE = 5.0  # marks of one row are no further apart, unless a wide space divides it
 _FLAT = 0.5  # a lower row has nothing but bars and dots
-_STRAY = 2.5  # such a row that is further from all others is dirt, or the grain of a desk
+_SLIVER = 0.9  # of height and width together: a line has a larger mark
+_STRAY = 2.5  # a flat row that is further from all others is dirt, or the grain of a desk
 _NEAR = 1.3  # a row that is further from another is no part of it
 _SYMBOL = 1.1  # how far apart two marks of one numerator may be
 _ROOM = (1.0, 0.5, 3.5)  # above and below a fraction's bar: at least, by its width, at most
@@ -55,7 +56,8 @@ class Marks:
         self._join(groups, self._certain_host)
         self._join(groups, lambda own, of: self._likely_host(own, of, is_part_of))
         lines = [groups == group for group in np.unique(groups)]
-        lines = [line for line in lines if self.height[line].max() >= _FLAT] or [groups >= 0]
+        is_symbol = (self.height >= _FLAT) & (self.height + self.width >= _SLIVER)
+        lines = [line for line in lines if is_symbol[line].any()] or [groups >= 0]
         return sorted(lines, key=lambda line: np.median((self.top + self.bottom)[line]))
 
     def size(self, chosen: Chosen) -> float:
@@ -99,11 +101,19 @@ class Marks:
             distances = self.distances(own)
             return int(groups[distances.argmin()]) if distances.min() < _STRAY else None
         for other in np.unique(groups[~own & (self.top < bottom) & (self.bottom > top)]).tolist():
-            theirs = groups == other
-            shared = min(self.bottom[theirs].max(), bottom) - max(self.top[theirs].min(), top)
-            if shared > (bottom - top) / 2:
+            if self._lies_along(own, groups == other):
                 return int(other)
         return None
+
+    def _lies_along(self, own: Chosen, theirs: Chosen) -> bool:
+        """Whether most of its height is within that of the other row, along that row's tilt."""
+        x, y = (self.left + self.right) / 2, (self.top + self.bottom) / 2
+        is_long = np.ptp(x[theirs]) > 2 * _BESIDE
+        fall = x * (np.polyfit(x[theirs], y[theirs], 1)[0] if is_long else 0)
+        top, bottom = self.top - fall, self.bottom - fall
+        first, last = top[own].min(), bottom[own].max()
+        shared = min(bottom[theirs].max(), last) - max(top[theirs].min(), first)
+        return bool(shared > (last - first) / 2)
 
     def _likely_host(
         self, own: Chosen, groups: Groups, is_part_of: Callable[[Chosen, Chosen], bool]

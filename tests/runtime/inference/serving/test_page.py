@@ -13,6 +13,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import hmer_pll
+from hmer_pll import export
 from hmer_pll.hmer.reading.predictor import FormulaPredictor
 from tests.apart import posix
 from tests.helpers import EXAMPLE, EXAMPLE_LATEX, STORED
@@ -281,19 +282,21 @@ def test_a_photo_shows_its_doubtful_symbols_and_the_next_replaces_it(page):
 
 
 @posix
-def test_a_classifiers_page_and_that_a_hangup_leaves_no_upload(visit):
-    run, temporary = STORED / "papi", Path("temporary").absolute()
+def test_a_classifiers_page_and_that_a_hangup_leaves_no_upload(run, visit):
+    stored, temporary = STORED / "papi", Path("temporary").absolute()
+    assert run(export, "--checkpoint", stored, "--out", "out").status == 0  # it starts faster
+    exported = set(Path().rglob("*"))
     temporary.mkdir()
-    command = [sys.executable, "-c", WATCHED, "--port", "0", "--checkpoint", str(run)]
+    command = [sys.executable, "-c", WATCHED, "--port", "0", "--checkpoint", "out"]
     variables = os.environ | {"TMPDIR": str(temporary)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=variables) as server:
         try:
             page = visit(server.stdout.readline().split()[2])
             upload(page, EXAMPLE.read_bytes() + bytes(2_000_000))  # too large to stay in memory
-            expect(page.locator("article h2")).to_have_text(hmer_pll.load(run)(EXAMPLE).label)
+            expect(page.locator("article h2")).to_have_text(hmer_pll.load(stored)(EXAMPLE).label)
             expect(page.locator("#pad")).to_be_hidden()
             server.send_signal(signal.SIGHUP)
             server.wait(30)
         finally:
             server.kill()
-    assert [path for path in Path().rglob("*") if path.is_file()] == []
+    assert [path for path in Path().rglob("*") if path.is_file() and path not in exported] == []
