@@ -19,6 +19,7 @@ from hmer_pll.hmer.reading.verdict import CUT_SHORT, NO_INK, ImageError, Reads, 
 
 _MOST_ROWS = 150
 _MARGIN = 0.45  # around a line, in symbols
+_TIP = 0.9  # in symbols: a higher mark at the picture's edge is no tip of another line
 _INK = 0.3
 _SHEETS_EDGE = 50  # of 255
 _WHOLE_SHEET = 40  # in steps of three pens: a picture with a shorter side is a close crop
@@ -87,7 +88,7 @@ class Page:
             raise ImageError(f"has more than {_MOST_ROWS} rows; crop it to a part of the page")
         # A crop may show the tips of the lines above and below it.
         top, bottom = (self.boxes[..., 0] + self.writing.corner[1]).T
-        whole = (top > 0) & (bottom < self.ink.height)
+        whole = ((top > 0) & (bottom < self.ink.height)) | (self.marks.height >= _TIP)
         if len(lines := [n for n in self.marks.lines(self._is_part_of) if whole[n].any()]) <= 1:
             return [self.reader.crop(self.picture, self.as_is)]  # just as any picture is
         crops = []

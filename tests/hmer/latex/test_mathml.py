@@ -18,7 +18,7 @@ def outline(element):
     assert len(children) == CHILDREN.get(name, len(children))
     if name in ("math", "mrow", "mtd"):
         return " ".join(children)
-    return f"{name}({', '.join(children)})" if children else element.text
+    return f"{name}({', '.join(children)})" if children else element.text or ""
 
 
 @pytest.mark.parametrize(

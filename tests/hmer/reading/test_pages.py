@@ -13,7 +13,7 @@ from hmer_pll.hmer.reading.pages import Page
 from hmer_pll.hmer.reading.predictor import FormulaPredictor
 from hmer_pll.hmer.reading.preprocessing.lines import Marks
 from tests.helpers import EXAMPLE, EXAMPLE_LATEX, drawn
-from tests.readers import Counting
+from tests.readers import Counting, marks
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +81,12 @@ def test_a_photographed_page_is_read_as_its_formulas_are(reader):
     lines = reader.configured(lines=True)(stacked(bitmaps, np.random.default_rng(0)))
     assert sum(a.tokens == b.tokens for a, b in zip(lines, reader(bitmaps), strict=True)) >= 3
     assert all(upper.box[1] < lower.box[1] for upper, lower in pairwise(lines))
+
+
+@pytest.mark.parametrize(("cut_off", "lines"), [(30, 3), (55, 2)])
+def test_a_line_at_the_edge_counts_but_its_tips_do_not(cut_off, lines):
+    page = np.asarray(Image.open(io.BytesIO(marks(3, rows=3))))[cut_off:]
+    assert len(FormulaPredictor(Counting()).configured(lines=True)(page)) == lines
 
 
 def with_margin_line(pixels, rng):

@@ -17,10 +17,12 @@ import hmer_pll
 from hmer_pll import export, predict
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
 from hmer_pll.core.errors import InputError
+from hmer_pll.core.notices import SYNTHETIC
 from hmer_pll.core.parts import describe
 from hmer_pll.hmer.models.two_way import TwoWayDecoder
 from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.runtime.inference.export import folder
+from hmer_pll.runtime.inference.onnx import readers
 from hmer_pll.weights import BUNDLED
 from tests.apart import posix
 from tests.helpers import EXAMPLE, ROOT, STORED, drawn, tiny_network
@@ -31,8 +33,12 @@ NOTICE = BUNDLED.with_name("NOTICE.md")
 BARE = """
 import importlib.metadata, runpy, sys
 kept, how, sys.argv = sys.argv[1].split(), sys.argv[2], sys.argv[3:]
-installed = {*importlib.metadata.packages_distributions(), "hmer_pll"}
-sys.modules.update(dict.fromkeys(installed - {*kept, *sys.modules}))
+missing = {*importlib.metadata.packages_distributions(), "hmer_pll"} - {*kept}
+class Finder:
+    def find_spec(name, *_):
+        if name in missing:
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+sys.meta_path.insert(0, Finder)
 sys.path.insert(0, "out")
 getattr(runpy, how)(sys.argv[0], run_name="__main__")
 """
@@ -106,22 +112,42 @@ def test_the_bundled_reader_is_run_predicted_and_served_without_pytorch(run):
 two_way = partial(TwoWayDecoder, embedding=8, hidden=16, attention=8, coverage_channels=4)
 
 
+def run_untraced(monkeypatch, graphs):
+    """The modules stand in for their graphs, which spares the time that tracing takes."""
+
+    class Graph:
+        def __init__(self, _, name):
+            self.module, self.inputs, self.outputs, _ = graphs[name]
+
+        @torch.no_grad()
+        def __call__(self, **given):
+            found = self.module(*(torch.from_numpy(given[name]) for name in self.inputs))
+            return dict(zip(self.outputs, map(torch.Tensor.numpy, found), strict=True))
+
+    monkeypatch.setattr(folder, "trace", lambda _: b"graph")
+    monkeypatch.setattr(readers, "OnnxGraph", Graph)
+
+
 @pytest.mark.parametrize(
-    "settings",
+    ("settings", "traced"),
     [
-        {"network": tiny_network, "counting": False},
-        {"network": partial(tiny_network, decoder=two_way), "zooms": [0.8, 1.2]},
+        ({"network": tiny_network}, True),
+        ({"network": tiny_network, "counting": False}, False),
+        ({"network": partial(tiny_network, decoder=two_way), "zooms": [0.8, 1.2]}, False),
     ],
-    ids=["dwap", "two-way can"],
+    ids=["can", "dwap", "two-way"],
 )
-def test_can_reads_alike_on_either_engine(run, settings):
+def test_can_reads_alike_on_either_engine(run, monkeypatch, settings, traced):
     stored, method = load_checkpoint(STORED_CAN), partial(FormulaModule, max_tokens=9, **settings)
     torch.manual_seed(0)
     weights = method(stored["spec"]).state_dict()
-    weights["network.decoder.output.weight"] *= 4
-    weights["network.decoder.output.bias"][0] += 9  # so that it ends
+    structure = [stored["spec"]["vocabulary"].index(token) for token in "{}^_"]
+    weights["network.decoder.output.bias"][structure] -= 20
+    weights["network.decoder.output.bias"][0] += 20  # so that it ends
     made = {"method": describe(method), "state_dict": weights, "notices": []}
     save_checkpoint(stored | made, Path("can.ckpt"))
+    if not traced:
+        run_untraced(monkeypatch, hmer_pll.load("can.ckpt").reader.engine.graphs())
     assert run(export, "--checkpoint", "can.ckpt", "--out", "out").status == 0
     assert not Path("out/NOTICE.md").exists()
     exported, original = (hmer_pll.load(path).configured(top=3) for path in ("out", "can.ckpt"))
@@ -141,6 +167,7 @@ def test_a_classifier(run, class_folders):
     expected = run(predict, "--checkpoint", STORED / "papi", *flags).out.splitlines()
     done = subprocess.run(bare("", "run_path", "out/classify.py", *flags), capture_output=True)
     assert_alike([*map(json.loads, done.stdout.splitlines())], [*map(json.loads, expected)])
+    assert SYNTHETIC in done.stderr.decode()
     other = np.random.default_rng(0).integers(256, size=(2, 50, 71, 3), dtype=np.uint8)
     exported, original = (hmer_pll.load(path).engine(other) for path in ("out", STORED / "papi"))
     np.testing.assert_allclose(exported, original, atol=1e-4)

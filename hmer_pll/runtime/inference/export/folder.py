@@ -35,6 +35,11 @@ def export(checkpoint: Path, out: Path, trust: Trust = None) -> None:
         notices = [BUNDLED.with_name("NOTICE.md").read_text("utf-8")]
     if notices:
         files["NOTICE.md"] = "\n".join(f"{notice.strip()}\n" for notice in notices).encode()
-    model = {"format_version": FORMAT_VERSION, "kind": kind, **settings}
+    model = {
+        "format_version": FORMAT_VERSION,
+        "kind": kind,
+        **settings,
+        "notices": notices_of(stored),
+    }
     files[MODEL] = json.dumps(model, indent=2, ensure_ascii=False).encode()
     write_folder(out, files)

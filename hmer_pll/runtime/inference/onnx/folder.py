@@ -1,13 +1,17 @@
 """The format of an exported folder. See docs/export.md."""
 
 import json
+import logging
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from hmer_pll.core.errors import InputError
+from hmer_pll.core.notices import SYNTHETIC
 from hmer_pll.core.predictor import Predictor
+
+log = logging.getLogger("hmer_pll")
 
 FORMAT_VERSION = 2
 MODEL = "model.json"
@@ -31,6 +35,8 @@ def open_export(folder: Path) -> Predictor[Any, Any]:
                 f"{folder} has format version {version}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade hmer_pll."
             )
+        if SYNTHETIC in model.get("notices", ()):
+            log.warning("%s: %s", folder, SYNTHETIC)
         return _opener(model["kind"])(folder, model)
     except (OSError, ValueError, LookupError, TypeError) as error:
         problem = f"is damaged, or is no export's ({type(error).__name__}: {error})"

@@ -13,17 +13,16 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import hmer_pll
-from hmer_pll import export
 from hmer_pll.hmer.reading.predictor import FormulaPredictor
 from tests.apart import posix
-from tests.helpers import EXAMPLE, EXAMPLE_LATEX, STORED
+from tests.helpers import EXAMPLE, EXAMPLE_LATEX
 from tests.readers import Counting, marks
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
-# `serve`, which says so and stops if it looks up or connects to another machine.
+# `serve` with a made-up classifier. It stops if it looks up or connects to another machine.
 WATCHED = """
 import os, runpy, sys
 def watch(event, arguments):
@@ -33,6 +32,11 @@ def watch(event, arguments):
             print("It reached for", host, file=sys.stderr, flush=True)
             os._exit(9)
 sys.addaudithook(watch)
+import numpy
+from hmer_pll.pll.predictor import ClassPredictor
+from hmer_pll.runtime.inference import options
+engine = lambda images: numpy.array([[0.1, 0.9]])
+options.load_model = lambda _: ClassPredictor(engine, ["cat", "<i>dog"], (8, 8), True)
 runpy.run_module("hmer_pll.serve", run_name="__main__")
 """
 # For each text that shows: its words, its size in pixels, and its contrast as WCAG defines it.
@@ -282,21 +286,19 @@ def test_a_photo_shows_its_doubtful_symbols_and_the_next_replaces_it(page):
 
 
 @posix
-def test_a_classifiers_page_and_that_a_hangup_leaves_no_upload(run, visit):
-    stored, temporary = STORED / "papi", Path("temporary").absolute()
-    assert run(export, "--checkpoint", stored, "--out", "out").status == 0  # it starts faster
-    exported = set(Path().rglob("*"))
+def test_a_classifiers_page_and_that_a_hangup_leaves_no_upload(visit):
+    temporary = Path("temporary").absolute()
     temporary.mkdir()
-    command = [sys.executable, "-c", WATCHED, "--port", "0", "--checkpoint", "out"]
+    command = [sys.executable, "-c", WATCHED, "--port", "0"]
     variables = os.environ | {"TMPDIR": str(temporary)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=variables) as server:
         try:
             page = visit(server.stdout.readline().split()[2])
             upload(page, EXAMPLE.read_bytes() + bytes(2_000_000))  # too large to stay in memory
-            expect(page.locator("article h2")).to_have_text(hmer_pll.load(stored)(EXAMPLE).label)
+            expect(page.locator("article h2")).to_have_text("<i>dog")
             expect(page.locator("#pad")).to_be_hidden()
             server.send_signal(signal.SIGHUP)
             server.wait(30)
         finally:
             server.kill()
-    assert [path for path in Path().rglob("*") if path.is_file() and path not in exported] == []
+    assert [path for path in Path().rglob("*") if path.is_file()] == []
