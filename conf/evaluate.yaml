@@ -2,7 +2,8 @@ defaults:
   - _self_
   - trainer: auto
 
-checkpoint: null  # a file, a run's folder, or `bundled`
+checkpoint: null  # a file, a run's folder, or `bundled`; a list [A,B] is an ensemble
+beam: null  # read as `predict` does with this beam; null decodes greedily, as a run does
 data_dir: null  # the one it was trained with, if that is there; else `data`
 run_dir: null  # outputs/evaluate/TIME
 trust: null  # a package, or a list of them, whose classes the checkpoint may need

@@ -12,8 +12,10 @@ from hmer_pll.core.io.sheet_writing import write_csv
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.report.figure import draw_report
 from hmer_pll.runtime.report.groups import group_runs, telling_settings
+from hmer_pll.runtime.report.latex import booktabs
+from hmer_pll.runtime.report.paired import error_tables, uncertainty
 from hmer_pll.runtime.report.runs import find_runs
-from hmer_pll.runtime.report.tables import csv_rows, markdown
+from hmer_pll.runtime.report.tables import csv_rows, markdown, names_of
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -25,8 +27,12 @@ def main(arguments: Sequence[str]) -> None:
 
     groups = group_runs(find_runs(folders))
     settings = telling_settings(groups)
-    out, table = folders[0] / "report", markdown(groups, settings)
-    write_csv(out / "results.csv", csv_rows(groups, settings))
+    names, tests = names_of(groups, settings), uncertainty(groups)
+    out, table = folders[0] / "report", markdown(groups, names, tests)
+    sheets = {"results.csv": csv_rows(groups, names, tests)} | error_tables(groups, names)
+    for name, rows in sheets.items():
+        write_csv(out / name, rows)
+    write_text(out / "results.tex", booktabs(groups, names, tests))
     write_text(out / "results.md", table)
     write_bytes(out / "curves.png", draw_report(groups, settings))
     print(table, end="")

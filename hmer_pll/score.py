@@ -3,11 +3,12 @@
 import json
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.files import write_text
 from hmer_pll.runtime.cli import command
-from hmer_pll.runtime.cli.printing import results_table
+from hmer_pll.runtime.cli.printing import score_tables
 
 _EXAMPLE = "--labels data/crohme/14_test_labels.txt --predictions run/predictions/test_2014.tsv"
 
@@ -19,7 +20,10 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument(
         "--predictions", type=command.path, required=True, metavar="FILE", help=rows
     )
-    parser.add_argument("--encoding", default="utf-8", help="of both files (default: utf-8)")
+    parser.add_argument(
+        "--against", type=command.path, metavar="FILE", help="other predictions, for a paired test"
+    )
+    parser.add_argument("--encoding", default="utf-8", help="of all files (default: utf-8)")
     parser.add_argument(
         "--label-format",
         choices=("auto", "tokens", "latex"),
@@ -39,14 +43,21 @@ def main(arguments: Sequence[str]) -> None:
     if options.html and options.html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html would write to {options.html}. Name a file that ends in .html.")
 
-    from hmer_pll.hmer.scoring import pair_files, score_pairs  # `--help` needs no PyTorch
+    from hmer_pll.hmer.scoring import (
+        analyse_pairs,
+        pair_files,
+        score_pairs,
+    )  # `--help` needs no PyTorch
     from hmer_pll.runtime.report.misreadings import misreadings_page
 
-    pairs = pair_files(options.labels, options.predictions, options.encoding, options.label_format)
-    scores = score_pairs(pairs)
+    read = partial(
+        pair_files, options.labels, encoding=options.encoding, label_format=options.label_format
+    )
+    scores = score_pairs(pairs := read(options.predictions))
+    analysis = analyse_pairs(pairs, scores, options.against and read(options.against))
     if options.html:
         write_text(options.html, misreadings_page(pairs, scores, options.images))
-    print(json.dumps(scores) if options.json else results_table(scores))
+    print(json.dumps(scores | analysis) if options.json else score_tables(scores, analysis))
 
 
 if __name__ == "__main__":

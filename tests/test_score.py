@@ -77,8 +77,8 @@ def test_what_a_spreadsheet_would_run_is_written_as_text_and_read_back(scored):
 def test_missing_empty_and_surplus_predictions(scored):
     labels = "a.png\tx + 1\nscan 2\ty\n公式\t1 2\nd\tz\n"
     outcome = scored(labels, "\ufeffa\tx + 1\r\nscan 2\t\r\n公式 1 3\r\nother\t1\r\n", "--json")
-    assert json.loads(outcome.out) == {
-        **{"count": 4, "missing": 1, "exprate": 0.25, "wer": 3 / 7},
+    assert {k: v for k, v in json.loads(outcome.out).items() if not isinstance(v, list)} == {
+        **{"count": 4, "missing": 1, "exprate": 0.25, "structure_rate": 0.5, "wer": 3 / 7},
         **{"exprate_le1": 1, "exprate_le2": 1, "exprate_le3": 1},
     }
     assert "not scored: 1, such as other" in outcome.err
@@ -86,7 +86,8 @@ def test_missing_empty_and_surplus_predictions(scored):
 
 def test_the_table(scored):
     rows = [row.split() for row in scored("a x\nb y", "a x").out.splitlines()]
-    assert rows[:3] == [["count", "2"], ["missing", "1"], ["exprate", "0.5000"]]
+    assert rows[:2] == [["count", "2"], ["missing", "1"]]
+    assert rows[2] == ["exprate", "0.5000", "95%:", "0.0945", "to", "0.9055"]
 
 
 @pytest.mark.parametrize(

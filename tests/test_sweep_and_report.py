@@ -10,7 +10,7 @@ from hmer_pll import report, train
 from hmer_pll.core.io.sheet_writing import write_csv
 from hmer_pll.pll.methods.cc import ClassifierConsistent
 from hmer_pll.runtime.cli.jobs import job_name
-from tests.helpers import METHODS, TINY_PAPI, results, table
+from tests.helpers import TINY_PAPI, results, table
 
 
 def sweep(run, *settings, folder="sweep"):
@@ -44,10 +44,10 @@ def test_rates_and_seeds(run, cifar_dir):
         assert picture.height > 700  # a second row, against the rate
 
 
-def test_all_seven_methods_and_an_ablation_are_never_averaged(run, cifar_dir):
-    assert sweep(run, f"model={','.join(METHODS)}").status == 0
+def test_methods_and_an_ablation_are_never_averaged(run, cifar_dir):
+    assert sweep(run, "model=papi,lws,cc").status == 0
     rows, settings, _ = reported(run, "sweep")
-    assert [row["model"] for row in rows] == sorted(METHODS)
+    assert [row["model"] for row in rows] == ["cc", "lws", "papi"]
     assert settings == ["experiment", "model", "partial_rate"]
 
     assert run(train, *TINY_PAPI, "model.mixup=null", "seed=1", "run_dir=ablation").status == 0

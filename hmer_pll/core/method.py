@@ -17,15 +17,16 @@ from torchmetrics import Metric
 
 from hmer_pll.core.arguments import check_ranges
 from hmer_pll.core.callbacks.data_callback import DataCallback
+from hmer_pll.core.callbacks.finite_loss import FiniteLoss
 from hmer_pll.core.callbacks.learning_rate import LearningRate
 from hmer_pll.core.callbacks.loss_means import LossMeans
 from hmer_pll.core.callbacks.randomness import Randomness
 from hmer_pll.core.checkpoint import FORMAT_VERSION, Checkpoint, load_checkpoint, load_weights
 from hmer_pll.core.distributed import gather_objects, rank, world_size
-from hmer_pll.core.errors import InputError, RunError
+from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.sheet_writing import Rows
 from hmer_pll.core.parts import Part, Trust, arguments_of, describe, named_class
-from hmer_pll.core.precision import full_precision
+from hmer_pll.core.precision import true_fp32
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.core.schedules import Cosine
 
@@ -107,29 +108,34 @@ class Method(LightningModule, ABC):
         return math.ceil(trainer.max_steps / steps) if trainer.max_steps > 0 else math.inf
 
     def configure_callbacks(self) -> list[Callback]:
-        return [Randomness(), LearningRate(), LossMeans(), self.data_callback()]
+        return [Randomness(), FiniteLoss(), LearningRate(), LossMeans(), self.data_callback()]
 
     def configure_optimizers(self) -> Any:
-        optimizer = self.make_optimizer(self.parameters())
+        optimizer = self.make_optimizer(self.parameters(), **self._fused())
         if self.make_scheduler is None:
             return optimizer
         scheduler = {"scheduler": self.make_scheduler(optimizer)} | self.scheduler_config
         return {"optimizer": optimizer, "lr_scheduler": scheduler}
 
+    def _fused(self) -> dict[str, bool]:
+        """On CUDA, where the optimiser leaves it open. Lightning cannot clip fused fp16 steps."""
+        if self.device.type != "cuda":
+            return {}
+        setting = inspect.signature(self.make_optimizer).parameters.get("fused")
+        clipped = self.trainer.precision == "16-mixed" and self.trainer.gradient_clip_val
+        return {"fused": True} if setting and setting.default is None and not clipped else {}
+
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:
         losses = self.losses(batch)
-        if not losses["loss"].isfinite():
-            raise RunError(
-                f"The loss is {losses['loss'].item()} in epoch {self.current_epoch + 1}, on the "
-                f"samples {', '.join(batch.names)}.\nThe checkpoints of earlier epochs are kept. "
-                "Look at those samples, lower optimizer.lr, or set trainer.precision=32-true."
-            )
         self.step_losses = {name: value.detach().float() for name, value in losses.items()}
-        self.log("step/loss", losses["loss"], prog_bar=True)
+        self.log("step/loss", losses["loss"])
+        every = self.trainer.log_every_n_steps
+        if every and (self.global_step + 1) % every == 0:  # to show it, the device is waited for
+            self.trainer.progress_bar_metrics["loss"] = losses["loss"].item()
         return losses["loss"]
 
     def scoring_precision(self) -> AbstractContextManager[Any]:
-        return full_precision(self.device) if self.exact else nullcontext()
+        return true_fp32(self.device) if self.exact else nullcontext()
 
     def metrics_of(self, split: str, make: Callable[[], Metrics]) -> Metrics:
         """The split's metrics in this evaluation. What they `compute` is logged at its end."""

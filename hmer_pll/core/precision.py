@@ -1,6 +1,9 @@
 """Whether half precision pays, and keeping sensitive arithmetic out of it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,6 +17,22 @@ def widen(tensor: Tensor) -> Tensor:
 def full_precision(device: torch.device) -> torch.autocast:
     """A context in which autocast is off."""
     return torch.autocast(device.type, enabled=False)
+
+
+@contextmanager
+def true_fp32(device: torch.device) -> Iterator[None]:
+    """For scoring. On CUDA, convolutions would otherwise round their inputs to TF32."""
+    cudnn: Any = torch.backends.cudnn
+    parts = [torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn] * (device.type == "cuda")
+    before = [part.fp32_precision for part in parts]
+    for part in parts:
+        part.fp32_precision = "ieee"
+    try:
+        with full_precision(device):
+            yield
+    finally:
+        for part, precision in zip(parts, before, strict=True):
+            part.fp32_precision = precision
 
 
 @cache

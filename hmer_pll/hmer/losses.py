@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from hmer_pll.core.devices import beside
+
 
 def token_loss(logits: Tensor, tokens: Tensor, lengths: Tensor | None = None) -> Tensor:
     """Mean cross-entropy over each row's first `lengths` tokens, or over the whole padded batch.
@@ -11,7 +13,7 @@ def token_loss(logits: Tensor, tokens: Tensor, lengths: Tensor | None = None) ->
     `tokens` holds ids, (batch, steps), or distributions, (batch, steps, vocabulary).
     """
     steps = torch.arange(tokens.shape[1], device=tokens.device).expand(len(tokens), -1)
-    real = steps < (tokens.shape[1] if lengths is None else lengths[:, None])
+    real = steps < (tokens.shape[1] if lengths is None else beside(lengths, tokens)[:, None])
     if tokens.is_floating_point():
         each = F.cross_entropy(logits.flatten(0, 1), tokens.flatten(0, 1), reduction="none")
         return (each * real.flatten()).sum() / real.sum()

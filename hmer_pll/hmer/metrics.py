@@ -8,23 +8,25 @@ from torch import Tensor
 from torchmetrics import Metric
 
 from hmer_pll.core.distributed import exact_sum
+from hmer_pll.hmer.latex.structure import structure
 
 _RATES = ("exprate", "exprate_le1", "exprate_le2", "exprate_le3")
 
 
 class ReadingMetrics(Metric):
-    """ExpRate, ExpRate within 1, 2 and 3 token edits, and the word error rate."""
+    """ExpRate, also within 1, 2 and 3 token edits, the structure rate and the word error rate."""
 
     full_state_update = False
     expressions: Tensor
     within: Tensor  # how many readings are within 0, 1, 2 and 3 edits
+    structures: Tensor
     edits: Tensor
     tokens: Tensor
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, sync_on_compute: bool = True) -> None:
+        super().__init__(sync_on_compute=sync_on_compute)
         self.add_state("within", torch.zeros(len(_RATES), dtype=torch.long), dist_reduce_fx="sum")
-        for name in ("expressions", "edits", "tokens"):
+        for name in ("expressions", "structures", "edits", "tokens"):
             self.add_state(name, torch.tensor(0), dist_reduce_fx="sum")
 
     def update(self, readings: Sequence[Sequence[str]], labels: Sequence[Sequence[str]]) -> None:
@@ -34,12 +36,14 @@ class ReadingMetrics(Metric):
             reading, label = ([ids.setdefault(token, len(ids)) for token in row] for row in pair)
             distance = Levenshtein.distance(reading, label)
             self.within[distance:] += 1
+            self.structures += structure(pair[0]) == structure(pair[1])
             self.edits += distance
             self.tokens += len(label)
             self.expressions += 1
 
     def compute(self) -> dict[str, Tensor]:
         rates = dict(zip(_RATES, self.within.double() / self.expressions, strict=True))
+        rates["structure_rate"] = self.structures.double() / self.expressions
         return {"count": self.expressions, **rates, "wer": self.edits.double() / self.tokens}
 
 

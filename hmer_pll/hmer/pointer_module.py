@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hmer_pll.core.arguments import Count, NonNegative, Share
+from hmer_pll.core.devices import beside
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.precision import full_precision, widen
 from hmer_pll.hmer.data.batch import FormulaBatch
@@ -89,7 +90,7 @@ class PointerModule(FormulaMethod):
         inside = F.pad(batch.mask[:, ::STRIDE, ::STRIDE].float(), [1, 0, 1, 0])
         inside = F.max_pool2d(inside, 2, 1) > 0
         if isinstance(batch, PlacedBatch):
-            last = batch.places.new_tensor([columns - 1, rows - 1])
+            last = beside(torch.tensor([columns - 1.0, rows - 1.0]), batch.places)
             places = (batch.places / STRIDE).clamp(min=0).minimum(last)
             sizes = (batch.digit_heights / SIZE_UNIT).log()
             writing = writing_loss(cells, places, sizes, batch.tilts)
@@ -99,8 +100,8 @@ class PointerModule(FormulaMethod):
 
         steps = batch.tokens.shape[1]
         scopes = [self.syntax.scopes(self.vocabulary.steps(label)) for label in batch.labels]
-        real = torch.arange(steps, device=self.device) < batch.lengths[:, None]
-        truth = Transcripts(batch.tokens, real, scope_table(scopes, steps).to(self.device), places)
+        real = torch.arange(steps, device=self.device) < beside(batch.lengths, places)[:, None]
+        truth = Transcripts(batch.tokens, real, beside(scope_table(scopes, steps), real), places)
         fed = self._with_noise(batch.tokens)
         terms = pointer_losses(self.network, cells, inside, truth, fed, self.place_noise)
         terms["writing_loss"] = writing

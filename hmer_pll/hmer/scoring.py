@@ -1,14 +1,16 @@
 """Scoring a file of predictions against a label file."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hmer_pll.core.errors import Fault, InputError, refuse_faults
 from hmer_pll.core.io.names import as_others_name_them
+from hmer_pll.core.statistics import compare, intervals
 from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
+from hmer_pll.hmer.errors import by_length, by_symbol
 from hmer_pll.hmer.latex.normalising import TokenLimits, tokenise
 from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
 from hmer_pll.hmer.metrics import ReadingMetrics
@@ -31,6 +33,18 @@ def score_pairs(pairs: Sequence[Pair]) -> dict[str, float]:
     metrics.update([pair.reading or () for pair in pairs], [pair.label for pair in pairs])
     counts = {"count": len(pairs), "missing": sum(pair.reading is None for pair in pairs)}
     return counts | {name: value.item() for name, value in metrics.compute().items()}
+
+
+def analyse_pairs(
+    pairs: Sequence[Pair], scores: Mapping[str, float], rivals: Sequence[Pair] | None = None
+) -> dict[str, Any]:
+    """The rates' intervals, the errors, and the test against other readings of the same labels."""
+    found: dict[str, Any] = {f"{name}_interval": ends for name, ends in intervals(scores).items()}
+    if rivals:
+        right = ([pair.label == pair.reading for pair in own] for own in (pairs, rivals))
+        found |= compare(*right)._asdict()
+    tokens = [(pair.label, pair.reading or ()) for pair in pairs]
+    return found | {"by_length": by_length(tokens), "by_symbol": by_symbol(tokens)}
 
 
 def pair_files(

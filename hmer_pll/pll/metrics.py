@@ -64,5 +64,7 @@ class ClassifierMetrics(Metric):
     def compute(self) -> dict[str, Tensor]:
         means = zip(self.names, self.sums / self.known, self.known, strict=True)
         found = {"count": self.samples} | {name: mean for name, mean, known in means if known}
+        counts = zip(self.names, self.known, strict=True)
+        found |= {f"{name}_count": known for name, known in counts if 0 < known < self.samples}
         samples, right = self.by_class.double()
         return found | ({"balanced_accuracy": (right / samples).nanmean()} if samples.any() else {})

@@ -9,7 +9,12 @@ def test_accuracy_is_over_samples_and_balanced_accuracy_over_the_classes_that_oc
     for labels in map(torch.tensor, ([0, 0, 0], [1], [-1])):  # it always says 0; -1 is unknown
         logits = torch.eye(3)[[0] * len(labels)]
         metrics.update(where_known(against_labels(logits, labels), labels >= 0), logits, labels)
-    assert metrics.compute() == {"count": 5, "accuracy": 0.75, "balanced_accuracy": 0.5}
+    assert metrics.compute() == {
+        "count": 5,
+        "accuracy": 0.75,
+        "accuracy_count": 4,
+        "balanced_accuracy": 0.5,
+    }
 
 
 def test_top_5_with_many_classes_and_with_few():

@@ -1,7 +1,7 @@
 """The base of each half's work that needs both the data and the model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from lightning import Callback, Trainer
@@ -10,6 +10,7 @@ from hmer_pll.core.callbacks.loss_means import log_figures
 from hmer_pll.core.data.datamodule import ExperimentData
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.sheet_writing import Rows
+from hmer_pll.core.precision import true_fp32
 
 if TYPE_CHECKING:
     from hmer_pll.core.method import Method
@@ -44,6 +45,28 @@ class DataCallback(Callback, ABC, Generic[Data, Model]):
         """What the candidate sets came to."""
         return {}
 
+    def outcomes(self, data: Data, split: str, predictions: Mapping[str, str]) -> Rows:
+        """For each predicted sample that has a label: `name`, `label`, `prediction` and `right`."""
+        return []
+
+    def scores(self, outcomes: Rows) -> dict[str, float]:
+        """The metrics that follow from those alone."""
+        return {}
+
+    def analyse(self, data: Data, split: str, outcomes: Rows) -> Reports:
+        """Where the errors are."""
+        return {}
+
+    def predict_together(
+        self, data: Data, split: str, rows: slice, methods: Sequence[Model], beam: int | None
+    ) -> dict[str, str]:
+        """What an ensemble, or one model with this beam, makes of these samples of the split."""
+        raise InputError("This model is scored alone, and with no beam.")
+
+    def errors(self, data: Data, split: str, predictions: Mapping[str, str]) -> Reports:
+        rows = self.outcomes(data, split, dict(sorted(predictions.items())))
+        return {f"errors/{split}.csv": rows, **self.analyse(data, split, rows)} if rows else {}
+
     def setup(self, trainer: Any, pl_module: Any, stage: str) -> None:
         if stage != "fit":
             return
@@ -71,6 +94,14 @@ class DataCallback(Callback, ABC, Generic[Data, Model]):
         limit = trainer.limit_val_batches
         most = limit * self.data.batch_size if isinstance(limit, int) else _CALIBRATED_ON
         pl_module.eval().to(trainer.strategy.root_device)  # Lightning has moved it to the CPU
-        pl_module.calibration |= self.calibrate(self.data, pl_module, min(most, _CALIBRATED_ON))
-        pl_module.reports = dict(self.report(self.data, pl_module))
+        with true_fp32(pl_module.device):
+            pl_module.calibration |= self.calibrate(self.data, pl_module, min(most, _CALIBRATED_ON))
+            pl_module.reports = dict(self.report(self.data, pl_module))
         pl_module.train().cpu()
+
+    def on_test_end(self, trainer: Any, pl_module: Any) -> None:
+        data: Any = trainer.datamodule
+        if isinstance(data, ExperimentData) and trainer.is_global_zero:
+            for split in data.test_sets:
+                predictions = pl_module.predictions.get(split, {})
+                pl_module.reports |= self.errors(cast(Data, data), split, predictions)

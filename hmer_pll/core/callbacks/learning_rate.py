@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from lightning import Callback, Trainer
 
 from hmer_pll.core.callbacks.loss_means import log_figures
@@ -17,7 +18,8 @@ class LearningRate(Callback):
     ) -> None:
         _move(trainer, pl_module.epochs, batch_idx)
         self.used = float(trainer.optimizers[0].param_groups[0]["lr"])
-        pl_module.log("step/learning_rate", self.used)
+        # Of a number, Lightning would make a tensor by a copy that waits for the device.
+        pl_module.log("step/learning_rate", torch.full((), self.used, device=pl_module.device))
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, batch_idx: int

@@ -161,7 +161,9 @@ class ExperimentData(LightningDataModule, ABC):
         trainer: Any = self.trainer
         if trainer and trainer.overfit_batches:
             return self.loader(self.training_batches(), self.training_plan(0))
-        return self.training_loader(trainer.current_epoch if trainer else 0)
+        loader = self.training_loader(trainer.current_epoch if trainer else 0)
+        loader.pin_memory = bool(trainer) and trainer.strategy.root_device.type == "cuda"
+        return loader
 
     def val_dataloader(self) -> list[PlannedLoader[Any]]:
         limit = self.trainer.limit_val_batches if self.trainer else None

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import Dataset
 
+from hmer_pll.core.devices import Pinnable
 from hmer_pll.hmer.data.batching import Item
 from hmer_pll.hmer.data.candidate_sets import BatchSets, SetTable
 from hmer_pll.hmer.data.formats.picture import Pixels
@@ -19,14 +20,14 @@ from hmer_pll.hmer.latex.oneof import Tokens
 
 
 @dataclass
-class FormulaBatch:
+class FormulaBatch(Pinnable):
     set_name: str  # train, val, test_2014, ...
     names: list[str]  # of every image; a pasted row has two
     labels: list[Tokens]  # one a row
     images: Tensor  # (batch, 1, height, width), padded with 0 at the right and bottom
     mask: Tensor  # (batch, height, width), true on each image's own area
     tokens: Tensor  # (batch, steps), ending in and padded with `eos`
-    lengths: Tensor  # (batch), with the `eos`
+    lengths: Tensor  # (batch), with the `eos`; it stays on the CPU, which plans the steps by it
     sets: BatchSets | None = None  # None if no formula of the whole set has one
 
     @property

@@ -14,6 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from hmer_pll.core.devices import Pinnable
 from hmer_pll.core.soft_targets import restricted_softmax
 from hmer_pll.hmer.data.formula import Formula, SetsSpec
 from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary
@@ -21,7 +22,7 @@ from hmer_pll.hmer.latex.oneof import OneOf, sets_in
 
 
 @dataclass
-class BatchSets:
+class BatchSets(Pinnable):
     """A batch's ambiguous positions, in the order of its rows and steps."""
 
     ambiguous: Tensor  # (batch, steps), boolean
@@ -30,7 +31,9 @@ class BatchSets:
 
     def beliefs(self, logits: Tensor) -> Tensor:
         """Logits (batch, steps, vocabulary) -> each candidate's share, (positions, slots)."""
-        of_candidates = logits[self.ambiguous].gather(1, self.candidates)
+        # Indexing by the mask would ask the device for its size.
+        places = self.ambiguous.flatten().nonzero_static(size=len(self.index))[:, 0]
+        of_candidates = logits.flatten(0, 1)[places].gather(1, self.candidates)
         return restricted_softmax(of_candidates, self.candidates != EOS)
 
     def likeliest(self, tokens: Tensor, shares: Tensor) -> Tensor:

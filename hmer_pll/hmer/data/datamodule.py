@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
@@ -200,6 +200,10 @@ class FormulaData(ExperimentData):
 
     def training_batches(self) -> Dataset[FormulaBatch]:
         return self.batches_of("train")
+
+    def transfer_batch_to_device(self, batch: Any, device: Any, dataloader_idx: int) -> Any:
+        moved = super().transfer_batch_to_device(batch, device, dataloader_idx)
+        return replace(moved, lengths=batch.lengths) if isinstance(batch, FormulaBatch) else moved
 
     def evaluation_loader(self, name: str) -> PlannedLoader[FormulaBatch]:
         plan = plan_evaluation(self.sets[name], self.batch_size, self.scale, self.max_batch_pixels)

@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hmer_pll.core.devices import beside
 from hmer_pll.core.errors import require
 from hmer_pll.core.precision import full_precision, widen
 from hmer_pll.hmer.models.attention import AttentionState, CoverageAttention
@@ -106,7 +107,7 @@ class CoverageDecoder(nn.Module):
         lengths, order = lengths.sort(descending=True, stable=True)
         steps = torch.arange(queries.shape[1], device=lengths.device)
         running = (lengths > steps[:, None]).sum(dim=1).tolist()
-        state = state.select(order)
+        state = state.select(order := beside(order, queries))
         maps = []
         for query, rows in zip(queries[order].unbind(1), running, strict=True):
             if rows < len(state.keys):

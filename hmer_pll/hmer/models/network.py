@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hmer_pll.core.devices import beside
 from hmer_pll.hmer.data.vocabulary import SOS
 from hmer_pll.hmer.models.counting import MultiScaleCounting
 from hmer_pll.hmer.models.decoder import CoverageDecoder
@@ -32,7 +33,7 @@ class Decoder(Protocol):
     def __call__(
         self, features: Tensor, mask: Tensor, counts: Tensor | None, fed: Tensor, lengths: Tensor, /
     ) -> tuple[Tensor, Tensor]:
-        """With teacher forcing: the logits and the attention of `Forced`."""
+        """With teacher forcing: the logits and attention of `Forced`. `lengths` is on the CPU."""
 
     def start(self, features: Tensor, mask: Tensor, counts: Tensor | None, /) -> Any: ...
 
@@ -71,7 +72,7 @@ class Forced(NamedTuple):
 def mirrored(values: Tensor, lengths: Tensor) -> Tensor:
     """Each row of (batch, steps, ...) reversed up to its `eos`. Doing it twice changes nothing."""
     rows, steps = (torch.arange(size, device=values.device) for size in values.shape[:2])
-    opposite = lengths[:, None] - 2 - steps
+    opposite = beside(lengths, values)[:, None] - 2 - steps
     return values[rows[:, None], torch.where(opposite >= 0, opposite, steps)]
 
 
@@ -130,7 +131,7 @@ class FormulaNetwork(nn.Module):
         """
         encoded = self.encode(images, mask)
         if lengths is None:
-            lengths = tokens.new_full((len(tokens),), tokens.shape[1])
+            lengths = torch.full((len(tokens),), tokens.shape[1])
         return self.force(encoded, tokens, lengths)
 
     def force(

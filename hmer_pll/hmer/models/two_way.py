@@ -14,6 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hmer_pll.core.devices import beside
 from hmer_pll.core.errors import require
 from hmer_pll.core.precision import full_precision, widen
 from hmer_pll.hmer.models.attention import AttentionState, CoverageAttention
@@ -87,6 +88,7 @@ class TwoWayDecoder(nn.Module):
         lengths, order = lengths.sort(descending=True, stable=True)
         steps = torch.arange(fed.shape[1], device=lengths.device)
         running = (lengths > steps[:, None]).sum(dim=1).tolist()
+        order = beside(order, fed)
         with full_precision(features.device):
             first = self.start(widen(features), mask, counts).select(order)
             # The features learn from the output layer, not through the GRU: that spares

@@ -72,6 +72,9 @@ class Reads(Protocol):
     ) -> list[Verdict]:
         """From crops. A `top` above 1 searches further for rivals, and changes nothing else."""
 
+    def weigh(self, pixels: NDArray[np.uint8], readings: Sequence[Sequence[int]]) -> list[Verdict]:
+        """The evidence for each of these readings of a crop, none of which is empty."""
+
     def maps(self, pixels: NDArray[np.uint8], tokens: Sequence[str]) -> Maps: ...
 
     def portable(self) -> Portable: ...

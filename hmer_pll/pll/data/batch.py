@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from hmer_pll.core.devices import Pinnable
 from hmer_pll.pll.data.images import ImageSet
 from hmer_pll.pll.data.views import RowViews, Views
 
@@ -24,7 +25,7 @@ class TrainingBatch:
 
 
 @dataclass
-class LoadedBatch:
+class LoadedBatch(Pinnable):
     """What a loader yields. The views are made of it on the device that trains."""
 
     names: list[str]

@@ -1,5 +1,6 @@
 """From the arguments as people and sweep agents type them, to those that Hydra understands."""
 
+import os
 import pkgutil
 import re
 from dataclasses import dataclass
@@ -33,6 +34,7 @@ class TopLevel:
     partial_rate: float | None
     optimized_metric: str | None
     exact: bool
+    beam: Annotated[int, Field(gt=0)] | None
     data_dir: Path | None
     run_dir: Path | None
     init_from: Path | None
@@ -52,6 +54,11 @@ def quoted(argument: str) -> str:
     key, equals, value = argument.partition("=")
     if not equals or argument.startswith("-") or value == "null":
         return argument
+    if key == "checkpoint" and re.fullmatch(r"\[.+\]", value) and not os.path.lexists(value):
+        each = (
+            quoted(f"{key}={path.strip()}").partition("=")[2] for path in value[1:-1].split(",")
+        )
+        return f"{key}=[{','.join(each)}]"
     if _is_path(key.lstrip("+")):
         if not value:
             raise InputError(f"{key}= has no path after it. {NOT_PARSED}")

@@ -1,22 +1,41 @@
-"""The table of results that a command prints."""
+"""The tables of results that a command prints."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+_SYMBOLS_SHOWN = 10
 
 
 def results_table(metrics: Mapping[str, float]) -> str:
     """`SET/NAME` -> a column a set and a row a name. Bare names make one column."""
-    cells = {
-        tuple(key.rpartition("/")[::2]): str(value) if isinstance(value, int) else f"{value:.4f}"
-        for key, value in metrics.items()
-    }
+    cells = {tuple(key.rpartition("/")[::2]): _text(value) for key, value in metrics.items()}
     sets, names = (list(dict.fromkeys(axis)) for axis in zip(*cells, strict=True))
     rows = [["", *sets]] if any(sets) else []
     rows += [[name, *(cells.get((column, name), "") for column in sets)] for name in names]
+    return _aligned(rows)
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, values, widths)]) for name, *values in rows
-    )
+    lines = ([name.ljust(first), *map(str.rjust, values, widths)] for name, *values in rows)
+    return "\n".join("  ".join(line).rstrip() for line in lines)
+
+
+def _text(value: Any) -> str:
+    return f"{value:.4f}" if isinstance(value, float) else str(value)
+
+
+def score_tables(scores: Mapping[str, float], analysis: Mapping[str, Any]) -> str:
+    """The metrics with their intervals, ExpRate by length, and the symbols with the most errors."""
+    figures = {**scores, **{k: analysis[k] for k in ("difference", "p_value") if k in analysis}}
+    rows = []
+    for name, value in figures.items():
+        ends = analysis.get(f"{name}_interval")
+        rows.append([name, _text(value), f"95%: {ends[0]:.4f} to {ends[1]:.4f}" if ends else ""])
+    tables = [rows]
+    for own in filter(None, (analysis["by_length"], analysis["by_symbol"][:_SYMBOLS_SHOWN])):
+        tables.append([list(own[0]), *([*map(_text, row.values())] for row in own)])
+    return "\n\n".join(map(_aligned, tables))
 
 
 def print_results(results: Mapping[str, Any] | None) -> None:

@@ -13,6 +13,7 @@ from hmer_pll.runtime.report.runs import Run
 log = logging.getLogger(__name__)
 
 _LEADING = ("experiment", "model", "partial_rate")
+_COSTS = ("parameters", "flops_per_image", "train_images_per_second", "test_images_per_second")
 
 
 class Spread(NamedTuple):
@@ -36,6 +37,11 @@ class Group:
     def metrics(self) -> dict[str, Spread]:
         each = [run.results["metrics"] for run in self.runs]
         return {name: Spread.of([m[name] for m in each if name in m]) for name in columns_of(each)}
+
+    @property
+    def cost(self) -> dict[str, float]:
+        runs = [{k: run.results[k] for k in _COSTS if k in run.results} for run in self.runs]
+        return {k: statistics.fmean(run[k] for run in runs if k in run) for k in columns_of(runs)}
 
     @property
     def headlines(self) -> list[str]:

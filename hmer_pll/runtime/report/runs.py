@@ -5,10 +5,12 @@ import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from hmer_pll.core.errors import InputError
+from hmer_pll.core.io.cells import unmarked
 from hmer_pll.runtime.training.run_folder import INCIDENTAL, RunFolder, whole_epochs
 
 log = logging.getLogger(__name__)
@@ -33,6 +35,17 @@ class Run:
     results: dict[str, Any]
     history: list[dict[str, float]]
     fold: int = 0
+
+    @cached_property
+    def outcomes(self) -> dict[str, list[dict[str, str]]]:
+        """The rows of errors/SPLIT.csv, for each test split."""
+        splits = (name.removesuffix("/count") for name in self.results["metrics"])
+        files = {name: self.folder / "errors" / f"{name}.csv" for name in splits if "/" not in name}
+        return {
+            name: [{key: unmarked(cell) for key, cell in row.items()} for row in _rows(path)]
+            for name, path in files.items()
+            if path.exists()
+        }
 
 
 def find_runs(folders: Sequence[Path]) -> list[Run]:
@@ -61,11 +74,16 @@ def _is_training(config: Path) -> bool:
     return b"\nrun_id: " in config.read_bytes()
 
 
+def _rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def _read(folder: Path) -> Run:
     config = RunFolder(folder).read_config()
     try:
         results = json.loads((folder / "results.json").read_bytes())
-        rows = csv.DictReader((folder / "metrics.csv").read_text("utf-8-sig").splitlines())
+        rows = _rows(folder / "metrics.csv")
         history = [{name: float(cell) for name, cell in row.items() if cell} for row in rows]
         # What was used, where the configuration says `auto` or a time limit cut the run short.
         used = {"trainer.precision": results["precision"], "epochs": whole_epochs(results)}

@@ -1,8 +1,8 @@
-"""A report's two tables: every metric for a spreadsheet, and the headline ones for a paper."""
+"""A report's tables: every metric for a spreadsheet, and the headline ones for a paper."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hmer_pll.core.io.sheet_writing import Rows
@@ -21,13 +21,17 @@ def _cell(group: Group, key: str) -> Any:
     return value if type(value) in (int, float) else as_setting(value)
 
 
-def csv_rows(groups: Sequence[Group], settings: Sequence[str]) -> Rows:
+def names_of(groups: Sequence[Group], settings: Sequence[str]) -> Rows:
+    return [{key: _cell(group, key) for key in settings} for group in groups]
+
+
+def csv_rows(groups: Sequence[Group], names: Rows, tests: Sequence[Mapping[str, float]]) -> Rows:
     rows = []
-    for group in groups:
-        row = {key: _cell(group, key) for key in settings} | {"seeds": len(group.runs)}
+    for group, own, test in zip(groups, names, tests, strict=True):
+        row = {**own, "seeds": len(group.runs)}
         for name, spread in group.metrics.items():
             row |= {f"{name}_mean": spread.mean, f"{name}_std": spread.deviation}
-        rows.append(row)
+        rows.append({**row, **test, **group.cost})
     return rows
 
 
@@ -42,18 +46,36 @@ def _escaped(text: str) -> str:
     return re.sub(r"([\\|<>*`$])", r"\\\1", text)
 
 
-def markdown(groups: Sequence[Group], settings: Sequence[str]) -> str:
+def paper_rows(
+    groups: Sequence[Group], names: Rows, tests: Sequence[Mapping[str, float]]
+) -> list[list[str]]:
+    """As plain text, with the titles first. A column that is empty throughout is left out."""
     metrics = list(dict.fromkeys(name for group in groups for name in group.headlines))
-    rows = [[*settings, "seeds", *metrics]]
-    for group in groups:
-        cells = [_escaped(str(_cell(group, key))) for key in settings]
-        rows.append(
-            [*cells, str(len(group.runs)), *(_percent(group.metrics.get(m)) for m in metrics)]
-        )
+    rows = []
+    for group, own, test in zip(groups, names, tests, strict=True):
+        row = {key: str(cell) for key, cell in own.items()} | {"seeds": str(len(group.runs))}
+        for metric in metrics:
+            row[metric], split = _percent(group.metrics.get(metric)), metric.partition("/")[0]
+            low, high, p = (test.get(f"{split}/{key}") for key in ("low", "high", "p_value"))
+            row[f"{split} 95%"] = (
+                "" if high is None else f"{100 * (low or 0):.1f} to {100 * high:.1f}"
+            )
+            row[f"{split} p"] = "" if p is None else f"{p:.3f}" if p >= 0.001 else "< 0.001"
+        rows.append(row)
+    titles = [title for title in rows[0] if title in names[0] or any(row[title] for row in rows)]
+    return [titles, *([row[title] for title in titles] for row in rows)]
+
+
+def markdown(groups: Sequence[Group], names: Rows, tests: Sequence[Mapping[str, float]]) -> str:
+    rows = [list(map(_escaped, row)) for row in paper_rows(groups, names, tests)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
     lines += ["", "In percent: the mean ± the sample standard deviation over seeds and folds."]
+    if any(tests):
+        lines += [
+            "The interval is that of the samples, and p is of a paired test against the first row."
+        ]
     notes = dict.fromkeys(
         f"- {run.settings['experiment']}: {_escaped(note)}"
         for group in groups

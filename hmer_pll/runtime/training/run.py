@@ -3,6 +3,7 @@
 import itertools
 import logging
 import os
+import time
 import uuid
 from collections.abc import Iterator
 from functools import partial
@@ -12,6 +13,7 @@ from lightning import Callback, Trainer
 
 from hmer_pll.core.distributed import from_first, gather_objects, in_turns, rank
 from hmer_pll.core.errors import InputError, RunError, WriteError, require, suggestion
+from hmer_pll.core.statistics import intervals
 from hmer_pll.runtime.cli.config import Config
 from hmer_pll.runtime.cli.process_settings import tune_process
 from hmer_pll.runtime.training import resuming
@@ -23,7 +25,8 @@ from hmer_pll.runtime.training.callbacks.meter import Meter
 from hmer_pll.runtime.training.callbacks.progress import CpuEstimate
 from hmer_pll.runtime.training.callbacks.recorder import Recorder
 from hmer_pll.runtime.training.claim import claim
-from hmer_pll.runtime.training.evaluation import score_test_sets
+from hmer_pll.runtime.training.cost import measure_cost
+from hmer_pll.runtime.training.evaluation import score_test_sets, speed_of
 from hmer_pll.runtime.training.launch.cluster import joined
 from hmer_pll.runtime.training.launch.processes import spread
 from hmer_pll.runtime.training.loggers import Wandb, build_loggers, logging_to
@@ -157,7 +160,9 @@ def _conclude(run: Assembly, folder: RunFolder, trainer: Trainer, recorder: Reco
             f"{trainer.max_epochs}. resume= goes on from there."
         )
     stopped_early |= trainer.global_step == trainer.max_steps
+    started = time.perf_counter()
     scores, predictions = score_test_sets(method, data, trainer)
+    cost = speed_of(predictions, started) | measure_cost(method, data)
     images, seconds = (sum(row[k] for row in history) for k in ("train_images", "train_seconds"))
     results = {key: value for key, value in method.origin.items() if key != "epoch"} | {
         "data": method.trained_on["name"],
@@ -169,6 +174,7 @@ def _conclude(run: Assembly, folder: RunFolder, trainer: Trainer, recorder: Reco
         "best_epoch": best["epoch"],
         "precision": trainer.precision,
         "train_images_per_second": round(images / seconds, 2),
+        **cost,
         "peak_memory_mb": max(row["peak_memory_mb"] for row in history),
         "skipped_rows": len(data.audit.faults),
         "shared_images": data.audit.shared,
@@ -176,6 +182,7 @@ def _conclude(run: Assembly, folder: RunFolder, trainer: Trainer, recorder: Reco
         "notices": method.notices,
         "metrics": {k: v for k, v in best.items() if k.startswith(_OF_THE_BEST_EPOCH)} | scores,
     }
+    results["intervals"] = intervals(results["metrics"])
     if rank() == 0:
         # Only now that all exist do they replace those of an earlier finish.
         recorder.draw_curves(method)

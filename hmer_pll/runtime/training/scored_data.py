@@ -68,7 +68,7 @@ def scored_data(
     of_rows = "features" in _settings_of(make)
     check_settings(make, changes, "data.")
     data = make(**_with_every_path(arguments | changes, source, bool(named) or bool(data_dir)))
-    if named and not (changes.keys() & _AS_IN_TRAINING or of_rows):
+    if named and not (changes.keys() & _AS_IN_TRAINING or of_rows or config["beam"]):
         data.prepare_with(method.predictor(checkpoint.get("calibration")))
     return data
 

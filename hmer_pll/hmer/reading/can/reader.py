@@ -83,6 +83,10 @@ class CanReader:
         batches = (self._read_together(batch, beam, top) for batch in self._batches(images))
         return list(chain.from_iterable(batches))
 
+    def weigh(self, pixels: Pixels, readings: Sequence[Sequence[int]]) -> list[Verdict]:
+        views = [self.view(pixels, zoom) for zoom in self.zooms]
+        return [self._choose(views, [list(ids)]) for ids in readings]
+
     def maps(self, pixels: Pixels, tokens: Sequence[str]) -> Maps:
         encoded, ids = self.view(pixels), Vocabulary(self.vocabulary).encode(tokens)[:-1]
         (evidence,) = rescore(self.engine, encoded, [ids], self._counted)

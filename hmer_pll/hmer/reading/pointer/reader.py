@@ -93,6 +93,11 @@ class PointerReader:
         wider = searching(max(beam, top + 1), hopeless=_FAR_BEHIND) if top > 1 else searched
         return [self._verdict(*each) for each in zip(searched, wider, views, strict=True)]
 
+    def weigh(self, pixels: NDArray[np.uint8], readings: Sequence[Sequence[int]]) -> list[Verdict]:
+        views, longest = [self.view(pixels, *both) for both in _VIEWS], max(map(len, readings))
+        followed = search(self.engine, [views] * len(readings), self.syntax, 1, longest, readings)
+        return [self._verdict(found, found, views) for found in followed]
+
     def follow(self, encoded: Sequence[Encoded], given: Sequence[Sequence[int]]) -> list[Reading]:
         """Where it points, and how likely it finds each token, on reading what is given."""
         views, longest = [[view] for view in encoded], max(map(len, given))

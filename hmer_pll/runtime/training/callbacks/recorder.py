@@ -22,7 +22,7 @@ from hmer_pll.runtime.training.callbacks.progress import say_epoch
 from hmer_pll.runtime.training.run_folder import RunFolder
 
 _SECONDS_BETWEEN_PLOTS = 30  # one takes a second, which is much of an epoch on a GPU
-_COUNTS = ("/count", "train_images", "peak_memory_mb")
+_COUNTS = ("count", "train_images", "peak_memory_mb")
 
 
 def logged_metrics(trainer: Trainer) -> dict[str, float]:

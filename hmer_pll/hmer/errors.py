@@ -1,0 +1,47 @@
+"""Where readings go wrong: by a formula's length, and by symbol."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from rapidfuzz.distance import Levenshtein
+
+from hmer_pll.core.statistics import interval
+
+Pairs = Sequence[tuple[Sequence[str], Sequence[str]]]  # each label, and its reading
+
+_LONGEST = (10, 20, 30, 40, 50)
+_LENGTHS = [*(f"{most - 9} to {most}" for most in _LONGEST), f"over {_LONGEST[-1]}"]
+
+
+def by_length(pairs: Pairs) -> list[dict[str, Any]]:
+    groups = defaultdict(list)
+    for label, reading in pairs:
+        groups[bisect_left(_LONGEST, len(label))].append(list(label) == list(reading))
+    rows = []
+    for group, right in sorted(groups.items()):
+        low, high = interval(rate := sum(right) / len(right), len(right))
+        row = {"tokens": _LENGTHS[group], "count": len(right), "exprate": rate}
+        rows.append(row | {"low": low, "high": high})
+    return rows
+
+
+def by_symbol(pairs: Pairs) -> list[dict[str, Any]]:
+    """By the fewest edits from each label to its reading. The most errors come first."""
+    counts, ids = Counter(token for label, _ in pairs for token in label), dict[str, int]()
+    edits: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    taken_for: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for label, reading in pairs:
+        numbered = ([ids.setdefault(token, len(ids)) for token in row] for row in (label, reading))
+        for edit in Levenshtein.editops(*numbered):
+            token = reading[edit.dest_pos] if edit.tag == "insert" else label[edit.src_pos]
+            edits[token][edit.tag] += 1
+            if edit.tag == "replace":
+                taken_for[token][reading[edit.dest_pos]] += 1
+    return [
+        {"token": token, "count": counts[token], "replaced": own["replace"]}
+        | {"dropped": own["delete"], "inserted": own["insert"]}
+        | {"most_taken_for": max(taken_for[token], key=taken_for[token].__getitem__, default="")}
+        for token, own in sorted(edits.items(), key=lambda pair: (-pair[1].total(), pair[0]))
+    ]

@@ -1,0 +1,57 @@
+"""What runs got right sample by sample: each group's interval, and its test against the first."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from hmer_pll.core.io.sheet_writing import Rows
+from hmer_pll.core.statistics import compare, interval
+from hmer_pll.hmer.errors import by_length, by_symbol
+from hmer_pll.runtime.report.groups import Group
+
+
+def scored_splits(groups: Sequence[Group]) -> list[str]:
+    return sorted({split for group in groups for run in group.runs for split in run.outcomes})
+
+
+def _shares_right(group: Group, split: str) -> dict[str, float]:
+    """For each sample, over the runs that scored it."""
+    right = defaultdict(list)
+    for row in (row for run in group.runs for row in run.outcomes.get(split, ())):
+        right[row["name"]].append(int(row["right"]))
+    return {sample: fmean(own) for sample, own in right.items()}
+
+
+def uncertainty(groups: Sequence[Group]) -> list[dict[str, float]]:
+    """For each group. The test needs the same samples as the first group that has the split."""
+    found: list[dict[str, float]] = [{} for _ in groups]
+    for split in scored_splits(groups):
+        every = [_shares_right(group, split) for group in groups]
+        first = next((shares for shares in every if shares), {})
+        for row, shares in zip(found, every, strict=True):
+            if shares:
+                ends = interval(fmean(shares.values()), len(shares))
+                row[f"{split}/low"], row[f"{split}/high"] = ends
+            if shares is not first and shares and shares.keys() == first.keys():
+                test = compare([shares[sample] for sample in first], list(first.values()))
+                row[f"{split}/difference"], row[f"{split}/p_value"] = test.difference, test.p_value
+    return found
+
+
+def error_tables(groups: Sequence[Group], names: Rows) -> dict[str, Rows]:
+    """Of the formula runs, with their seeds pooled. `names` has the settings of each group."""
+    tables: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+    for group, name in zip(groups, names, strict=True):
+        if group.runs[0].results["headline_metric"] != "exprate":
+            continue
+        for split in scored_splits([group]):
+            rows = (row for run in group.runs for row in run.outcomes.get(split, ()))
+            pairs = [(row["label"].split(), row["prediction"].split()) for row in rows]
+            for analyse in (by_length, by_symbol):
+                # The seeds share their samples, so a pooled interval would be too narrow.
+                own = (
+                    {k: row[k] for k in row if k not in ("low", "high")} for row in analyse(pairs)
+                )
+                tables[f"{analyse.__name__}.csv"] += [{**name, "split": split} | row for row in own]
+    return {name: rows for name, rows in tables.items() if rows}
