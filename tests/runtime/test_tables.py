@@ -76,7 +76,7 @@ def test_two_seeds_of_two_methods_become_a_table(run, cifar_dir):
     run(evaluate, together, "beam=3").assert_refused("no effect on a classifier")
 
     assert r"{[}a\_b{]} 5\% \& \textbackslash{}x & cc" in Path("s/report/results.tex").read_text()
-    if shutil.which("pdflatex"):
+    if shutil.which("pdflatex") and not subprocess.run(["kpsewhich", "booktabs.sty"]).returncode:
         page = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
         page += r"\input{s/report/results}\end{document}"
         done = subprocess.run(["pdflatex", "-halt-on-error", page], capture_output=True, text=True)
