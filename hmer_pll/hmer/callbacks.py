@@ -17,7 +17,7 @@ from hmer_pll.hmer.latex.oneof import nearest
 from hmer_pll.hmer.metrics import ReadingMetrics
 from hmer_pll.hmer.reading.confidence import calibrate_on
 from hmer_pll.hmer.reading.ensemble import read_together
-from hmer_pll.hmer.reading.preprocessing.rescaling import measure_look
+from hmer_pll.hmer.reading.preprocessing.rescaling import measure_statistics
 
 if TYPE_CHECKING:
     from hmer_pll.hmer.module import FormulaModule
@@ -73,7 +73,7 @@ class CanCallback(FormulaCallback):
     """CAN also learns from candidate sets, and brings pictures to its training images' look."""
 
     def preprocessing(self, data: FormulaData) -> dict[str, Any]:
-        return {"look": measure_look(f.pixels for f in data.sample("train", _MEASURED))}
+        return {"look": measure_statistics(f.pixels for f in data.sample("train", _MEASURED))}
 
     def start(self, data: FormulaData, method: "FormulaModule") -> None:
         if "candidate_sets" in data.spec and not method.soft_targets.begun:

@@ -14,7 +14,6 @@ from typing import Any, BinaryIO, Literal, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
-from tqdm import tqdm
 
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io.archive import Archive
@@ -215,6 +214,8 @@ def for_each_file(
 
     threads = min(os.cpu_count() or 1, 8)
     share = _FILES_AT_ONCE // threads
+    from tqdm import tqdm  # an export has a copy of this module, and does without it
+
     bar = tqdm(desc="Reading", total=len(entries), disable=None, leave=False, delay=2)
     with bar, ThreadPoolExecutor(threads) as pool:
         for start in range(0, len(entries), share * threads):

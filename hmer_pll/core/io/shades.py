@@ -1,7 +1,4 @@
-"""An image of any mode, as the eye sees it.
-
-An export's script has a copy of this file, so it imports only NumPy and Pillow.
-"""
+"""An image of any mode, as the eye sees it."""
 
 import numpy as np
 from PIL import Image, ImageOps

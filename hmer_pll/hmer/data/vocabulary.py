@@ -76,6 +76,10 @@ class Vocabulary:
         """The ids of the `steps`, ending in `eos`. A set's first candidate holds its place."""
         return [*(self.id_of(candidates_of(step)[0]) for step in self.steps(tokens)), EOS]
 
+    def as_written(self, tokens: Iterable[str]) -> list[int]:
+        """An id for every token. An unknown one is `sos`, which no formula has."""
+        return [self._ids.get(token) or SOS for token in tokens]
+
     def decode(self, ids: Iterable[int]) -> list[str]:
         return [self.tokens[index] for index in ids]
 

@@ -26,8 +26,7 @@ def read_together(
             continue
         scores = np.zeros(len(readings))
         for predictor, prediction in answers:
-            encode = Vocabulary(predictor.reader.vocabulary).encode
-            ids = [encode(tokens)[:-1] for tokens in readings]
+            ids = list(map(Vocabulary(predictor.reader.vocabulary).as_written, readings))
             verdicts = predictor.reader.weigh(np.asarray(prediction.image), ids)
             scores += [sum(verdict.log_probabilities) for verdict in verdicts]
         yield readings[scores.argmax()]

@@ -79,7 +79,7 @@ def positive(typed: str) -> int:
 
 
 def add_checkpoint(parser: argparse.ArgumentParser) -> None:
-    meaning = "or a run's folder (default: the bundled formula reader)"
+    meaning = "or a run's folder, or an export (default: the bundled formula reader)"
     parser.add_argument("--checkpoint", type=path, metavar="FILE", help=meaning)
     meaning = "one whose classes the checkpoint needs; importing it runs its code"
     parser.add_argument("--trust", action="append", metavar="PACKAGE", help=meaning)

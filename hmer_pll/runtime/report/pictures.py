@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from PIL import Image
-
 from hmer_pll.core.io.files import shortened, write_bytes
 
 if TYPE_CHECKING:
@@ -23,10 +21,6 @@ def as_png(figure: "Figure") -> bytes:
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)
     return picture.getvalue()
-
-
-def as_image(figure: "Figure") -> Image.Image:
-    return Image.open(io.BytesIO(as_png(figure)))
 
 
 def save_figures(figures: Mapping[str, "Figure"], folder: Path, name: str) -> None:

@@ -12,7 +12,7 @@ from hmer_pll.hmer.reading.preprocessing.cropping import find_writing
 from hmer_pll.hmer.reading.preprocessing.rescaling import (
     CROHME_STATISTICS,
     match_training,
-    measure_look,
+    measure_statistics,
 )
 from tests.helpers import EXAMPLE
 
@@ -104,12 +104,14 @@ def test_an_image_like_the_training_ones_is_left_alone():
 def test_another_training_set_has_other_statistics():
     standard = Image.fromarray(matched(PHOTO))
     doubled = np.asarray(ImageOps.scale(standard, 2, Image.BILINEAR))
-    brought = matched(PHOTO, measure_look([doubled]), height=len(doubled))
+    brought = matched(PHOTO, measure_statistics([doubled]), height=len(doubled))
     assert brought.shape == pytest.approx(doubled.shape, rel=0.1)
 
 
 def test_the_default_statistics_are_crohmes(crohme_200):
-    for key, (_, median, _) in measure_look(formula.pixels for formula in crohme_200[::2]).items():
+    for key, (_, median, _) in measure_statistics(
+        formula.pixels for formula in crohme_200[::2]
+    ).items():
         assert median == pytest.approx(CROHME_STATISTICS[key][1], rel=0.05)
 
 

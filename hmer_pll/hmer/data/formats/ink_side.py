@@ -2,8 +2,6 @@
 
 Ink is narrow, and the lesser part of its surroundings. A shadow or a desk is not narrow, and the
 paper between two strokes is not the lesser part, so neither has a say.
-
-An export's script has a copy of this file, so it imports only NumPy and Pillow.
 """
 
 import math

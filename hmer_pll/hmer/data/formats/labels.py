@@ -19,8 +19,6 @@ from hmer_pll.hmer.latex.normalising import LatexError, TokenLimits
 from hmer_pll.hmer.latex.oneof import OneOf, Tokens, all_candidates
 from hmer_pll.hmer.latex.written_sets import SetError
 
-FORMATS = ("auto", "tokens", "latex")
-
 Rows = Literal["none", "known", "all"]
 
 

@@ -11,7 +11,6 @@ from hmer_pll.hmer.data.formats.ink_side import has_dark_ink
 
 Pixels = NDArray[np.uint8]
 
-INKS = ("auto", "dark", "light")
 _SHADES = np.arange(256)
 
 

@@ -49,7 +49,7 @@ def _measures(pixels: Pixels, writing: Writing) -> dict[str, float]:
     return {"symbol": writing.symbol, "pen": writing.pen, "margin": writing.margin, "haze": haze}
 
 
-def measure_look(images: Iterable[Pixels]) -> Statistics:
+def measure_statistics(images: Iterable[Pixels]) -> Statistics:
     """Of training images, with light ink."""
     found = [(pixels, find_writing(Image.fromarray(pixels))) for pixels in images]
     rows = [_measures(pixels, writing) for pixels, writing in found if writing]
