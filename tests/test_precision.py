@@ -26,7 +26,7 @@ GPUS = torch.cuda.device_count()
 
 @pytest.mark.cuda
 @pytest.mark.skipif(GPUS == 0, reason="needs a CUDA device")
-@pytest.mark.parametrize("precision", ["16-mixed", "bf16-mixed"])
+@pytest.mark.parametrize("precision", ["32-true", "16-mixed", "bf16-mixed"])
 @pytest.mark.parametrize("model", MODELS)
 def test_it_trains_resumes_and_scores_on_a_gpu(run, data_dir, cifar_dir, model, precision):
     choice = "can" if model == "ambiguous" else model

@@ -18,10 +18,14 @@ _COARSER = 3
 
 def has_dark_ink(pixels: NDArray[np.uint8]) -> bool:
     """Of a grey picture, (height, width). A blank one has the ink that would show on it."""
-    image = ImageOps.autocontrast(Image.fromarray(pixels))  # or reducing would round faint ink away
-    image = image.reduce(math.ceil(math.sqrt(pixels.size / _PIXELS_COMPARED)))
+    whole = ImageOps.autocontrast(Image.fromarray(pixels))  # or reducing would round faint ink away
+    image = whole.reduce(factor := math.ceil(math.sqrt(pixels.size / _PIXELS_COMPARED)))
     # The coarser view finds a thick pen. It counts for less, since a far sheet is narrow there too.
     lead = _lead_of_dark(image) + _lead_of_dark(image.reduce(_COARSER)) / _COARSER
+    if factor > _COARSER:  # a fine grid has become a texture, so its middle is seen more closely
+        width, height = whole.size
+        middle = width // 3, height // 3, width - width // 3, height - height // 3
+        lead += _lead_of_dark(whole.reduce(math.ceil(factor / _COARSER), middle)) / _COARSER
     return bool(lead > 0 if lead else pixels.mean() > 127)
 
 

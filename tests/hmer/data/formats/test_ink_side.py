@@ -19,7 +19,13 @@ def on_a_desk(border, turn=0, shade=30):
     return turned + np.random.default_rng(0).normal(0, 4, turned.shape)
 
 
+def squared_paper(side=2300, spacing=31):
+    lines = np.arange(side) % spacing < 2
+    return np.where(lines[:, None] | lines, 150, 220) * np.linspace(0.5, 1, side)
+
+
 DARK_INK = {
+    "a large sheet of squared paper": squared_paper,
     "a sheet": lambda: PHOTO,
     "a strip of desk": lambda: on_a_desk(15),
     "a desk": lambda: on_a_desk(220),

@@ -1,0 +1,1 @@
+"""All that needs a CUDA machine, in pieces that each fit a short loan of one."""
