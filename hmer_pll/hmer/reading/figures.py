@@ -40,8 +40,8 @@ def draw_symbols(prediction: FormulaPrediction) -> Figure:
     for number, symbol in enumerate(doubtful, 1):
         if symbol.at:
             axes.plot(*symbol.at, "o", ms=30, mfc="none", mec=_RED, mew=1.8, clip_on=False)
-            place = {"xytext": (9, 11), "textcoords": "offset points", "annotation_clip": False}
-            axes.annotate(str(number), symbol.at, color="white", fontsize=8, bbox=badge, **place)
+            label = axes.annotate(str(number), symbol.at, (9, 11), textcoords="offset points")
+            label.set(color="white", fontsize=8, bbox=badge, annotation_clip=False)
     return figure
 
 

@@ -60,7 +60,7 @@ def _around_the_sheet(
     columns, rows = (math.ceil(side / (3 * pen)) for side in size)
     samples = np.asarray(picture.resize((columns, rows), Image.Resampling.NEAREST))
     paper = ndimage.median_filter(samples, 9)
-    steps = ndimage.maximum_filter(ndimage.morphological_gradient(paper, 3) > _SHEETS_EDGE, 7)
+    steps = ndimage.maximum_filter(ndimage.morphological_gradient(paper, (3, 3)) > _SHEETS_EDGE, 7)
     is_whole = min(columns, rows) >= _WHOLE_SHEET  # in a close crop, thick writing makes steps
     masks = (Image.fromarray(mask & is_whole) for mask in (steps, paper < paper.max() / 2))
     return [np.asarray(mask.resize(size, Image.Resampling.NEAREST)) for mask in masks]

@@ -44,7 +44,7 @@ def find_writing(image: Image.Image, dark: bool | None = None) -> Writing | None
     return None if (ink := lift_ink(image, dark)) is None else writing_in(ink)
 
 
-def label_marks(mask: NDArray[np.bool_]) -> tuple[NDArray[np.int32], Boxes]:
+def label_marks(mask: NDArray[np.bool_]) -> tuple[NDArray[np.integer], Boxes]:
     """Each pixel's mark, counted from 1, and the marks' boxes."""
     marks, count = ndimage.label(mask, np.ones((3, 3)))
     corners = ((r.start, c.start, r.stop, c.stop) for r, c in ndimage.find_objects(marks))

@@ -57,7 +57,7 @@ def _without_rows(ink: Shades, pen: float) -> Shades:
     return ink * (~ruled | _runs(mask, pen_width(mask & ruled) + 2, axis=0))
 
 
-def _bands(ink: Shades, pen: float) -> tuple[NDArray[np.int32], Corners, Corners]:
+def _bands(ink: Shades, pen: float) -> tuple[NDArray[np.integer], Corners, Corners]:
     """Each pixel's straight line across the picture, counted from 1, and where those lie."""
     thick = ndimage.maximum_filter1d(ink > 0.3, 2 * round(pen) + 1, axis=0)
     bands, _ = ndimage.label(_runs(thick, _STRAIGHT * pen, axis=1))
