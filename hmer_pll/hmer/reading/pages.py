@@ -19,7 +19,7 @@ from hmer_pll.hmer.reading.verdict import CUT_SHORT, NO_INK, ImageError, Reads, 
 
 _MOST_ROWS = 150
 _MARGIN = 0.45  # around a line, in symbols
-_TIP = 0.9  # in symbols: a higher mark at the picture's edge is no tip of another line
+_TIP = 0.9  # in symbols: few tips of a line that is cut off are so high
 _INK = 0.3
 _SHEETS_EDGE = 50  # of 255
 _WHOLE_SHEET = 40  # in steps of three pens: a picture with a shorter side is a close crop
@@ -86,10 +86,8 @@ class Page:
         """From the top down."""
         if len(self.marks.lines(lambda *_: False)) > _MOST_ROWS:
             raise ImageError(f"has more than {_MOST_ROWS} rows; crop it to a part of the page")
-        # A crop may show the tips of the lines above and below it.
-        top, bottom = (self.boxes[..., 0] + self.writing.corner[1]).T
-        whole = ((top > 0) & (bottom < self.ink.height)) | (self.marks.height >= _TIP)
-        if len(lines := [n for n in self.marks.lines(self._is_part_of) if whole[n].any()]) <= 1:
+        lines = [line for line in self.marks.lines(self._is_part_of) if not self._is_cut_off(line)]
+        if len(lines) <= 1:
             return [self.reader.crop(self.picture, self.as_is)]  # just as any picture is
         crops = []
         for line in lines:
@@ -101,6 +99,12 @@ class Page:
         if not crops:
             raise ImageError(NO_INK)
         return crops
+
+    def _is_cut_off(self, line: Chosen) -> bool:
+        """Whether it is only the tips of a line that lies above or below the picture."""
+        top, bottom = (self.boxes[line, :, 0] + self.writing.corner[1]).T
+        at_edge = (top == 0) | (bottom == self.ink.height)
+        return bool(at_edge.all() and np.count_nonzero(self.marks.height[line] >= _TIP) < 3)
 
     def _is_part_of(self, row: Chosen, host: Chosen) -> bool:
         """Whether the two read better as one formula than as two."""
