@@ -179,7 +179,7 @@ def test_a_resume_refuses_other_sets(run, own):
     text = Path("labels.txt").read_text()
     Path("labels.txt").write_text(text.replace(r"|\vert}", "|x}", 3))
     outcome = run(train, "resume=r", "trainer.max_epochs=3")
-    outcome.assert_refused("candidate_sets differs", "init_from")
+    outcome.assert_refused("label", "changed", "init_from")
 
     Path("labels.txt").write_text(rows(drawn(30)))
     assert run(train, *OWN, "data.labels=labels.txt", "run_dir=exact").status == 0
@@ -216,12 +216,12 @@ def test_score_counts_a_reading_within_the_candidates_as_right(run):
     ("settings", "words"),
     [
         (["candidate_sets=look_alikes", "partial_rate=0.5"], "has one already"),
-        (["candidate_sets=look_alikes", "partial_rate=2"], "between 0 and 1"),
+        (["candidate_sets=look_alikes", "partial_rate=2"], "less than or equal to 1"),
         (["candidate_sets=look_alikes"], "partial_rate"),
         (["candidate_sets=look_alikes", "partial_rate=1", "candidate_sets.groups=[x]"], "two or"),
-        (["candidate_sets=uniform"], "is for partial-label images"),
+        (["candidate_sets=uniform"], "is for partial labels"),
         (["partial_rate=0.5"], "has no effect"),
-        (["model.target_momentum=[2,0]"], "between 0 and 1"),
+        (["model.target_momentum=[2,0]"], "less than or equal to 1"),
     ],
 )
 def test_refusals(run, own, settings, words):

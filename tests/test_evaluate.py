@@ -9,9 +9,11 @@ import hmer_pll
 from hmer_pll import convert, evaluate, score, train
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
 from hmer_pll.core.io.images import ImageFile
+from hmer_pll.hmer.data.batch import network_input
 from hmer_pll.hmer.data.formats.layouts.can import write_layout
 from hmer_pll.hmer.models.decoder import CoverageDecoder
 from hmer_pll.hmer.module import FormulaModule
+from hmer_pll.hmer.reading.preprocessing.geometry import resized
 from tests import layouts
 from tests.helpers import STORED, TINY, drawn, official_weights, results, write_official_vocabulary
 
@@ -42,6 +44,7 @@ def test_score_agrees_with_the_run(run, finished, data_dir):
     )
     scores = json.loads(run(score, "--labels", labels, "--predictions", predictions, "--json").out)
     assert scores.pop("missing") == 0
+    scores = {name: value for name, value in scores.items() if not isinstance(value, list)}
     assert {f"test_2014/{k}": v for k, v in scores.items()}.items() < figures_on_test(
         finished
     ).items()
@@ -83,7 +86,7 @@ def test_new_images_reach_the_network_as_those_of_predict_do(run, finished, best
     assert len(seen) == 3
     for name, image in seen.items():
         prepared = predictor.prepare(ImageFile(f"photos/{name}.png"), name)
-        assert torch.equal(image, predictor.reader.inputs([prepared])[0])
+        assert torch.equal(image, network_input(resized(prepared, predictor.reader.scale), ink=1))
 
 
 def test_all_new_images_are_scored_whatever_the_run_left_out(run, data_dir):

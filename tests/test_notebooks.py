@@ -21,6 +21,8 @@ def test_a_notebook_runs_and_draws(path, tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path / "jupyter"))
     notebook = nbformat.read(path, as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
+    for cell in notebook.cells:  # a shorter training draws the same figures
+        cell.source = cell.source.replace("train_size=1200", "train_size=96")
     NotebookClient(notebook, timeout=600).execute(cwd=tmp_path / "notebooks")
     nbformat.write(notebook, path.name)
     assert "image/png" in json.dumps(notebook)

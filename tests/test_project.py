@@ -29,6 +29,13 @@ def test_help_has_an_example(module, capsys):
     assert f"example: python -m {module.__name__} " in capsys.readouterr().out
 
 
+def each_value(argument):
+    key, _, values = argument.partition("=")
+    if "," not in values or re.search(r"[\[({]", values):
+        return [argument]
+    return [f"{key}={value}" for value in values.split(",")]
+
+
 def test_the_docs_train_commands_compose():
     found = [c for page in PAGES for c in pages.commands(page) if page.name != "extending.md"]
     commands = [
@@ -44,7 +51,10 @@ def test_the_docs_train_commands_compose():
     ]
     configs = []
     for arguments in commands:
-        run_with_hydra(configs.append, "train", arguments)
+        # Each of a sweep's values once, and not their product.
+        swept = [each_value(text) for text in arguments if text not in ("-m", "--multirun")]
+        for job in range(max(map(len, swept))):
+            run_with_hydra(configs.append, "train", [own[job % len(own)] for own in swept])
     assert len(configs) >= len(commands) > 3
 
 

@@ -13,6 +13,8 @@ from hmer_pll.runtime.report.runs import find_runs
 from tests.helpers import TINY, TINY_PAPI, assert_same_run, history, results
 from tests.spies import SPIED, steps_of
 
+UNTIMED = {"test_images_per_second": None}
+
 
 def stopped(run, monkeypatch, epoch, *arguments):
     with monkeypatch.context() as patch:
@@ -140,7 +142,7 @@ def test_finished_files_stay_until_their_replacements_exist(run, data_dir, monke
 def test_a_run_whose_last_checkpoint_was_deleted_is_not_overwritten(run, finished):
     shutil.copytree(finished, "r", ignore=shutil.ignore_patterns("last.ckpt"))
     run(train, "resume=r", "trainer.max_epochs=1").assert_refused("last.ckpt is gone", "init_from=")
-    assert results("r") == results(finished)
+    assert results("r") | UNTIMED == results(finished) | UNTIMED
 
 
 def test_the_last_checkpoint_alone_brings_back_an_earlier_best_one(run, cifar_dir):
@@ -150,7 +152,7 @@ def test_the_last_checkpoint_alone_brings_back_an_earlier_best_one(run, cifar_di
     shutil.copytree("alone", "r", ignore=lambda _, names: set(names) - set(kept))
     assert run(train, "resume=r").status == 0
     assert load_checkpoint(Path("r/checkpoints/best.ckpt"))["origin"]["epoch"] == 2
-    assert results("r") == results("alone")
+    assert results("r") | UNTIMED == results("alone") | UNTIMED
     for name in ("checkpoints/best.ckpt", "metrics.csv", "training_labels.csv"):
         assert Path("r", name).read_bytes() == Path("alone", name).read_bytes()
 
@@ -187,7 +189,7 @@ def test_a_last_checkpoint_that_is_not_this_runs(run, finished, cifar_dir):
 def test_a_finished_run_is_left_as_it_is_or_made_longer(run, finished):
     shutil.copytree(finished, "r")
     assert run(train, "resume=r").status == 0
-    assert results("r") == results(finished)
+    assert results("r") | UNTIMED == results(finished) | UNTIMED
     assert run(train, "resume=r", "trainer.max_epochs=3").status == 0
     assert history("r")[:2] == history(finished)
     assert results("r")["epochs"] == 3

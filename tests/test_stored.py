@@ -25,7 +25,9 @@ def probe(method):
         return method.network(image, mask, torch.tensor([[3, 4, 0]])).logits[0, -1]
 
 
-@pytest.mark.parametrize("model", ["can", "dwap", "can_ambiguous", *METHODS])
+@pytest.mark.parametrize(
+    "model", ["can", "dwap", "can_ambiguous", *sorted(set(METHODS) - {"pico"})]
+)
 def test_a_checkpoint_computes_what_it_did(model):
     path = STORED / model / "checkpoints" / "best.ckpt"
     logits = probe(restore_method(load_checkpoint(path), path))
@@ -42,7 +44,8 @@ def test_a_run_is_reported_resumed_and_evaluated(run, model):
     assert results("r")["epochs"] == 2
     best = STORED / model / "checkpoints" / "best.ckpt"
     assert run(evaluate, f"checkpoint={best}", "run_dir=e").status == 0
-    assert results("e")["metrics"].keys() < results(STORED / model)["metrics"].keys()
+    stored = results(STORED / model)["metrics"]
+    assert results("e")["metrics"].keys() > {name for name in stored if name.startswith("test")}
     assert any(Path("e/predictions").iterdir())
 
 

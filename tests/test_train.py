@@ -22,6 +22,7 @@ def test_the_runs_folder(finished):
     assert files == {
         *("config.yaml", "metrics.csv", "curves.png", "results.json", "predictions/test_2014.tsv"),
         *("checkpoints/best.ckpt", "checkpoints/last.ckpt"),
+        *(f"errors/test_2014{kind}.csv" for kind in ("", "_by_length", "_by_symbol")),
     }
     stored, rows = results(finished), history(finished)
     expected = {"experiment": "can_crohme_small", "model": "can", "seed": 0, "partial_rate": None}

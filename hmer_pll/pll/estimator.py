@@ -51,7 +51,7 @@ def _as_sets(candidates: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
 
 
 class PartialLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """The defaults are those of `experiment=pll_features`. It standardises the features itself.
+    """It standardises the features, and has the network and optimiser of `pll_features`.
 
     Args:
         method: A choice of the group `model`, such as "cc" or "papi", or a class of your own.

@@ -16,6 +16,7 @@ def test_reading_metrics_in_any_batches(batch_size):
     assert {name: value.item() for name, value in metrics.compute().items()} == {
         "count": 5,
         "exprate": 1 / 5,
+        "structure_rate": 2 / 5,
         "exprate_le1": 2 / 5,
         "exprate_le2": 3 / 5,
         "exprate_le3": 4 / 5,

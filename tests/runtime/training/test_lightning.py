@@ -116,7 +116,7 @@ class Habits(Proden):
 
 
 def test_own_optimizers_an_infinite_buffer_and_a_start_from_a_runs_folder(run):
-    own = *PRODEN, f"model._target_={__name__}.Habits"
+    own = *PRODEN, "model=cc", f"model._target_={__name__}.Habits"
     trained(run, *own, "run_dir=a")
     assert [row["learning_rate"] for row in history("a")] == [0.5, 0.25]
     assert weights("a")["mask"].tolist() == [0, -torch.inf]

@@ -73,5 +73,5 @@ def test_by_default_the_fault_names_the_setting(name):
 
 
 def test_another_choice_is_refused():
-    with pytest.raises(InputError, match="refuse or candidates"):
+    with pytest.raises(InputError, match="'refuse' or 'candidates'"):
         read(["a\tx"], duplicates="merge")

@@ -63,7 +63,7 @@ def test_workers_get_paths_and_no_pixels(layout, tmp_path):
     assert len(sent) < 400 * 30
     first = next(iter(loader))
     assert first.images.shape[2] == 120
-    assert torch.equal(pickle.loads(sent)[loader.sampler[0]].images, first.images)
+    assert torch.equal(pickle.loads(sent)[loader.sampler.entries[0]].images, first.images)
 
 
 def test_waps_suffix_holds_for_all_of_a_folder(tmp_path):
@@ -142,7 +142,7 @@ def test_damaged_and_blank_images_are_found_before_training(tmp_path):
         ({"images": "nowhere", "labels": "labels.txt"}, "Cannot read nowhere"),
         ({"images": "labels.txt", "labels": "labels.txt"}, "line 1: .* neither an image nor"),
         ({"images": "images/f0_000.png", "labels": "labels.txt"}, "is one image"),
-        ({"images": "images", "labels": "labels.txt", "ink": "blue"}, "auto, dark or light"),
+        ({"images": "images", "labels": "labels.txt", "ink": "blue"}, "'auto', 'dark' or 'light'"),
     ],
 )
 def test_refusals(settings, cause, tmp_path):
