@@ -22,7 +22,7 @@ _DATA = {
 
 def needed(package: str, present: Iterable[str]) -> dict[str, str]:
     """The installed versions of all that it needs, beyond what is `present`."""
-    skipped, found, waiting = set(map(canonicalize_name, present)), {}, [package]
+    skipped, found, waiting = set(map(canonicalize_name, present)), dict[str, str](), [package]
     while waiting:
         for one in map(Requirement, metadata.requires(waiting.pop()) or []):
             name = canonicalize_name(one.name)
@@ -31,7 +31,7 @@ def needed(package: str, present: Iterable[str]) -> dict[str, str]:
             ):
                 found[name] = metadata.version(name)
                 waiting.append(name)
-    return dict(found.items())
+    return found
 
 
 def pack(out: Path, data_dir: Path, python: str, has: list[str], only: list[str] | None) -> None:

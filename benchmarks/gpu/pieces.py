@@ -68,7 +68,16 @@ def pieces(setting: Setting) -> dict[str, Callable[[], Figures]]:
 def _tests(setting: Setting, precision: str) -> Figures:
     others = " and ".join(f"not {other}" for other in ("bf16-mixed", "32-true"))
     chosen = others if precision == "16-mixed" else precision  # and those of no one precision
-    arguments = "-m", "pytest", "-q", "-m", "cuda", "-k", chosen, "tests/test_precision.py"
+    arguments = (
+        "-m",
+        "pytest",
+        "-q",
+        "-m",
+        "cuda",
+        "-k",
+        chosen,
+        "tests/runtime/training/test_precision.py",
+    )
     return setting.run(f"tests_{precision}", *arguments)
 
 
@@ -100,8 +109,9 @@ def _speed(setting: Setting, paper: str, way: str) -> Figures:
 
 def _train(setting: Setting, experiment: str, settings: list[str]) -> Figures:
     name, seconds = f"train_{experiment}", max(int(setting.seconds_left()) - _TO_FINISH, 1)
+    limit = f"{seconds // 86_400:02}:{time.strftime('%H:%M:%S', time.gmtime(seconds))}"
     start = _start(setting, name, experiment, *settings)
-    ran = setting.run(name, "-m", "hmer_pll.train", *start, f"trainer.max_time=00:00:00:{seconds}")
+    ran = setting.run(name, "-m", "hmer_pll.train", *start, f"trainer.max_time={limit}")
     if not ran["done"]:
         return ran
     results = json.loads((setting.out / name / "results.json").read_bytes())

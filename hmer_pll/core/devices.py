@@ -1,7 +1,7 @@
 """Keeping a device busy. Nothing here waits for it."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 from torch import Tensor
 
@@ -14,6 +14,6 @@ def beside(values: Tensor, other: Tensor) -> Tensor:
 class Pinnable:
     """Lets a loader pin the tensors of a batch that is a dataclass."""
 
-    def pin_memory(self: Any) -> Self:
+    def pin_memory(self: Any) -> Any:
         parts = {k: v for k, v in vars(self).items() if isinstance(v, Tensor | Pinnable)}
         return replace(self, **{name: part.pin_memory() for name, part in parts.items()})

@@ -129,7 +129,7 @@ class Method(LightningModule, ABC):
         losses = self.losses(batch)
         self.step_losses = {name: value.detach().float() for name, value in losses.items()}
         self.log("step/loss", losses["loss"])
-        every = self.trainer.log_every_n_steps
+        every = self.trainer.log_every_n_steps  # type: ignore[attr-defined]
         if every and (self.global_step + 1) % every == 0:  # to show it, the device is waited for
             self.trainer.progress_bar_metrics["loss"] = losses["loss"].item()
         return losses["loss"]

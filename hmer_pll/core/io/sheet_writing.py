@@ -4,11 +4,12 @@ import csv
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from hmer_pll.core.io.cells import inert
 from hmer_pll.core.io.files import write_text
 
-Rows = Sequence[Mapping[str, object]]
+Rows = Sequence[Mapping[str, Any]]
 
 
 def columns_of(rows: Rows) -> list[str]:

@@ -20,7 +20,8 @@ def read_together(
     for found in zip(*(predictor.each(images) for predictor in predictors), strict=True):
         pairs = zip(predictors, found, strict=True)
         answers = [(one, own) for one, own in pairs if isinstance(own, FormulaPrediction)]
-        proposed = (tuple(a.tokens) for _, own in answers for a in own.alternatives or [own])
+        proposed = [tuple(own.tokens) for _, own in answers]
+        proposed += [tuple(other.tokens) for _, own in answers for other in own.alternatives]
         if len(readings := list(dict.fromkeys(proposed))) < 2:
             yield readings[0] if readings else ()
             continue

@@ -11,7 +11,7 @@ from hmer_pll.core.method import Method
 
 
 def _attention(query: Any, key: Any, value: Any, *_: Any, **__: Any) -> int:
-    return sdpa_flop_count(query, key, value)  # type: ignore[no-untyped-call]
+    return sdpa_flop_count(query, key, value)
 
 
 def measure_cost(method: Method, data: ExperimentData) -> dict[str, int]:

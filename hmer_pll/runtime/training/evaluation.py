@@ -52,7 +52,7 @@ def _score_together(
     methods: Sequence[Method], data: ExperimentData, trainer: Trainer, beam: int | None
 ) -> tuple[dict[str, float], dict[str, dict[str, str]]]:
     """As `score_test_sets`, with the first method's `reports`."""
-    first, metrics, predictions = methods[0], {}, {}
+    first, metrics, predictions = methods[0], dict[str, float](), {}
     if len({method.data_callback.predict_together for method in methods}) > 1:
         raise InputError("An ensemble is of formula readers, or of classifiers, and not of both.")
     if repr(trainer.limit_test_batches) != "1.0":

@@ -164,7 +164,7 @@ def _conclude(run: Assembly, folder: RunFolder, trainer: Trainer, recorder: Reco
     scores, predictions = score_test_sets(method, data, trainer)
     cost = speed_of(predictions, started) | measure_cost(method, data)
     images, seconds = (sum(row[k] for row in history) for k in ("train_images", "train_seconds"))
-    results = {key: value for key, value in method.origin.items() if key != "epoch"} | {
+    results: Results = {key: value for key, value in method.origin.items() if key != "epoch"} | {
         "data": method.trained_on["name"],
         "epochs": len(history),
         "whole_epochs": whole,

@@ -179,12 +179,12 @@ def test_a_resume_refuses_other_sets(run, own):
     text = Path("labels.txt").read_text()
     Path("labels.txt").write_text(text.replace(r"|\vert}", "|x}", 3))
     outcome = run(train, "resume=r", "trainer.max_epochs=3")
-    outcome.assert_refused("label", "changed", "init_from")
+    outcome.assert_refused("has changed", "init_from")
 
     Path("labels.txt").write_text(rows(drawn(30)))
     assert run(train, *OWN, "data.labels=labels.txt", "run_dir=exact").status == 0
     Path("labels.txt").write_text(rows(drawn(30)).replace("\t1", "\t\\oneof{1|7}"))
-    run(train, "resume=exact").assert_refused("candidate_sets differs")
+    run(train, "resume=exact").assert_refused("the label of f0_", "differs")
 
 
 def test_the_page_runs(run):
