@@ -23,6 +23,7 @@ def test_a_notebook_runs_and_draws(path, tmp_path, monkeypatch):
     assert not any(cell.get("outputs") for cell in notebook.cells)
     for cell in notebook.cells:  # a shorter training draws the same figures
         cell.source = cell.source.replace("train_size=1200", "train_size=96")
+        cell.source = cell.source.replace("max_epochs=7", "max_epochs=2")
     NotebookClient(notebook, timeout=600).execute(cwd=tmp_path / "notebooks")
     nbformat.write(notebook, path.name)
     assert "image/png" in json.dumps(notebook)
