@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from hmer_pll import evaluate, predict, report, train
 from hmer_pll.pll.estimator import PartialLabelClassifier
+from tests import pages
 from tests.helpers import EXAMPLE, METHODS, results, table
 
 rng = np.random.default_rng(0)
@@ -94,3 +95,16 @@ def test_the_estimator_takes_sets_of_names_and_names_bad_input():
         first.fit(ROWS[:3], [{"ant"}, set(), {"bee"}])
     with pytest.raises(ValueError, match="NaN"):
         first.fit(ROWS * np.nan, SETS)
+
+
+def test_the_page_runs(run):
+    pages.write_files("features.md")
+    for module, arguments in pages.commands("features.md"):
+        if "birds" in " ".join(arguments) or module is report:
+            short = ["logger=none", "trainer.max_epochs=2"] * (module is train)
+            outcome = run(module, *arguments, *short)
+            assert outcome.status == 0, outcome.err
+    assert table("folds/report/results.csv")[0]["seeds"] == "2"
+    (script,) = (text for kind, text in pages.blocks("features.md") if kind == "python")
+    exec(script, names := {})
+    assert names["model"].predict([[0.3, 4.3]]).tolist() == ["wren"]
