@@ -125,7 +125,9 @@ def _label_rows(
         "label": [classes[label] if label >= 0 else "" for label in own.labels.tolist()],
     }
     if logits is not None:
-        outside = logits.double().softmax(dim=1).masked_fill(named, 0)
+        outside = restricted_softmax(logits.double(), data.weighed_votes(split)).masked_fill(
+            named, 0
+        )
         columns["outside"] = outside.sum(dim=1).round(decimals=6).tolist()
         columns["suggestion"] = np.where(named.all(1), "", classes[outside.argmax(1)]).tolist()
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -169,9 +169,9 @@ class PartialLabelData(ExperimentData):
             views.mean, views.std = torch.tensor(spec["mean"]), torch.tensor(spec["std"])
 
     def _settle_odds(self) -> None:
+        estimated = estimate_odds(self.votes_of("train")) if self.may_be_wrong else None
+        self._odds = self.vote_odds or estimated or USUAL_ODDS
         if self.answers == "votes" and not self.vote_odds:
-            estimated = estimate_odds(self.votes_of("train"))
-            self._odds = estimated or USUAL_ODDS
             source = "by the labellers' agreement" if estimated else "as the votes cannot tell"
             self.audit.notes.append(
                 f"A vote makes a class {self._odds:.1f} times as likely, {source}. data.vote_odds "
@@ -213,11 +213,13 @@ class PartialLabelData(ExperimentData):
         votes = self.sets[name].votes
         return self.candidates_of(name) if votes is None else votes
 
+    def weighed_votes(self, name: str) -> Tensor:
+        """Each class's log-likelihood, given the answers."""
+        return self.votes_of(name) * math.log(self._odds)
+
     def evidence_of(self, name: str) -> Tensor:
         """What a method learns from, as `core.soft_targets` takes it."""
-        if self.answers != "votes":
-            return self.candidates_of(name)
-        return self.votes_of(name) * math.log(self._odds)
+        return self.weighed_votes(name) if self.answers == "votes" else self.candidates_of(name)
 
     def provide(self, needs: frozenset[str]) -> None:
         """What training batches hold beside the weak view and the candidates."""
