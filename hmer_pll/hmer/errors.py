@@ -15,6 +15,12 @@ _LONGEST = (10, 20, 30, 40, 50)
 _LENGTHS = [*(f"{most - 9} to {most}" for most in _LONGEST), f"over {_LONGEST[-1]}"]
 
 
+def as_ids(*rows: Sequence[str]) -> list[list[int]]:
+    """For rapidfuzz, which compares strings by their hashes."""
+    ids: dict[str, int] = {}
+    return [[ids.setdefault(token, len(ids)) for token in row] for row in rows]
+
+
 def by_length(pairs: Pairs) -> list[dict[str, Any]]:
     groups = defaultdict(list)
     for label, reading in pairs:
@@ -29,12 +35,11 @@ def by_length(pairs: Pairs) -> list[dict[str, Any]]:
 
 def by_symbol(pairs: Pairs) -> list[dict[str, Any]]:
     """By the fewest edits from each label to its reading. The most errors come first."""
-    counts, ids = Counter(token for label, _ in pairs for token in label), dict[str, int]()
+    counts = Counter(token for label, _ in pairs for token in label)
     edits: defaultdict[str, Counter[str]] = defaultdict(Counter)
     taken_for: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for label, reading in pairs:
-        numbered = ([ids.setdefault(token, len(ids)) for token in row] for row in (label, reading))
-        for edit in Levenshtein.editops(*numbered):
+        for edit in Levenshtein.editops(*as_ids(label, reading)):
             token = reading[edit.dest_pos] if edit.tag == "insert" else label[edit.src_pos]
             edits[token][edit.tag] += 1
             if edit.tag == "replace":

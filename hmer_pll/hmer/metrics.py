@@ -8,6 +8,7 @@ from torch import Tensor
 from torchmetrics import Metric
 
 from hmer_pll.core.distributed import exact_sum
+from hmer_pll.hmer.errors import as_ids
 from hmer_pll.hmer.latex.structure import structure
 
 _RATES = ("exprate", "exprate_le1", "exprate_le2", "exprate_le3")
@@ -30,13 +31,10 @@ class ReadingMetrics(Metric):
             self.add_state(name, torch.tensor(0), dist_reduce_fx="sum")
 
     def update(self, readings: Sequence[Sequence[str]], labels: Sequence[Sequence[str]]) -> None:
-        # As ids: rapidfuzz compares strings by their hashes.
-        ids: dict[str, int] = {}
-        for pair in zip(readings, labels, strict=True):
-            reading, label = ([ids.setdefault(token, len(ids)) for token in row] for row in pair)
-            distance = Levenshtein.distance(reading, label)
+        for reading, label in zip(readings, labels, strict=True):
+            distance = Levenshtein.distance(*as_ids(reading, label))
             self.within[distance:] += 1
-            self.structures += structure(pair[0]) == structure(pair[1])
+            self.structures += structure(reading) == structure(label)
             self.edits += distance
             self.tokens += len(label)
             self.expressions += 1

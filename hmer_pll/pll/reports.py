@@ -1,7 +1,5 @@
 """What a classifier tells a person to do next: which classes fail, and which labels to check."""
 
-import base64
-import io
 from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
@@ -10,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from hmer_pll.core.io.png import as_png, image_tag
 from hmer_pll.core.io.sheet_writing import Rows
 
 SHOWN = 100
@@ -59,9 +58,7 @@ def draw_confusion(counts: NDArray[np.int64], classes: Sequence[str], split: str
         for row, column in np.argwhere(counts):
             colour = "white" if shares[row, column] > 0.5 else "black"
             axes.text(column, row, counts[row, column], c=colour, size=7, ha="center", va="center")
-    content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=110)
-    return content.getvalue()
+    return as_png(figure)
 
 
 def suspects_page(
@@ -95,9 +92,6 @@ def suspects_page(
 def _picture(pixels: NDArray[np.uint8] | None) -> str:
     if pixels is None:
         return ""
-    image, content = Image.fromarray(pixels), io.BytesIO()
+    image = Image.fromarray(pixels)
     image.thumbnail((_THUMBNAIL, _THUMBNAIL))
-    image.save(content, "PNG")
-    return (
-        f'<img alt="" src="data:image/png;base64,{base64.b64encode(content.getvalue()).decode()}">'
-    )
+    return image_tag(image)

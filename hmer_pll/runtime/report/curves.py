@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from hmer_pll.core.io.png import as_png
 from hmer_pll.core.io.sheet_writing import columns_of
-from hmer_pll.runtime.report.pictures import as_png
 
 # A panel's title -> how the names of its columns end.
 _PANELS = {

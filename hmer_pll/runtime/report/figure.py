@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from hmer_pll.core.io.png import as_png
 from hmer_pll.runtime.report.groups import Group, Spread
-from hmer_pll.runtime.report.pictures import as_png
 from hmer_pll.runtime.report.tables import as_setting
 
 _DASHES = ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 4)))

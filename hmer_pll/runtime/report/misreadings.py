@@ -1,7 +1,5 @@
 """One self-contained HTML page of the formulas that were misread, and of the common confusions."""
 
-import base64
-import io
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
@@ -14,8 +12,10 @@ from rapidfuzz.distance import Levenshtein
 from hmer_pll.core.errors import FileError, InputError
 from hmer_pll.core.io.images import Source
 from hmer_pll.core.io.names import NameIndex
+from hmer_pll.core.io.png import image_tag
 from hmer_pll.hmer.data.formats.picture import with_light_ink
 from hmer_pll.hmer.data.formats.sources import SourceFinder, as_labels_name_them
+from hmer_pll.hmer.errors import as_ids
 from hmer_pll.hmer.scoring import Pair
 
 _CONFUSIONS_SHOWN = 15
@@ -37,8 +37,7 @@ Stretch = tuple[bool, Sequence[str], Sequence[str]]  # whether equal; of the lab
 
 
 def _aligned(pair: Pair) -> list[Stretch]:
-    ids: dict[str, int] = {}  # rapidfuzz compares strings by their hashes
-    rows = ([ids.setdefault(t, len(ids)) for t in row] for row in (pair.label, pair.reading or ()))
+    rows = as_ids(pair.label, pair.reading or ())
     return [
         (kind == "equal", pair.label[start:end], (pair.reading or ())[first:last])
         for kind, start, end, first, last in Levenshtein.opcodes(*rows).as_list()
@@ -127,7 +126,4 @@ def _thumbnail(source: Source) -> str:
     except FileError as error:
         return f"<div><i>The image {escape(error.problem)}.</i></div>"
     image.thumbnail(_THUMBNAIL, Image.Resampling.LANCZOS)
-    content = io.BytesIO()
-    image.save(content, "PNG")
-    encoded = base64.b64encode(content.getvalue()).decode()
-    return f'<img alt="" src="data:image/png;base64,{encoded}">'
+    return image_tag(image)

@@ -1,6 +1,5 @@
 """Writing figures as PNG."""
 
-import io
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from hmer_pll.core.io.files import shortened, write_bytes
+from hmer_pll.core.io.png import as_png
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,12 +15,6 @@ if TYPE_CHECKING:
 # A name may be any key of a pickle. These would lead out of the folder, or fail on Windows.
 _UNSAFE = re.compile(r'[%<>:"/\\|?*\x00-\x1f]')
 _LONGEST = 200  # bytes; a file's name may have 255, with its ending
-
-
-def as_png(figure: "Figure") -> bytes:
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=110)
-    return picture.getvalue()
 
 
 def save_figures(figures: Mapping[str, "Figure"], folder: Path, name: str) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hmer_pll.core.data.survey import Preview
-from hmer_pll.runtime.report.pictures import as_png
+from hmer_pll.core.io.png import as_png
 
 SAMPLES = 24
 _WIDTH = 12  # inches

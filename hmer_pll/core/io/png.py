@@ -1,0 +1,24 @@
+"""Figures and images as PNG, for a file or a page."""
+
+import base64
+import io
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def as_png(figure: "Figure") -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=110)
+    return picture.getvalue()
+
+
+def image_tag(image: Image.Image) -> str:
+    """HTML that holds the image itself."""
+    content = io.BytesIO()
+    image.save(content, "PNG")
+    encoded = base64.b64encode(content.getvalue()).decode()
+    return f'<img alt="" src="data:image/png;base64,{encoded}">'
