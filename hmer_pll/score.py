@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.io.files import write_text
+from hmer_pll.core.io.files import write_bytes, write_text
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.cli.printing import score_tables
 
@@ -23,13 +23,7 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument(
         "--against", type=command.path, metavar="FILE", help="other predictions, for a paired test"
     )
-    parser.add_argument("--encoding", default="utf-8", help="of all files (default: utf-8)")
-    parser.add_argument(
-        "--label-format",
-        choices=("auto", "tokens", "latex"),
-        default="auto",
-        help="tokens changes nothing, and latex normalises the spellings of captions too",
-    )
+    command.add_label_flags(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument(
         "--html", type=command.path, metavar="FILE", help="write a page of the misread formulas"
@@ -37,17 +31,19 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument(
         "--images", type=command.path, metavar="PATH", help="a folder or pickle, for that page"
     )
+    drawn = "draw precision against coverage, where the predictions have confidences"
+    parser.add_argument("--plot", type=command.path, metavar="FILE", help=drawn)
     options = parser.parse_args(arguments)
     if options.images and not options.html:
         raise InputError("--images has no effect without --html. Add that, or leave it out.")
     if options.html and options.html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html would write to {options.html}. Name a file that ends in .html.")
+    if options.plot and options.plot.suffix.lower() != ".png":
+        raise InputError(f"--plot would write to {options.plot}. Name a file that ends in .png.")
 
-    from hmer_pll.hmer.scoring import (
-        analyse_pairs,
-        pair_files,
-        score_pairs,
-    )  # `--help` needs no PyTorch
+    # `--help` needs no PyTorch.
+    from hmer_pll.hmer.scoring import analyse_pairs, confidence_curve, pair_files, score_pairs
+    from hmer_pll.runtime.report.coverage import by_coverage, draw_coverage
     from hmer_pll.runtime.report.misreadings import misreadings_page
 
     read = partial(
@@ -55,8 +51,18 @@ def main(arguments: Sequence[str]) -> None:
     )
     scores = score_pairs(pairs := read(options.predictions))
     analysis = analyse_pairs(pairs, scores, options.against and read(options.against))
+    plot = None
+    if curve := confidence_curve(pairs):
+        analysis["by_coverage"] = by_coverage(curve, len(pairs))
+        plot = draw_coverage(curve, len(pairs)) if options.plot or options.html else None
+    if options.plot:
+        if not plot:
+            raise InputError(
+                f"{options.predictions} has no confidences. predict --json gives them."
+            )
+        write_bytes(options.plot, plot)
     if options.html:
-        write_text(options.html, misreadings_page(pairs, scores, options.images))
+        write_text(options.html, misreadings_page(pairs, scores, options.images, plot))
     print(json.dumps(scores | analysis) if options.json else score_tables(scores, analysis))
 
 

@@ -62,6 +62,21 @@ class Counting:
         assert self.go.wait(60)
         return [self._verdict(pixels) for pixels in images]
 
+    def weigh(self, pixels, readings):
+        """It is sure of what it reads, and of the end."""
+        own = self._verdict(pixels)
+        verdicts = []
+        for ids in readings:
+            wanted = [*own.ids, *[0] * (len(ids) + 1)][: len(ids) + 1]
+            scores = np.log(np.where(np.equal([*ids, 0], wanted), 0.99, 1e-4)).tolist()
+            symbols = [
+                (own.symbols[n:] or [Located(n, np.nan, np.nan)])[0] for n in range(len(ids))
+            ]
+            verdicts.append(
+                Verdict(list(ids), np.exp(sum(scores)), 0, 0, scores, symbols, (), wanted)
+            )
+        return verdicts
+
     def maps(self, pixels, tokens):
         return Maps([], {}, 1.0)
 

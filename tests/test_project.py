@@ -5,7 +5,19 @@ import sys
 
 import pytest
 
-from hmer_pll import check, convert, evaluate, export, predict, report, score, serve, train
+from hmer_pll import (
+    calibrate,
+    check,
+    convert,
+    evaluate,
+    export,
+    predict,
+    report,
+    review,
+    score,
+    serve,
+    train,
+)
 from hmer_pll.runtime.cli.config import run_with_hydra
 from tests import pages
 from tests.helpers import ROOT
@@ -20,7 +32,8 @@ def test_imports_point_down():
 
 
 @pytest.mark.parametrize(
-    "module", [train, evaluate, check, predict, score, report, export, convert, serve]
+    "module",
+    [train, evaluate, check, predict, score, report, export, convert, serve, calibrate, review],
 )
 def test_help_has_an_example(module, capsys):
     with pytest.raises(SystemExit) as stop:

@@ -110,6 +110,14 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
     def figures(self, prediction: Any) -> dict[str, "Figure"]:
         """Pictures that explain one answer, by name."""
 
+    @property
+    def threshold(self) -> float | None:
+        """The confidence from which an answer is accepted, if `calibrate` has set one."""
+        return None
+
+    def accepts(self, confidence: float) -> bool | None:
+        return None if self.threshold is None else confidence >= self.threshold
+
     def portable(self) -> Portable:
         raise InputError(f"{type(self).__name__} cannot be exported.")
 

@@ -1,17 +1,19 @@
 """Scoring a file of predictions against a label file."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hmer_pll.core.acceptance import Curve, curve_of
 from hmer_pll.core.errors import Fault, InputError, refuse_faults
 from hmer_pll.core.io.names import as_others_name_them
 from hmer_pll.core.statistics import compare, intervals
 from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
 from hmer_pll.hmer.errors import by_length, by_symbol
-from hmer_pll.hmer.latex.normalising import TokenLimits, tokenise
+from hmer_pll.hmer.latex.normalising import TokenLimits, respelt
 from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
 from hmer_pll.hmer.metrics import ReadingMetrics
 
@@ -25,6 +27,7 @@ class Pair(NamedTuple):
     name: str
     label: Tokens  # of a set, the candidate that fits the reading
     reading: Tokens | None  # None where there is no prediction
+    confidence: str = ""  # as it is written
 
 
 def score_pairs(pairs: Sequence[Pair]) -> dict[str, float]:
@@ -45,6 +48,20 @@ def analyse_pairs(
         found |= compare(*right)._asdict()
     tokens = [(pair.label, pair.reading or ()) for pair in pairs]
     return found | {"by_length": by_length(tokens), "by_symbol": by_symbol(tokens)}
+
+
+def confidence_curve(pairs: Sequence[Pair]) -> Curve | None:
+    """Of the predictions, if each has a number for its confidence. A comma may be its point."""
+    read = [pair for pair in pairs if pair.reading is not None]
+    try:
+        confidences = [float(pair.confidence.replace(",", ".").removesuffix("%")) for pair in read]
+    except ValueError:
+        confidences = [math.nan]
+    if all(map(math.isfinite, confidences)):
+        return curve_of(confidences, [pair.label == pair.reading for pair in read])
+    if any(pair.confidence for pair in read):
+        log.warning("Not every confidence is a number, so precision by coverage is left out.")
+    return None
 
 
 def pair_files(
@@ -103,21 +120,14 @@ def _pair(truth: Label, prediction: Label | None) -> Pair:
     label, reading = truth.tokens, prediction.tokens
     # Typed LaTeX has lost the spellings that a row in tokens keeps, so the other loses them too.
     if truth.typed != prediction.typed:
-        label, reading = _normalised(label), _normalised(reading)
+        label, reading = respelt(label), respelt(reading)
     elif prediction.ungrouped and not truth.ungrouped and nearest(label, reading) != reading:
         # A model that writes `\frac { 1 } + 2` has lost a group and does not mean `{ + }`, so its
         # edits are counted as published scores count them.
         reading = prediction.ungrouped
-    return Pair(truth.name, nearest(label, reading), reading)
-
-
-def _normalised(tokens: Tokens) -> Tokens:
-    try:
-        return tokenise(" ".join(tokens), _LIMITS)
-    except InputError:
-        return tokens
+    return Pair(truth.name, nearest(label, reading), reading, prediction.confidence)
 
 
 def _differs_in_spelling_alone(pair: Pair) -> bool:
     label, reading = pair.label, pair.reading or ()
-    return label != reading and _normalised(label) == _normalised(reading)
+    return label != reading and respelt(label) == respelt(reading)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from hmer_pll.core.callbacks.data_callback import DataCallback, Reports
 from hmer_pll.core.errors import InputError
@@ -17,12 +16,11 @@ from hmer_pll.core.soft_targets import restricted_softmax
 from hmer_pll.pll import reports
 from hmer_pll.pll.data.images import NO_LABEL
 from hmer_pll.pll.predictor import fit_temperature
+from hmer_pll.pll.suspects import label_rows, suspects_page
 
 if TYPE_CHECKING:
     from hmer_pll.pll.data.datamodule import PartialLabelData as Data
     from hmer_pll.pll.module import PartialLabelMethod as Model
-
-_SETTLED = 0.9  # a sample whose chosen class has this belief is not ambiguous
 
 
 class ClassifierCallback(DataCallback["Data", "Model"]):
@@ -64,9 +62,9 @@ class ClassifierCallback(DataCallback["Data", "Model"]):
                 files |= reports.class_reports(split, own.labels.numpy(), predicted, classes)
             else:
                 beliefs = method.soft_targets.rows.cpu()
-            rows += _label_rows(data, split, beliefs, logits if data.may_be_wrong else None)
+            rows += label_rows(data, split, beliefs, logits if data.may_be_wrong else None)
         if data.may_be_wrong:
-            files["suspects.html"] = _page(data, rows)
+            files["suspects.html"] = suspects_page(data, rows)
         return files | {"training_labels.csv": sorted(rows, key=lambda row: row["image"])}
 
     def outcomes(self, data: "Data", split: str, predictions: Mapping[str, str]) -> Rows:
@@ -108,38 +106,3 @@ class ClassifierCallback(DataCallback["Data", "Model"]):
         shares = torch.stack([method.classify(own.inputs).softmax(dim=1) for method in methods])
         chosen = np.array(data.known_classes)[shares.mean(dim=0).argmax(dim=1).cpu().numpy()]
         return dict(zip(own.names, chosen.tolist(), strict=True))
-
-
-def _label_rows(
-    data: "Data", split: str, beliefs: Tensor, logits: Tensor | None
-) -> list[dict[str, Any]]:
-    own, classes = data.sets[split], np.array(data.spec["classes"])
-    named = data.votes_of(split) > 0
-    confidences, chosen = beliefs.max(dim=1)
-    columns = {
-        "image": own.names,
-        "split": [split] * len(own),
-        "candidates": ["|".join(classes[row]) for row in named.numpy()],
-        "chosen": classes[chosen.numpy()].tolist(),
-        "confidence": confidences.double().round(decimals=4).tolist(),
-        "label": [classes[label] if label >= 0 else "" for label in own.labels.tolist()],
-    }
-    if logits is not None:
-        outside = restricted_softmax(logits.double(), data.weighed_votes(split)).masked_fill(
-            named, 0
-        )
-        columns["outside"] = outside.sum(dim=1).round(decimals=6).tolist()
-        columns["suggestion"] = np.where(named.all(1), "", classes[outside.argmax(1)]).tolist()
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _page(data: "Data", rows: list[dict[str, Any]]) -> str:
-    def pixels(row: dict[str, Any]) -> Any:
-        own = data.sets[row["split"]]
-        one = own.subset(torch.tensor([own.names.index(row["image"])]))
-        return one.decoded()[0].numpy() if data.has_images else None
-
-    wrong = sorted((row for row in rows if row["suggestion"]), key=lambda row: -row["outside"])
-    unsettled = (row for row in rows if "|" in row["candidates"] and row["confidence"] < _SETTLED)
-    ambiguous = sorted(unsettled, key=lambda row: row["confidence"])
-    return reports.suspects_page(wrong[: reports.SHOWN], ambiguous[: reports.SHOWN], pixels)

@@ -98,7 +98,8 @@ class PartialLabelMethod(Method):
         temperature = (calibration or {}).get("temperature")
         first = [self.frozen_encoder.to(self.device)] if "encoder" in self.spec else []
         engine = TorchEngine(nn.Sequential(*first, self), size, temperature or 1.0)
-        return ClassPredictor(engine, classes, size, calibrated=bool(temperature))
+        threshold = (calibration or {}).get("accept", {}).get("threshold")
+        return ClassPredictor(engine, classes, size, bool(temperature), threshold)
 
     def feature_scores(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         """A method's own metrics, for each sample."""

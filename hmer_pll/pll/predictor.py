@@ -36,6 +36,7 @@ class ClassPrediction:
     probabilities: dict[str, float] = field(repr=False)  # of every class, the likeliest first
     image: Image.Image = field(repr=False, compare=False)  # as the network got it
     alternatives: list[Alternative] = field(repr=False, default_factory=list)
+    accept: bool | None = field(repr=False, default=None)  # None where there is no threshold
 
     hint = None
 
@@ -46,6 +47,8 @@ class ClassPrediction:
         row: dict[str, Any] = {"label": self.label, "confidence": self.confidence}
         if self.alternatives:
             row["alternatives"] = [alternative._asdict() for alternative in self.alternatives]
+        if self.accept is not None:
+            row["accept"] = self.accept
         return row
 
 
@@ -68,11 +71,20 @@ class ClassPredictor(Predictor[NDArray[np.uint8], ClassPrediction]):
     """`size` is the height and the width of the images that the engine was trained on."""
 
     def __init__(
-        self, engine: Engine, classes: Sequence[str], size: Sequence[int], calibrated: bool
+        self,
+        engine: Engine,
+        classes: Sequence[str],
+        size: Sequence[int],
+        calibrated: bool,
+        threshold: float | None = None,
     ) -> None:
         super().__init__(calibrated)
         self.engine, self.classes, self.size = engine, list(classes), list(size)
-        self.batch_size = 64
+        self.batch_size, self._threshold = 64, threshold
+
+    @property
+    def threshold(self) -> float | None:
+        return self._threshold
 
     def prepare(self, source: Source, name: str) -> NDArray[np.uint8]:
         height, width = self.size
@@ -89,12 +101,14 @@ class ClassPredictor(Predictor[NDArray[np.uint8], ClassPrediction]):
             every = {self.classes[index]: float(shares[index]) for index in order}
             best = [Alternative(*pair) for pair in islice(every.items(), self.top or 1)]
             image, listed = Image.fromarray(pixels), best if self.top else []
-            predictions.append(ClassPrediction(*best[0], every, image, listed))
+            predictions.append(
+                ClassPrediction(*best[0], every, image, listed, self.accepts(best[0].confidence))
+            )
         return predictions
 
     def portable(self) -> Portable:
         settings = {"classes": self.classes, "size": self.size, "calibrated": self.calibrated}
-        return Portable(KIND, self.engine, settings)
+        return Portable(KIND, self.engine, settings | {"threshold": self.threshold})
 
     def figures(self, prediction: ClassPrediction) -> dict[str, "Figure"]:
         from matplotlib.figure import Figure  # slow to import

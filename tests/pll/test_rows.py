@@ -64,10 +64,12 @@ def test_votes_overrule_answers_that_are_all_wrong_and_the_page_shows_them(run):
     rows = table("r/training_labels.csv")
     assert [row["chosen"] for row in rows] == names[LABELS].tolist()
     page = Path("r/suspects.html").read_text("utf-8")
-    assert "<b>ant" not in page.replace("<b>&lt;", "")
+    assert "<b>ant" not in page
     suspects = sorted(rows, key=lambda row: -float(row["outside"]))[:4]
     assert {row["image"] for row in suspects} == {row["image"] for row in rows[:4]}
-    assert all(row["image"] in "".join(page.split("<li>")[1:5]) for row in suspects)
+    assert all(
+        f'data-name="{row["image"]}"' in "".join(page.split("<li ")[1:5]) for row in suspects
+    )
 
 
 def test_a_network_or_views_for_images_are_refused(run):

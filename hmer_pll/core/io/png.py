@@ -20,5 +20,8 @@ def image_tag(image: Image.Image) -> str:
     """HTML that holds the image itself."""
     content = io.BytesIO()
     image.save(content, "PNG")
-    encoded = base64.b64encode(content.getvalue()).decode()
-    return f'<img alt="" src="data:image/png;base64,{encoded}">'
+    return png_tag(content.getvalue())
+
+
+def png_tag(png: bytes, description: str = "") -> str:
+    return f'<img alt="{description}" src="data:image/png;base64,{base64.b64encode(png).decode()}">'

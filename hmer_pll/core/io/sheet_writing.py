@@ -30,10 +30,14 @@ def _quoted(cell: str) -> str:
     return '"{}"'.format(cell.replace('"', '""')) if cell.startswith('"') else cell
 
 
-def write_csv(path: Path, rows: Rows) -> None:
+def as_csv(rows: Rows) -> str:
     table = io.StringIO()
     writer = csv.writer(table, lineterminator="\n")
     columns = columns_of(rows)
     writer.writerow(map(_inert, columns))
     writer.writerows([_inert(row.get(name)) for name in columns] for row in rows)
-    write_text(path, table.getvalue())
+    return table.getvalue()
+
+
+def write_csv(path: Path, rows: Rows) -> None:
+    write_text(path, as_csv(rows))

@@ -200,3 +200,11 @@ class _Parser:
         if depth >= self.limits.max_nesting:
             raise self.limits.too_deep()
         return self.units(depth if self.next_is("{") else depth + 1)
+
+
+def respelt(tokens: Sequence[str]) -> Tokens:
+    """In the normal spelling. Tokens that are no sound LaTeX stay as they are."""
+    try:
+        return tokenise(" ".join(tokens), TokenLimits(max_tokens=100_000, max_nesting=100_000))
+    except InputError:
+        return tuple(tokens)

@@ -11,15 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from hmer_pll.core.fitting import minimise
+from hmer_pll.core.fitting import fit_logistic
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.latex.oneof import nearest
+from hmer_pll.hmer.latex.normalising import respelt
+from hmer_pll.hmer.latex.oneof import nearest, sets_in
+from hmer_pll.hmer.reading.matching import fit_match
 from hmer_pll.hmer.reading.verdict import Reads, Verdict
 
 # With these, the confidence is the network's own probability. Few examples stay near them.
 UNCALIBRATED = {"bias": 0.0, "odds": 1.0, "miscount": 0.0, "lead": 0.0}
-_PULL = 1.0
+_MATCHED = 400  # formulas are enough for three weights
 _BATCH = 8
 _SUREST = 1 - 1e-6
 
@@ -64,18 +66,14 @@ def symbol_confidences(verdict: Verdict) -> list[float]:
 def fit_weights(
     verdicts: Sequence[Verdict], right: Sequence[bool], names: Sequence[str] = tuple(UNCALIBRATED)
 ) -> dict[str, float]:
-    table, start = _signals(verdicts, names), np.array([UNCALIBRATED[name] for name in names])
-    signs = np.where(right, 1.0, -1.0)
-
-    def loss(weights: NDArray[np.float64]) -> float:
-        surprise = np.logaddexp(0, -signs * (table @ weights)).sum()
-        return float(surprise + _PULL * np.square(weights - start).sum() / 2)
-
-    return dict(zip(names, minimise(loss, start).tolist(), strict=True))
+    start = {name: UNCALIBRATED[name] for name in names}
+    return fit_logistic(_signals(verdicts, names), right, start)
 
 
 def calibrate_on(formulas: Sequence[Formula], reader: Reads) -> dict[str, dict[str, float]]:
-    """The weights for each search, from formulas that the network was not trained on."""
+    """The weights for each search and for a match, from formulas that were not trained on."""
+    matched = formulas[:: math.ceil(len(formulas) / _MATCHED)]
+    exact = [(f.pixels, f.tokens) for f in matched if not sets_in(f.tokens)]
     formulas = sorted(formulas, key=lambda formula: math.prod(formula.image.shape))
     searches: dict[str, list[Verdict]] = {"beam": [], "greedy": []}
     for start in range(0, len(formulas), _BATCH):
@@ -88,10 +86,11 @@ def calibrate_on(formulas: Sequence[Formula], reader: Reads) -> dict[str, dict[s
         pairs = [pair for pair in zip(verdicts, formulas, strict=True) if pair[0].ids]
         decode = Vocabulary(reader.vocabulary).decode
         read = [(tuple(decode(verdict.ids)), formula.tokens) for verdict, formula in pairs]
-        right = [tokens == nearest(label, tokens) for tokens, label in read]
+        right = [nearest(label, tokens) in (tokens, respelt(tokens)) for tokens, label in read]
         return fit_weights([verdict for verdict, _ in pairs], right, names)
 
     return {
         "beam": fit(searches["beam"], tuple(UNCALIBRATED)),
         "greedy": fit(searches["greedy"], ("bias", "odds", "miscount")),  # it has no rivals
+        "match": fit_match(reader, exact),
     }

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from hmer_pll.hmer.latex.mathml import to_mathml
-from hmer_pll.hmer.reading.preprocessing.geometry import Box
+from hmer_pll.hmer.reading.matching import Fit, ScoredSymbol, any_matches
+from hmer_pll.hmer.reading.preprocessing.geometry import Box, Crop
 
 DOUBTFUL = 0.7  # a symbol of less confidence is marked
 
@@ -39,6 +40,27 @@ class FormulaPrediction:
     box: Box = field(repr=False)  # in the user's picture
     excerpt: Image.Image = field(repr=False, compare=False)  # what is in `box`, perhaps reduced
     line_count: int = field(repr=False)  # how many lines of working there seem to be in it
+    crop: Crop = field(repr=False, compare=False)
+    accept: bool | None = field(repr=False, default=None)  # None where there is no threshold
+    answers: list[Fit] = field(repr=False, default_factory=list)  # those that were expected
+    unknown: list[str] = field(repr=False, default_factory=list)  # their tokens that it lacks
+
+    @property
+    def match(self) -> float | None:
+        """The chance that the picture says one of the expected answers."""
+        return any_matches(self.answers) if self.answers else None
+
+    @property
+    def expected(self) -> str | None:
+        return self._best_answer.latex if self.answers else None
+
+    @property
+    def worst(self) -> ScoredSymbol | None:
+        return self._best_answer.worst if self.answers else None
+
+    @property
+    def _best_answer(self) -> Fit:
+        return max(self.answers, key=lambda fit: fit.match)
 
     @property
     def mathml(self) -> str:
@@ -46,6 +68,8 @@ class FormulaPrediction:
 
     @property
     def hint(self) -> str | None:
+        if self.unknown:
+            return f"cannot match an answer with {self.unknown[0]}, a token that the model lacks."
         if self.line_count == 1:
             return None
         return f"seems to have {self.line_count} lines, and was read as one. Add --lines."
@@ -65,6 +89,11 @@ class FormulaPrediction:
         }
         if self.alternatives:
             row["alternatives"] = [a._asdict() | {"mathml": a.mathml} for a in self.alternatives]
+        if self.accept is not None:
+            row["accept"] = self.accept
+        if worst := self.worst:
+            row |= {"expected": self.expected, "match": self.match, "worst": worst._asdict()}
+            row["answers"] = [fit.as_dict() for fit in self.answers]
         return row
 
     def _repr_latex_(self) -> str:

@@ -2,24 +2,31 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from hmer_pll.core.errors import FileError, require
+from hmer_pll.core.errors import FileError, InputError, require
 from hmer_pll.core.export import Portable
 from hmer_pll.core.io.images import Source
-from hmer_pll.core.predictor import Predictor, Unanswered
+from hmer_pll.core.predictor import Given, Predictor, Unanswered
 from hmer_pll.hmer.data.formats.inkml import InkFile
 from hmer_pll.hmer.data.formats.picture import Pixels
+from hmer_pll.hmer.data.vocabulary import MARKERS, Vocabulary
+from hmer_pll.hmer.latex.captions import from_either
+from hmer_pll.hmer.latex.normalising import LatexError, TokenLimits, respelt
+from hmer_pll.hmer.latex.oneof import Tokens, nearest
 from hmer_pll.hmer.latex.printing import to_latex
+from hmer_pll.hmer.latex.written_sets import SetError
 from hmer_pll.hmer.reading.confidence import (
     UNCALIBRATED,
     confidences,
     rival_confidences,
     symbol_confidences,
 )
+from hmer_pll.hmer.reading.matching import MOST_ANSWERS, UNFITTED, Fit, as_fit, weigh
 from hmer_pll.hmer.reading.pages import Page, count_lines
 from hmer_pll.hmer.reading.prediction import Alternative, FormulaPrediction, Symbol
 from hmer_pll.hmer.reading.preprocessing.geometry import Box, Crop
@@ -37,6 +44,7 @@ class _Formula(NamedTuple):
     excerpt: Image.Image
 
 
+Text = str | Sequence[str]
 Found = FormulaPrediction | list[FormulaPrediction]
 
 
@@ -51,11 +59,13 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
 
     settings = (*Predictor.settings, "beam", "as_is", "lines")
 
-    def __init__(self, reader: Reads, calibration: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, reader: Reads, calibration: Mapping[str, Any] | None = None, as_is: bool = False
+    ) -> None:
         self.reader, self.calibration = reader, dict(calibration or {})
         super().__init__(calibrated="confidence" in self.calibration)
         self.beam = DEFAULT_BEAM
-        self.as_is = False
+        self.as_is = self.usually_as_is = as_is
         self.lines = False
 
     def open(self, path: str) -> Source:
@@ -117,8 +127,7 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
 
         symbols, (crop, box, excerpt) = [], formula
         for located, chance in zip(verdict.symbols, symbol_confidences(verdict), strict=True):
-            x, y = crop.in_picture((located.x, located.y)).clip(box[:2], box[2:]).round(1).tolist()
-            at = None if math.isnan(x) else (x, y)
+            at = crop.place_within(box, located.x, located.y)
             symbols.append(Symbol(tokens[located.position], chance, at, located.position))
         return FormulaPrediction(
             tokens=tokens,
@@ -130,7 +139,66 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
             box=box,
             excerpt=excerpt,
             line_count=1 if self.lines else count_lines(crop.pixels),
+            crop=crop,
+            accept=self.accepts(confidence),
         )
+
+    @property
+    def threshold(self) -> float | None:
+        """It holds for the search with which it was set."""
+        usual = self.beam == DEFAULT_BEAM and self.as_is == self.usually_as_is
+        return self.calibration.get("accept", {}).get("threshold") if usual else None
+
+    @property
+    def match_is_calibrated(self) -> bool:
+        return "match" in self.calibration.get("confidence", {})
+
+    @property
+    def match_weights(self) -> Mapping[str, float]:
+        return self.calibration["confidence"]["match"] if self.match_is_calibrated else UNFITTED
+
+    def score(self, image: Given | FormulaPrediction, transcription: Text) -> Fit:
+        """How well LaTeX, or a list of tokens, fits the picture."""
+        return self.expect(image, [transcription]).answers[0]
+
+    def expect(
+        self, image: Given | FormulaPrediction, answers: str | Sequence[Text]
+    ) -> FormulaPrediction:
+        """The reading, with how well these acceptable answers fit the picture."""
+        answers = [answers] if isinstance(answers, str) else answers
+        count = len(answers)
+        require(0 < count <= MOST_ANSWERS, "The number of answers", count, f"1 to {MOST_ANSWERS}")
+        expected = list(map(self._tokens, answers))
+        found = image if isinstance(image, FormulaPrediction) else self(image)
+        if isinstance(found, list):
+            raise InputError("With lines, give each line's prediction in place of the image.")
+        fits = [self.fit(found.crop, found.box, tokens, found.tokens) for tokens in expected]
+        lacking = Vocabulary(self.reader.vocabulary).unknown(t for f in fits for t in f.tokens)
+        return replace(found, answers=fits, unknown=lacking)
+
+    def fit(self, crop: Crop, box: Box, tokens: Tokens, reading: Sequence[str] = ()) -> Fit:
+        """In whichever spelling suits the model best: the given, the normal, or the reading's."""
+        spellings = [given := nearest(tokens, reading), normal := respelt(given)]
+        spellings += [tuple(reading)] * (respelt(reading) == normal)
+        spellings = list(filter(None, dict.fromkeys(spellings)))
+        weighed = zip(spellings, weigh(self.reader, crop.pixels, spellings), strict=True)
+        fits = (as_fit(*pair, self.match_weights, crop, box) for pair in weighed)
+        return max(fits, key=lambda fit: fit.match)
+
+    def _tokens(self, text: Text) -> Tokens:
+        if not isinstance(text, str):
+            tokens = tuple(text)
+        else:
+            try:
+                known = frozenset(self.reader.vocabulary)
+                tokens, typed, error, _ = from_either(text, TokenLimits(), known, MARKERS)
+                if error and typed:
+                    raise error
+            except (LatexError, SetError) as problem:
+                raise InputError(f"The transcription {problem}.") from None
+        if not tokens:
+            raise InputError("The transcription is empty.")
+        return tokens
 
     def maps(self, prediction: FormulaPrediction) -> Maps:
         return self.reader.maps(np.asarray(prediction.image), prediction.tokens)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from hmer_pll.core.export import Portable
+from hmer_pll.hmer.data.vocabulary import SOS
 from hmer_pll.hmer.reading.preprocessing.geometry import Crop
 
 Map = NDArray[np.float32]  # (rows, columns)
@@ -43,9 +44,17 @@ class Verdict(NamedTuple):
     log_probabilities: Sequence[float] = ()  # of each token, and last of the end
     symbols: Sequence[Located] = ()
     rivals: Sequence[Rival] = ()  # other readings, the best first
+    runners_up: Sequence[int] = ()  # from `weigh`: the likeliest other token at each step
 
 
 CUT_SHORT = Verdict([], probability=0.0, miscount=0.0, lead=0.0)
+
+
+def runner_up(scores: NDArray[np.float32], given: int) -> int:
+    """The likeliest token but the given one. `sos`, the unknown symbol, is none."""
+    others = scores.copy()
+    others[[SOS, given]] = -np.inf
+    return int(others.argmax())
 
 
 class Maps(NamedTuple):

@@ -15,6 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hmer_pll.core.arguments import NonNegative, Share, ShareBelowOne, Whole, check_ranges
+from hmer_pll.core.devices import beside
 from hmer_pll.core.errors import require
 
 _SIDE = 32  # of the images for which `pad` and `cutout` are given
@@ -22,7 +23,7 @@ _LUMA = torch.tensor([0.299, 0.587, 0.114])
 
 
 def _beside(images: Tensor, *drawn: Tensor) -> list[Tensor]:
-    return [values.to(images.device, non_blocking=True) for values in drawn]
+    return [beside(values, images) for values in drawn]
 
 
 def _shifted(batch: int, size: int, pad: int) -> Tensor:

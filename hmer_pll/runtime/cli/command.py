@@ -85,6 +85,16 @@ def add_checkpoint(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--trust", action="append", metavar="PACKAGE", help=meaning)
 
 
+def add_label_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--encoding", default="utf-8", help="of text files (default: utf-8)")
+    parser.add_argument(
+        "--label-format",
+        choices=("auto", "tokens", "latex"),
+        default="auto",
+        help="tokens changes nothing, and latex normalises the spellings of captions too",
+    )
+
+
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
     """Around the imports of what only one command needs."""

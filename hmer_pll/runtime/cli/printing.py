@@ -26,14 +26,19 @@ def _text(value: Any) -> str:
 
 
 def score_tables(scores: Mapping[str, float], analysis: Mapping[str, Any]) -> str:
-    """The metrics with their intervals, ExpRate by length, and the symbols with the most errors."""
+    """The metrics with their intervals, and the tables of the errors."""
     figures = {**scores, **{k: analysis[k] for k in ("difference", "p_value") if k in analysis}}
     rows = []
     for name, value in figures.items():
         ends = analysis.get(f"{name}_interval")
         rows.append([name, _text(value), f"95%: {ends[0]:.4f} to {ends[1]:.4f}" if ends else ""])
     tables = [rows]
-    for own in filter(None, (analysis["by_length"], analysis["by_symbol"][:_SYMBOLS_SHOWN])):
+    lists = (
+        analysis["by_length"],
+        analysis["by_symbol"][:_SYMBOLS_SHOWN],
+        analysis.get("by_coverage"),
+    )
+    for own in filter(None, lists):
         tables.append([list(own[0]), *([*map(_text, row.values())] for row in own)])
     return "\n\n".join(map(_aligned, tables))
 

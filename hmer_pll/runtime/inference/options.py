@@ -15,6 +15,14 @@ def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="cpu", help="such as cuda (default: cpu)")
 
 
+def add_labelled(parser: ArgumentParser) -> None:
+    images = "a folder of images, or a pickle or a list of them"
+    parser.add_argument("--images", type=command.path, required=True, metavar="PATH", help=images)
+    labels = "a name and its label on each row: text, CSV, JSON or .xlsx"
+    parser.add_argument("--labels", type=command.path, metavar="FILE", help=labels)
+    command.add_label_flags(parser)
+
+
 def load_model(options: Namespace) -> "Predictor[Any, Any]":
     """In a process that is tuned for it."""
     from hmer_pll.runtime.cli.process_settings import tune_process

@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from hmer_pll.core.errors import FileError, InputError
 from hmer_pll.core.io.images import Source
 from hmer_pll.core.io.names import NameIndex
-from hmer_pll.core.io.png import image_tag
+from hmer_pll.core.io.png import image_tag, png_tag
 from hmer_pll.hmer.data.formats.picture import with_light_ink
 from hmer_pll.hmer.data.formats.sources import SourceFinder, as_labels_name_them
 from hmer_pll.hmer.errors import as_ids
@@ -52,7 +52,10 @@ def _edits(pair: Pair) -> Iterator[tuple[str, str]]:
 
 
 def misreadings_page(
-    pairs: Sequence[Pair], scores: Mapping[str, float], images: Path | None = None
+    pairs: Sequence[Pair],
+    scores: Mapping[str, float],
+    images: Path | None = None,
+    plot: bytes | None = None,
 ) -> str:
     wrong = [(list(_edits(pair)), pair) for pair in pairs if pair.reading != pair.label]
     wrong.sort(key=lambda entry: len(entry[0]))
@@ -69,6 +72,7 @@ def misreadings_page(
         common = sorted(edits, key=lambda edit: -confusions[edit])[:_CONFUSIONS_SHOWN]
         rows = [[" → ".join(map(_code, filter(None, e))), str(confusions[e])] for e in common]
         tables += [_table(title, rows)] if rows else []
+    tables += [png_tag(plot, "Precision against coverage")] if plot else []
     listed = "\n".join(_row(pair, len(edits), pictures.get(pair.name)) for edits, pair in wrong)
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">

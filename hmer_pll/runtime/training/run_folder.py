@@ -135,3 +135,13 @@ class RunFolder:
             raise InputError(
                 f"{self.results} cannot be read: {error}. train resume={self.path} writes it again."
             ) from error
+
+
+def trained_on(checkpoint: Path, labels: Path) -> bool:
+    """Whether its run learnt from that file or folder. Only the run's folder can tell."""
+    try:
+        data = RunFolder(checkpoint.resolve().parent.parent).read_config()["data"]
+    except InputError:
+        return False
+    own = data.get("labels") or data.get("candidates") or data.get("images")
+    return bool(own) and Path(own).resolve() == labels.resolve()

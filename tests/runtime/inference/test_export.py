@@ -87,10 +87,12 @@ def test_the_bundled_reader_is_run_predicted_and_served_without_pytorch(run):
     for name, pixels in images.items():
         Image.fromarray(pixels).save(f"in/{name}.png")
     Path("in/pen.inkml").write_text("<ink><trace>0 20, 20 0, 20 60</trace></ink>")
-    flags = "--lines", "--top", 2, "in"
+    Path("key.csv").write_text("image,label\npage/2,x^2\n")
+    flags = "--lines", "--top", 2, "--expect", "key.csv", "in"
     expected = run(predict, *flags)
     rows = [json.loads(row) for row in expected.out.splitlines()]
     assert [row["name"] for row in rows] == ["clear/1", "page/1", "page/2", "pen/1"]
+    assert rows[2]["expected"] == "x^2"
     done = subprocess.run(bare("scipy", "run_path", "out/read.py", *flags), capture_output=True)
     assert (done.returncode, done.stderr.decode().splitlines()) == (1, expected.err.splitlines())
     assert_alike([json.loads(row) for row in done.stdout.splitlines()], rows)
@@ -104,7 +106,7 @@ def test_the_bundled_reader_is_run_predicted_and_served_without_pytorch(run):
         try:
             url = f"{server.stdout.readline().split()[2]}v1/predict?lines=true&top=2"
             files = {"file": ("page.png", Path("in/page.png").read_bytes())}
-            assert_alike(requests.post(url, files=files).json()["predictions"], rows[1:3])
+            assert_alike(requests.post(url, files=files).json()["predictions"][0], rows[1])
         finally:
             server.terminate()
 
@@ -153,7 +155,7 @@ def test_can_reads_alike_on_either_engine(run, monkeypatch, settings, traced):
     exported, original = (hmer_pll.load(path).configured(top=3) for path in ("out", "can.ckpt"))
     images = [EXAMPLE, *(formula.pixels for formula in drawn(2))]
     for ours, theirs in zip(exported(images), original(images), strict=True):
-        assert_alike(ours.as_dict(), theirs.as_dict())
+        assert_alike(exported.expect(ours, "x").as_dict(), original.expect(theirs, "x").as_dict())
     for size in [(1, 1), (5, 200), (210, 9)]:
         pixels = np.random.default_rng(0).integers(256, size=size, dtype=np.uint8)
         ours, theirs = (each.reader.maps(pixels, ["x", "+"]) for each in (exported, original))

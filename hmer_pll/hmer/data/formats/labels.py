@@ -31,6 +31,7 @@ class Transcription:
     name: str
     text: str
     split: str = ""
+    confidence: str = ""  # of a prediction
 
     def fault(self, message: str) -> Fault:
         return Fault(self.file, self.line, message)
@@ -51,6 +52,7 @@ class LabelReader:
         known: Tokens that are whole, however they look.
         repeats: Let several rows of one split have the same name.
         repeats_hint: Ends the fault of a second, different transcription.
+        may_be_numbers: The file is a key, whose answers may well be different whole numbers.
         predictions: The file holds a model's readings.
         as_first_release: The rows that are read as release 0.1.0 read them: `known` are those
             which then have no token outside `known`.
@@ -66,6 +68,7 @@ class LabelReader:
     encoding_setting: str = "data.encoding="
     format_setting: str = "data.label_format="
     repeats_hint: str = ""
+    may_be_numbers: bool = False
     predictions: bool = False
     as_first_release: Rows = "none"
 
@@ -87,7 +90,8 @@ class LabelReader:
                 self.faults.append(row.fault(f"{row.name} is on line {first.line} too{hint}"))
         if not rows and len(self.faults) == before:
             raise InputError(f"{path} has no rows. It needs one for each image, below its header.")
-        self._refuse_references(rows, path)
+        if not self.may_be_numbers:
+            self._refuse_references(rows, path)
         return self.tokenised(rows, path, scored)
 
     def _refuse_references(self, rows: list[Transcription], path: Path) -> None:
@@ -124,7 +128,17 @@ class LabelReader:
                 changed.append(row.name)
             tokens = tuple(map(_shared, tokens))
             labels.append(
-                Label(row.file, row.line, row.name, "", row.split, tokens, typed, ungrouped)
+                Label(
+                    row.file,
+                    row.line,
+                    row.name,
+                    "",
+                    row.split,
+                    row.confidence,
+                    tokens,
+                    typed,
+                    ungrouped,
+                )
             )
         if changed:
             self.notes.append(

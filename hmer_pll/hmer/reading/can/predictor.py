@@ -14,4 +14,4 @@ def can_predictor(
     if calibration and "look" in calibration:
         return FormulaPredictor(replace(reader, statistics=calibration["look"]), calibration)
     # How large the symbols are at a common height, only the training images could tell.
-    return FormulaPredictor(reader, calibration).configured(as_is=reader.height is not None)
+    return FormulaPredictor(reader, calibration, as_is=reader.height is not None)

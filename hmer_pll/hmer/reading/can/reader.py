@@ -175,6 +175,7 @@ class CanReader:
             log_probabilities=np.log(scores.mean(axis=0) + 1e-30).tolist(),
             symbols=self._located(readings[best], evidence[best][0].attention),
             rivals=[Rival(readings[n], probability * float(np.exp(-behind[n]))) for n in order],
+            runners_up=evidence[best][0].runners_up,
         )
 
     def _located(self, ids: Sequence[int], attention: Floats) -> list[Located]:

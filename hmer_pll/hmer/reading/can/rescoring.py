@@ -9,6 +9,7 @@ from scipy.special import log_softmax, xlogy
 
 from hmer_pll.hmer.data.vocabulary import EOS, SOS
 from hmer_pll.hmer.reading.can.engine import Encoded, Engine, Floats, batch_of
+from hmer_pll.hmer.reading.verdict import runner_up
 
 
 class Evidence(NamedTuple):
@@ -16,6 +17,7 @@ class Evidence(NamedTuple):
     log_probabilities: Floats
     miscount: float  # how far the reading's symbols are from the counting heads'; 0 without them
     attention: Floats  # (tokens, rows, columns), as it writes forwards
+    runners_up: list[int]  # the likeliest other token at each step, forwards too
 
 
 def rescore(
@@ -41,5 +43,6 @@ def rescore(
             written = np.bincount([*ids, EOS], minlength=len(counted)) * counted
             counts = batch.counts[0] + 1e-4
             miscount = float((counts - written + xlogy(written, written / counts)).sum())
-        found.append(Evidence(scores, miscount, attention[row, : len(ids)]))
+        others = list(map(runner_up, logits[row], [*ids, EOS]))
+        found.append(Evidence(scores, miscount, attention[row, : len(ids)], others))
     return found

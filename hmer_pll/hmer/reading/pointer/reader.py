@@ -139,6 +139,7 @@ class PointerReader:
             log_probabilities=best.log_probabilities,
             symbols=[Located(n, x, y) for n, (x, y) in zip(inked, places, strict=True)],
             rivals=[Rival(r.ids, float(np.exp(r.total))) for r in wider if r.ids != best.ids],
+            runners_up=best.runners_up,
         )
 
 

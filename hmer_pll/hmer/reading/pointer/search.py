@@ -12,6 +12,7 @@ from scipy.special import softmax
 
 from hmer_pll.hmer.latex.syntax import Scope, Syntax
 from hmer_pll.hmer.reading.pointer.engine import START, Encoded, Engine, Floats, Ids
+from hmer_pll.hmer.reading.verdict import runner_up
 
 _EOS, _SOS = 0, 1
 # A beginning that is this much less likely than another, in nats, is not followed. A sure model
@@ -26,6 +27,7 @@ class Reading(NamedTuple):
     log_probabilities: list[float]  # of each token, and last of `eos`
     places: Floats  # (tokens, 2): the first view's column and row, or NaN for no ink
     pointers: list[Floats]  # for each token, the first view's logits over the padded cells
+    runners_up: list[int]  # of a given transcription: the likeliest other token at each step
 
     @property
     def total(self) -> float:
@@ -100,6 +102,7 @@ def search(
     count, views = len(images[0]), _Views([view for image in images for view in image])
     beams = {image: [_Beginning()] for image in range(len(images))}
     ended: list[list[Reading]] = [[] for _ in images]
+    runners_up: list[list[int]] = [[] for _ in images]
     # The arrays have a row for each view of each beam, and in it a slot for each beginning. A
     # narrower beam fills its slots with repeats.
     owners, memory, blocked, past = np.arange(len(views.blocked)), views.memory, views.blocked, None
@@ -121,13 +124,16 @@ def search(
                 chosen = _chosen(beam, scores[n], syntax, width, ended[image], hopeless)
             else:
                 chosen = [(0, (*given[image], _EOS)[step - 1])]
+                runners_up[image].append(runner_up(scores[n, 0], chosen[0][1]))
             for slot, token in chosen:
                 old, score = beam[slot], float(scores[n, slot, token])
                 if token == _EOS:
                     found = places[count * n, slot, 1:]
                     found = np.where(found > START, found, np.nan)
-                    reading = Reading([*old.ids], [*old.scores, score], found, [*old.pointers])
-                    ended[image].append(reading)
+                    written = [*old.ids], [*old.scores, score]
+                    ended[image].append(
+                        Reading(*written, found, [*old.pointers], runners_up[image])
+                    )
                     continue
                 pointer = pointers[count * n, slot, :-1].reshape(views.rows, views.columns).copy()
                 scope = syntax.after(old.scope, syntax.tokens[token], step)

@@ -23,6 +23,11 @@ class Crop(NamedTuple):
         """(points, 2): x and y."""
         return np.asarray(points) @ self.to_picture[:2, :2].T + self.to_picture[:2, 2]
 
+    def place_within(self, box: Box, x: float, y: float) -> tuple[float, float] | None:
+        """In the picture, as its user is told. None where the network does not say."""
+        x, y = self.in_picture((x, y)).clip(box[:2], box[2:]).round(1).tolist()
+        return None if math.isnan(x) else (x, y)
+
     def box_within(self, size: tuple[int, int]) -> Box:
         """What it shows of a picture of that width and height."""
         height, width = self.pixels.shape

@@ -9,7 +9,6 @@ from hmer_pll.runtime.inference.onnx.graph import OnnxGraph
 
 
 def open_classifier(folder: Path, model: Mapping[str, Any]) -> ClassPredictor:
-    graph, settings = OnnxGraph(folder, "classifier"), ("classes", "size", "calibrated")
-    return ClassPredictor(
-        lambda images: graph(images=images)["probabilities"], *(model[key] for key in settings)
-    )
+    graph = OnnxGraph(folder, "classifier")
+    settings = model["classes"], model["size"], model["calibrated"], model.get("threshold")
+    return ClassPredictor(lambda images: graph(images=images)["probabilities"], *settings)

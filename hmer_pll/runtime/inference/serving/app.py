@@ -5,17 +5,20 @@ import io
 import mimetypes
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, TypeVar
 
-from fastapi import FastAPI, Query, Request, UploadFile
+from fastapi import FastAPI, Form, Query, Request, UploadFile
+from pydantic import Field
 from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 
 from hmer_pll import __version__
-from hmer_pll.core.errors import FileError
+from hmer_pll.core.errors import FileError, InputError
 from hmer_pll.core.io.images import Source
+from hmer_pll.core.io.png import as_png
 from hmer_pll.core.predictor import MAX_TOP, Predictor, named_answers
 from hmer_pll.hmer.latex.mathml import to_mathml
 from hmer_pll.hmer.latex.normalising import LatexError, Malformed, tokenise
@@ -27,6 +30,7 @@ from hmer_pll.runtime.inference.serving.faults import answer_faults
 from hmer_pll.runtime.inference.serving.uploads import refusal, source_of
 
 Result = TypeVar("Result")
+_Text = Annotated[str, Field(max_length=10_000)]
 
 _PAGE = Path(__file__).with_name("page")
 _POLICY = "default-src 'self'; img-src blob: data:; base-uri 'none'; frame-ancestors 'none'"
@@ -98,11 +102,19 @@ def build_app(predictor: Predictor[Any, Any], token: str | None = None) -> FastA
         file: UploadFile,
         top: Annotated[int | None, Query(ge=1, le=MAX_TOP, description="Alternatives.")] = None,
         lines: Annotated[bool, Query(description="Read each line of a page.")] = False,
+        expect: Annotated[list[_Text] | None, Form(description="An acceptable answer.")] = None,
     ) -> dict[str, Any]:
         """The objects that `predict --json` prints, for an image or an InkML file."""
         if lines and not reads_formulas:
             raise HTTPException(422, "This model classifies images. Leave lines out.")
-        found = await model.work_on(request, file, predictor.configured(top=top, lines=lines))
+        if expect and (lines or not reads_formulas):
+            raise HTTPException(422, "expect is for a picture of one formula. Leave it out.")
+        own: Any = predictor.configured(top=top, lines=lines)
+        try:
+            work = partial(own.expect, answers=expect) if expect else own
+            found = await model.work_on(request, file, work)
+        except InputError as error:
+            raise HTTPException(422, str(error)) from None
         answers = named_answers(PurePosixPath(file.filename or "file").stem, found)
         return {"predictions": [{"name": name} | one.as_dict() for name, one in answers.items()]}
 
@@ -117,14 +129,12 @@ def build_app(predictor: Predictor[Any, Any], token: str | None = None) -> FastA
         """The picture in whose pixels places are given, or one that `predict --plots` draws."""
 
         def draw(source: Source) -> bytes:
-            png = io.BytesIO()
             if show == "upright":
-                source.read("RGB").save(png, "PNG", compress_level=1)
-            elif figure := predictor.figures(predictor(source)).get(show):
-                figure.savefig(png, format="png", dpi=110)
-            else:
-                raise HTTPException(422, f"This model draws no picture of {show}.")
-            return png.getvalue()
+                source.read("RGB").save(png := io.BytesIO(), "PNG", compress_level=1)
+                return png.getvalue()
+            if figure := predictor.figures(predictor(source)).get(show):
+                return as_png(figure)
+            raise HTTPException(422, f"This model draws no picture of {show}.")
 
         return Response(await model.work_on(request, file, draw), media_type="image/png")
 

@@ -24,12 +24,35 @@ class Reading(_Body):
     confidence: float = Field(description="The chance that every token is right.")
 
 
-class Formula(Reading):
+class ScoredSymbol(_Body):
+    token: str | None = Field(description="Null for the end of the formula.")
+    log_probability: float
+    at: tuple[float, float] | None
+    position: int
+
+
+class Fit(_Body):
+    tokens: list[str]
+    latex: str
+    log_probability: float
+    symbols: list[ScoredSymbol]
+    match: float = Field(description="The chance that the picture says it.")
+
+
+class _Answer(_Body):
+    accept: bool | None = Field(None, description="Where `calibrate` has set a threshold.")
+
+
+class Formula(Reading, _Answer):
     name: str = Field(description="The file's, without its extension. A line's ends in /1, /2, …")
     box: tuple[int, int, int, int] = Field(description="Left, top, right and bottom, in pixels.")
     line_count: int = Field(description="If it is above 1, ask again with lines=true.")
     symbols: list[Symbol]
     alternatives: list[Reading] = Field([], description="With `top`: the best first.")
+    answers: list[Fit] = Field([], description="With `expect`: how well each answer fits.")
+    expected: str | None = Field(None, description="The one that fits best, as LaTeX.")
+    match: float | None = Field(None, description="The chance that the picture says one of them.")
+    worst: ScoredSymbol | None = Field(None, description="The worst symbol of `expected`.")
 
 
 class Class(_Body):
@@ -37,7 +60,7 @@ class Class(_Body):
     confidence: float
 
 
-class Classification(Class):
+class Classification(Class, _Answer):
     name: str
     alternatives: list[Class] = Field([], description="With `top`: the best first.")
 

@@ -46,6 +46,19 @@ def test_it_answers_what_predict_prints(
     assert printed and post(url, content, name, **parameters).json() == {"predictions": printed}
 
 
+def test_it_scores_the_answers_that_are_expected(url):
+    def ask(*answers, **parameters):
+        sent = {"files": {"file": ("a.png", marks(2))}, "data": {"expect": answers}}
+        return requests.post(f"{url}v1/predict", params=parameters, **sent)
+
+    (found,) = ask("13", "12").json()["predictions"]
+    assert found["expected"] == "12" and found["answers"][0]["match"] < 0.1 < 0.9 < found["match"]
+    assert [symbol["token"] for symbol in found["answers"][0]["symbols"]] == ["1", "3", None]
+    assert_fault(ask("x^{"), 422, "The transcription")
+    assert_fault(ask(*"x" * 21), 422, "1 to 20")
+    assert_fault(ask("x", lines=True), 422, "one formula")
+
+
 def test_a_classifier(serving):
     predictor = hmer_pll.load(STORED / "papi")
     url, picture = serving(predictor), marks(3)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -10,16 +9,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import hmer_pll
 from hmer_pll.hmer.reading.predictor import FormulaPredictor
 from tests.apart import posix
 from tests.helpers import EXAMPLE, EXAMPLE_LATEX
 from tests.readers import Counting, marks
-
-CHROMIUM = shutil.which("chromium")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 # `serve` with a made-up classifier. It stops if it looks up or connects to another machine.
@@ -64,18 +60,6 @@ DROP = """([name, bytes]) => {
     const events = ["dragover", "drop"].map((kind) => new DragEvent(kind, options));
     return events.every((event) => !document.querySelector("#photo").dispatchEvent(event));
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """To it, laptop.test is another machine. No other name leads anywhere."""
-    rules = "MAP laptop.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as driver:
-        flags = [f"--host-resolver-rules={rules}", "--disable-quic", "--no-proxy-server"]
-        browser = driver.chromium.launch(executable_path=CHROMIUM, args=flags)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture

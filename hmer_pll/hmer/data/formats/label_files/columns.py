@@ -25,6 +25,7 @@ _PREDICTION = re.compile(
 )
 _NAMED_TRUTH = re.compile(f"(?:true|gt|groundtruth|target|ref|reference|gold){_CONTENT}")
 _SPLIT = (("split",),)
+_CONFIDENCE = (("confidence",),)
 _REMARKS = ("split", "note", "notes", "comment", "comments", "remark", "remarks", "mathml")
 _NUMBERS = re.compile(r"(?:[\s\d.,%\[\]]|(?<=\d)[eE][-+]?\d)*+|-[\d.,]+|(?i:true|false)")
 
@@ -33,6 +34,7 @@ class Columns(NamedTuple):
     name: int
     text: int
     split: int | None
+    confidence: int | None
 
 
 def is_header(cells: list[str]) -> bool:
@@ -62,7 +64,8 @@ def columns_of(sheet: Sheet, path: Path, predictions: bool) -> Columns:
         text = _instead_of_numbers(sheet, text, next(candidates, None), path, predictions)
     if predictions and not _PREDICTION.fullmatch(plain(sheet.header[text])):
         _refuse_a_rival(sheet, text, path)
-    return Columns(name, text, find_column(sheet.header, _SPLIT, path))
+    confidence = find_column(sheet.header, _CONFIDENCE, path) if predictions else None
+    return Columns(name, text, find_column(sheet.header, _SPLIT, path), confidence)
 
 
 def _in_order(sheet: Sheet, groups: Titles, path: Path) -> Iterator[int]:
@@ -105,7 +108,7 @@ def _instead_of_numbers(
 def _refuse_a_rival(sheet: Sheet, text: int, path: Path) -> None:
     """To score a file's copy of the labels would make every prediction right."""
     chosen = sheet.header[text]
-    if plain(chosen) in _TOKENS and has_column(sheet.header, [("confidence",)]):
+    if plain(chosen) in _TOKENS and has_column(sheet.header, _CONFIDENCE):
         return  # as predict writes it
     known = (*IMAGE_COLUMN, *_NEUTRAL, _REMARKS)
     for at, title in enumerate(sheet.header):

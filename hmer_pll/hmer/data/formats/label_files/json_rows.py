@@ -30,7 +30,8 @@ def json_sheets(path: Path, lines: Lines, faults: list[Fault]) -> list[Sheet]:
     rows: defaultdict[tuple[str, ...], list[tuple[int, list[str]]]] = defaultdict(list)
     for line, record in _records(path, lines, faults):
         if isinstance(record, dict) and is_header(list(record)):
-            rows[tuple(record)].append((line, list(map(_text, record.values()))))
+            cells = [str(v) if key == "confidence" else _text(v) for key, v in record.items()]
+            rows[tuple(record)].append((line, cells))
         else:
             problem = 'it needs an object with the keys "image" and "label"'
             faults.append(Fault(path, line, f"not a row of JSON Lines: {problem}"))

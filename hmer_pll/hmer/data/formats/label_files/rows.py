@@ -27,6 +27,7 @@ class Row(NamedTuple):
     name: str
     text: str
     split: str = ""
+    confidence: str = ""
 
 
 def label_rows(path: Path, lines: Lines, faults: list[Fault], predictions: bool) -> list[Row]:
@@ -55,13 +56,14 @@ def _rows(path: Path, lines: Lines, faults: list[Fault], predictions: bool) -> l
 
 
 def _of_sheet(sheet: Sheet, path: Path, predictions: bool) -> Iterator[Row]:
-    columns = [at for at in columns_of(sheet, path, predictions) if at is not None]
-    return (Row(line, *(cells[at] for at in columns)) for line, cells in sheet.rows)
+    columns = columns_of(sheet, path, predictions)
+    for line, cells in sheet.rows:
+        yield Row(line, *("" if at is None else cells[at] for at in columns))
 
 
 def _of_json(sheet: Sheet, path: Path, faults: list[Fault], predictions: bool) -> Iterator[Row]:
     for row in _of_sheet(sheet, path, predictions):
-        cells = dict(zip(("image", "label", "split"), row[1:], strict=True))
+        cells = dict(zip(("image", "label", "split"), row[1:4], strict=True))
         problems = [f"its {key} is not text" for key, cell in cells.items() if cell == NOT_TEXT]
         problems += [
             f"its {key} has a control character; write each \\ as \\\\"
@@ -71,7 +73,7 @@ def _of_json(sheet: Sheet, path: Path, faults: list[Fault], predictions: bool) -
         if problems:
             faults.append(Fault(path, row.line, f"not a row of JSON Lines: {problems[0]}"))
         else:
-            yield Row(row.line, *(cell.strip() for cell in cells.values()))
+            yield Row(row.line, *(cell.strip() for cell in row[1:]))
 
 
 def _refuse_a_strange_header(path: Path, lines: Lines) -> None:

@@ -1,0 +1,1 @@
+"""The page on which a person goes through doubtful labels, of formulas or of classes."""

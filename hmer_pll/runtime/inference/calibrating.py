@@ -1,0 +1,162 @@
+"""Fitting a checkpoint's confidence, and a threshold on it, to a user's own labelled images."""
+
+import logging
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hmer_pll.core.acceptance import curve_of, divide, find_threshold, require_enough
+from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from hmer_pll.core.errors import Fault, FileError, InputError, refuse_faults
+from hmer_pll.core.io.folders import list_folder
+from hmer_pll.core.io.images import ImageFile, Source
+from hmer_pll.core.io.names import split_named
+from hmer_pll.hmer.data.formula import Formula
+from hmer_pll.hmer.latex.normalising import respelt
+from hmer_pll.hmer.latex.oneof import nearest
+from hmer_pll.hmer.reading.confidence import calibrate_on
+from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.pll.data.formats.answers import from_folders, from_sheet, read_answers
+from hmer_pll.pll.predictor import ClassPredictor, fit_temperature
+from hmer_pll.runtime.inference.labelled import labelled_formulas
+from hmer_pll.runtime.inference.loading import restore_predictor
+from hmer_pll.runtime.training.run_folder import trained_on
+
+log = logging.getLogger(__name__)
+
+
+class Sample(NamedTuple):
+    name: str
+    source: Source
+    label: Any
+    split: str | None
+
+
+class Task(NamedTuple):
+    """What differs between the two kinds of model."""
+
+    samples: list[Sample]
+    fit: Callable[[Sequence[Sample]], dict[str, Any]]  # gives keys of the calibration
+    is_right: Callable[[Any, Any], bool]  # from a label and an answer
+
+
+def calibrate(path: Path, options: Namespace) -> dict[str, Any]:
+    """Writes `--out`, and gives the figures to print."""
+    stored, precision = load_checkpoint(path), options.precision
+    predictor: Any = restore_predictor(stored, path, options.trust, options.device)
+    calibration = stored["calibration"] = dict(stored.get("calibration", {}))
+    if isinstance(predictor, FormulaPredictor):
+        task = _formulas(predictor, options)
+    else:
+        task = _classes(predictor, calibration.get("temperature", 1.0), options)
+    samples = _held_out(task.samples, path, options)
+    if precision:
+        require_enough(len(samples), precision)
+    fitted, tested = divide(samples, for_a_threshold=bool(precision))
+    calibration.pop("accept", None)  # it was a threshold on another confidence
+    calibration |= task.fit(fitted)
+    figures: dict[str, Any] = {"count": len(fitted), "threshold": None, "coverage": None}
+    if precision:
+        confidences, right = _judged(stored, path, tested, task, options)
+        threshold = find_threshold(curve_of(confidences, right), precision, len(samples))
+        calibration["accept"] = {"threshold": threshold, "precision": precision}
+        coverage = sum(confidence >= threshold for confidence in confidences) / len(tested)
+        figures = {"count": len(samples), "threshold": threshold, "coverage": coverage}
+    save_checkpoint(stored, options.out)
+    return figures
+
+
+def _held_out(samples: list[Sample], checkpoint: Path, options: Namespace) -> list[Sample]:
+    """A model is far surer, and far more often right, on what it was trained on."""
+    if any(sample.split == "val" for sample in samples):
+        log.info("Only the samples whose split is val are used.")
+        return [sample for sample in samples if sample.split == "val"]
+    given = options.labels or options.images
+    if any(sample.split == "train" for sample in samples) or trained_on(checkpoint, given):
+        raise InputError(
+            f"{given} is training data, and what holds there would not hold on new images. Name "
+            "samples that the model has not seen."
+        )
+    return samples
+
+
+def _judged(
+    stored: Checkpoint, path: Path, samples: Sequence[Sample], task: Task, options: Namespace
+) -> tuple[list[float], list[bool]]:
+    """As `predict` will answer. An image with no answer is never accepted."""
+    predictor: Any = restore_predictor(stored, path, options.trust, options.device)
+    answers = zip(samples, predictor.each(sample.source for sample in samples), strict=True)
+    judged = [
+        (answer.confidence, task.is_right(sample.label, answer))
+        for sample, answer in answers
+        if _is_usable(sample, answer)
+    ]
+    _require_some(judged)
+    return [confidence for confidence, _ in judged], [right for _, right in judged]
+
+
+def _is_usable(sample: Sample, found: object) -> bool:
+    if isinstance(found, FileError):
+        log.warning("Skipped: %s %s.", sample.name, found.problem)
+    return not isinstance(found, FileError)
+
+
+def _require_some(usable: Sequence[object]) -> None:
+    if not usable:
+        raise InputError("The images that can be read are too few. Add more.")
+
+
+def _formulas(predictor: FormulaPredictor, options: Namespace) -> Task:
+    def fit(samples: Sequence[Sample]) -> dict[str, Any]:
+        formulas = []
+        for sample in samples:
+            try:
+                pixels = predictor.prepare(sample.source, sample.name)
+                formulas.append(Formula(sample.name, sample.label.tokens, pixels))
+            except FileError as error:
+                _is_usable(sample, error)
+        _require_some(formulas)
+        return {"confidence": calibrate_on(formulas, predictor.reader)}
+
+    def is_right(label: Any, answer: Any) -> bool:
+        """As `score` has it."""
+        tokens = respelt(answer.tokens) if label.typed else tuple(answer.tokens)
+        return tokens == nearest(label.tokens, tokens)
+
+    pairs = labelled_formulas(predictor, options)
+    samples = [Sample(row.name, source, row, split_named(row.split)) for row, source in pairs]
+    return Task(samples, fit, is_right)
+
+
+def _classes(predictor: ClassPredictor, temperature: float, options: Namespace) -> Task:
+    def fit(samples: Sequence[Sample]) -> dict[str, Any]:
+        answers = zip(samples, predictor.each(sample.source for sample in samples), strict=True)
+        usable: list[Any] = [pair for pair in answers if _is_usable(*pair)]
+        _require_some(usable)
+        shares = [[answer.probabilities[name] for name in classes] for _, answer in usable]
+        sets = [[name in sample.label for name in classes] for sample, _ in usable]
+        logits = temperature * np.log(np.maximum(shares, np.finfo(np.float32).tiny))
+        return {"temperature": fit_temperature(logits, sets)}
+
+    folder, classes, faults = options.images, predictor.classes, list[Fault]()
+    if not (images := list_folder(folder).images):
+        raise InputError(f"{folder} is no folder of images. Name the one that holds them.")
+    if options.labels:
+        sheet = read_answers(options.labels, options.encoding, faults)
+        answers, _ = from_sheet(options.labels, sheet, list(images), "test", faults, classes)
+    else:
+        answers = from_folders(folder, list(images), "test", faults)
+    samples = []
+    for answer in answers:
+        label, (file, page) = {answer.label} - {""} or set(answer.candidates), images[answer.image]
+        if not label or (options.precision and len(label) > 1):
+            faults.append(answer.fault(f"{answer.image} has no single true class"))
+        source = ImageFile(str(folder / file), page=page)
+        samples.append(Sample(answer.image, source, label, answer.split))
+    refuse_faults(faults, "Each image needs its class. Without --precision, candidates will do.")
+    if not any(sample.label & set(classes) for sample in samples):
+        raise InputError(f"No label is one of the model's classes, such as {classes[0]}.")
+    return Task(samples, fit, lambda label, answer: answer.label in label)

@@ -1,0 +1,49 @@
+"""Users' images with their labels, for the commands that compare the two with a model."""
+
+import logging
+from argparse import Namespace
+from pathlib import Path
+
+from hmer_pll.core.errors import Fault, InputError, refuse_faults
+from hmer_pll.core.io.images import Source
+from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
+from hmer_pll.hmer.data.formats.sources import SourceFinder, as_labels_name_them
+from hmer_pll.hmer.reading.predictor import FormulaPredictor
+
+log = logging.getLogger("hmer_pll")
+
+
+def read_labels(
+    path: Path, predictor: FormulaPredictor, options: Namespace, repeats: bool = False
+) -> tuple[list[Label], LabelReader]:
+    """With their reader, whose faults the caller refuses once it has added its own.
+
+    Args:
+        options: Has the flags of `command.add_label_flags`.
+        repeats: The file is a key. A name may have several rows, and each must be sound LaTeX.
+    """
+    faults: list[Fault] = []
+    known = frozenset(predictor.reader.vocabulary)
+    reader = LabelReader(faults, options.encoding, options.label_format, known=known)
+    reader.encoding_setting, reader.format_setting = "--encoding ", "--label-format "
+    reader.repeats = reader.may_be_numbers = repeats
+    labels = reader.read(path, scored=not repeats)
+    faults += [row.fault(f"{row.name} has no transcription") for row in labels if not row.tokens]
+    for note in reader.notes:
+        log.info(note)
+    return labels, reader
+
+
+def labelled_formulas(
+    predictor: FormulaPredictor, options: Namespace
+) -> list[tuple[Label, Source]]:
+    """Those of `--images` and `--labels`, in the order of the labels."""
+    if options.labels is None:
+        raise InputError("A formula reader needs the images' transcriptions. Add --labels FILE.")
+    labels, reader = read_labels(options.labels, predictor, options)
+    found = SourceFinder(options.encoding).find(options.images)
+    sources = as_labels_name_them(found, [label.name for label in labels])
+    matched, unmatched = match_labels(labels, list(sources), "image", reader)
+    reader.faults += [r.fault(f"{options.images.name} has no image {r.name}") for r in unmatched]
+    refuse_faults(reader.faults, "Each row needs the name of an image, and its transcription.")
+    return [(rows[0], sources[name]) for name, rows in matched.items()]

@@ -1,0 +1,113 @@
+"""Ranking a user's formula labels by how likely each is wrong, and the page to correct them on."""
+
+import logging
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from html import escape
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PIL import Image, ImageOps
+from tqdm import tqdm
+
+from hmer_pll.core.errors import FileError
+from hmer_pll.core.io.files import write_folder
+from hmer_pll.core.io.images import Source
+from hmer_pll.core.io.sheet_writing import as_csv
+from hmer_pll.core.io.sheets import read_table
+from hmer_pll.core.review.page import LabelFile, Section, Shown, Suspect, review_page
+from hmer_pll.hmer.data.formats.label_files.rows import label_rows
+from hmer_pll.hmer.data.formats.labels import Label
+from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.latex.mathml import to_mathml
+from hmer_pll.hmer.latex.oneof import sets_in
+from hmer_pll.hmer.reading.correcting import suggest
+from hmer_pll.hmer.reading.matching import Fit
+from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.runtime.inference.labelled import labelled_formulas
+
+log = logging.getLogger(__name__)
+
+_PICTURE = (720, 200)
+
+
+class Doubt(NamedTuple):
+    label: Label
+    source: Source
+    fit: Fit
+
+
+def review(predictor: FormulaPredictor, options: Namespace) -> tuple[int, int]:
+    """Writes the folder `--out`. Gives how many labels were judged, and how many there are."""
+    samples = labelled_formulas(predictor, options)
+    doubts = sorted(_doubts(predictor, samples), key=lambda doubt: doubt.fit.match)
+    suspects = [
+        _suspect(predictor, doubt) for doubt in _progress(doubts[: options.top], "suggesting")
+    ]
+    suggestions = {suspect.name: suspect.suggestion.text for suspect in suspects}
+    rows = [
+        {"name": label.name, "label": " ".join(label.tokens)}
+        | {"suggestion": suggestions.get(label.name, ""), "score": round(1 - fit.match, 6)}
+        for label, _, fit in doubts
+    ]
+    explanation = "The likeliest mistake comes first. The ring is on the symbol that fits worst."
+    page = review_page(
+        [Section(f"{len(suspects)} of {len(samples)} labels", explanation, suspects)],
+        _as_written(options.labels, options.encoding),
+    )
+    write_folder(options.out, {"suspects.csv": as_csv(rows).encode(), "review.html": page.encode()})
+    return len(doubts), len(samples)
+
+
+def _progress(items: Sequence[Any], title: str) -> Iterator[Any]:
+    return iter(tqdm(items, title, leave=False, disable=None))
+
+
+def _doubts(
+    predictor: FormulaPredictor, samples: Sequence[tuple[Label, Source]]
+) -> Iterator[Doubt]:
+    vocabulary, lacking = Vocabulary(predictor.reader.vocabulary), set[str]()
+    for label, source in _progress(samples, "scoring"):
+        try:
+            ((crop, box, _),) = predictor.preprocess(source, label.name)
+            reading = predictor(source).tokens if sets_in(label.tokens) else ()
+        except FileError as error:
+            log.warning("Not judged: %s", error)
+            continue
+        fit = predictor.fit(crop, box, label.tokens, reading)
+        lacking.update(unknown := vocabulary.unknown(fit.tokens))
+        if not unknown:
+            yield Doubt(label, source, fit)
+    if lacking:
+        log.warning(
+            "Not judged: labels with tokens that the model lacks: %s", " ".join(sorted(lacking))
+        )
+
+
+def _suspect(predictor: FormulaPredictor, doubt: Doubt) -> Suspect:
+    label, source, fit = doubt
+    ((crop, box, excerpt),) = predictor.preprocess(source, label.name)
+    tokens = tuple(fit.tokens)
+    suggestion = suggest(predictor.reader, crop.pixels, tokens, predictor.match_weights)
+    mark = None
+    if at := fit.worst.at:
+        mark = (at[0] - box[0]) / (box[2] - box[0]), (at[1] - box[1]) / (box[3] - box[1])
+    picture = ImageOps.contain(excerpt, _PICTURE, Image.Resampling.LANCZOS)
+    shown = _shown(label.tokens, suggestion), _shown(suggestion, label.tokens)
+    return Suspect(label.name, *shown, f"score {1 - fit.match:.3f}", picture, mark)
+
+
+def _shown(tokens: Sequence[str], others: Sequence[str]) -> Shown:
+    """Typeset, and below that as tokens, with those marked that the other lacks."""
+    stretches = SequenceMatcher(None, tokens, others, autojunk=False).get_opcodes()
+    texts = ((kind, escape(" ".join(tokens[start:end]))) for kind, start, end, *_ in stretches)
+    marked = (text if kind == "equal" else f"<mark>{text}</mark>" for kind, text in texts if text)
+    return Shown(" ".join(tokens), f"{to_mathml(tokens)}<code>{' '.join(marked)}</code>")
+
+
+def _as_written(path: Path, encoding: str) -> LabelFile:
+    """A label that is not corrected keeps its spelling."""
+    rows = label_rows(path, read_table(path, encoding), [], predictions=False)
+    header = ("image", "label", "split")[: 2 + any(row.split for row in rows)]
+    return LabelFile(header, [(row.name, row.text, row.split)[: len(header)] for row in rows])

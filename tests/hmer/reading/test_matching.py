@@ -1,0 +1,90 @@
+import math
+
+import numpy as np
+import pytest
+from rapidfuzz.distance import Levenshtein
+
+import hmer_pll
+from hmer_pll.core.errors import InputError
+from hmer_pll.hmer.latex.near_misses import NearMisses
+from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.reading.correcting import suggest
+from tests.helpers import EXAMPLE, EXAMPLE_LATEX, EXAMPLE_TOKENS
+from tests.readers import set_on
+
+TOKENS = tuple(EXAMPLE_TOKENS.split())
+
+
+@pytest.fixture(scope="module")
+def read():
+    return hmer_pll.load()
+
+
+@pytest.fixture(scope="module")
+def found(read):
+    return read(EXAMPLE)
+
+
+def test_the_truth_matches_and_a_changed_digit_is_found_where_it_stands(read, found):
+    true, wrong = (read.score(found, t) for t in (EXAMPLE_LATEX, EXAMPLE_LATEX.replace("4", "7")))
+    assert true.match > 0.9 > 0.1 > wrong.match
+    assert [symbol.at for symbol in true.symbols[:-1]] == [symbol.at for symbol in found.symbols]
+    assert sum(s.log_probability for s in wrong.symbols) == pytest.approx(wrong.log_probability)
+    (four,) = (symbol for symbol in found.symbols if symbol.token == "4")
+    assert (wrong.worst.token, wrong.worst.position) == ("7", four.position)
+    assert math.dist(wrong.worst.at, four.at) < 10
+
+
+def test_an_answer_that_stops_early_fails_at_its_end_and_one_good_answer_is_enough(read, found):
+    short = read.expect(found, "x")
+    assert short.match < 0.1 and short.worst.token is None
+    either = read.expect(found, ["x", TOKENS, r"x={-b\pm\sqrt{b^2-4ac}\over 2a}"])
+    assert either.expected == EXAMPLE_LATEX
+    assert either.match == pytest.approx(either.answers[1].match, abs=1e-3)
+
+
+def test_a_symbol_that_the_model_lacks_is_never_confirmed(read, found):
+    checked = read.expect(found, EXAMPLE_LATEX.replace("x", r"\aleph"))
+    assert checked.match < 1e-9 and checked.worst.token == r"\aleph" and r"\aleph" in checked.hint
+
+
+@pytest.mark.parametrize("answers", ["", r"\frac{1}{", "x" * 2000, [], ["x"] * 21], ids=range(5))
+def test_bad_answers_are_refused(read, found, answers):
+    with pytest.raises(InputError):
+        read.expect(found, answers)
+
+
+def test_cans_log_probability_is_its_softmax(tmp_path):
+    read = hmer_pll.load(
+        set_on(tmp_path / "can.ckpt", eos=math.log(5), x=math.log(3), y=math.log(2))
+    )
+    fit = read.score(EXAMPLE, "xy")
+    np.testing.assert_allclose(
+        np.exp([s.log_probability for s in fit.symbols]), [0.3, 0.2, 0.5], 1e-4
+    )
+    (verdict,) = read.reader.weigh(
+        np.asarray(read(EXAMPLE).image), [[read.reader.vocabulary.index("x")]]
+    )
+    assert [read.reader.vocabulary[index] for index in verdict.runners_up] == ["eos", "x"]
+
+
+@pytest.mark.parametrize(
+    "label", [EXAMPLE_TOKENS.replace("4", "9"), EXAMPLE_TOKENS.replace("4 ", ""), "y + 1 2"]
+)
+def test_the_suggestion_mends_a_label_or_replaces_one_of_another_picture(read, found, label):
+    assert (
+        suggest(read.reader, found.crop.pixels, tuple(label.split()), read.match_weights) == TOKENS
+    )
+
+
+def test_a_near_miss_is_one_symbol_away_and_still_sound():
+    labels = [
+        TOKENS,
+        ("x", "^", "{", "2", "}"),
+        tokenise(r"\sqrt[3]{7}+\begin{matrix}1&2\end{matrix}"),
+    ]
+    near_miss = NearMisses(labels)
+    misses = [(label, near_miss(label)) for label in labels * 60]
+    assert {Levenshtein.distance(*pair) for pair in misses} == {1}
+    assert {len(miss) - len(label) for label, miss in misses} == {-1, 0, 1}
+    assert all(tokenise(" ".join(miss)) == miss for _, miss in misses)
