@@ -15,6 +15,7 @@ from torch.distributions import Beta
 
 from hmer_pll.core.arguments import Count, FirstAndLast, NonNegative, Positive
 from hmer_pll.core.distributed import gather
+from hmer_pll.core.early_backward import with_known_gradients
 from hmer_pll.core.soft_targets import momentum_at, only_candidates, restricted_softmax
 from hmer_pll.pll.data.batch import TrainingBatch
 from hmer_pll.pll.data.images import ImageSpec
@@ -77,15 +78,15 @@ class PaPi(PrototypeMethod):
         weak = self.embed(views[0])
         with torch.no_grad():
             strong = self.embed(views[1])
-        mixed = [self.embed(mix(view)).projections for view in views]
 
         beliefs = restricted_softmax(weak.logits.detach(), batch.candidates)
         self.soft_targets.update(batch.index, beliefs, rates.target_momentum)
         targets = self.soft_targets(batch.index)
-        classification = F.cross_entropy(weak.logits, targets)
-        alignment = self._alignment(mixed[0], targets, mix) + self._alignment(
-            mixed[1], targets, mix
+        classification = with_known_gradients(F.cross_entropy(weak.logits, targets))
+        of_weak, of_strong = (
+            with_known_gradients(self._alignment(mix(view), targets, mix)) for view in views
         )
+        alignment = of_weak + of_strong
 
         self._move_prototypes([weak, strong], batch.candidates, rates.prototype_momentum)
         return {
@@ -102,8 +103,9 @@ class PaPi(PrototypeMethod):
             classes += gather(only_candidates(view.logits, candidates).argmax(dim=1))
         self.prototypes.update(torch.cat(projections), torch.cat(classes), momentum)
 
-    def _alignment(self, projections: Tensor, targets: Tensor, mix: Mix) -> Tensor:
+    def _alignment(self, images: Tensor, targets: Tensor, mix: Mix) -> Tensor:
         """A mixed image answers to both its images' targets, in their shares."""
+        projections = self.embed(images).projections
         log_similarity = (self.prototypes(projections) / self.temperature).log_softmax(dim=1)
         own, partners = (
             F.kl_div(log_similarity, rows, reduction="batchmean")
