@@ -1,6 +1,6 @@
 """A formula's image, brought to the look of the standard bitmaps each time that it is needed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,9 +32,12 @@ def _median(counts: NDArray[np.int64]) -> int:
     return int(np.searchsorted(counts.cumsum(), counts.sum() / 2))
 
 
+def _side_of(image: Image.Image, ink: str) -> str:
+    return ink if ink != "auto" else "dark" if has_dark_ink(np.asarray(image)) else "light"
+
+
 def with_light_ink(image: Image.Image, ink: str = "auto") -> Image.Image:
-    dark = has_dark_ink(np.asarray(image)) if ink == "auto" else ink == "dark"
-    return ImageOps.invert(image) if dark else image
+    return ImageOps.invert(image) if _side_of(image, ink) == "dark" else image
 
 
 def levelled(image: Image.Image) -> Pixels:
@@ -54,11 +57,15 @@ class Picture:
     source: Source
     shape: Size  # to which it is scaled
     ink: str = "auto"
+    # Finding the ink's side takes longer than all of a small image's augmentation.
+    _side: list[str] = field(default_factory=list, init=False, repr=False)
 
     def original(self) -> Pixels:
         """Light ink, and otherwise unchanged: the same from every lossless format."""
         return np.asarray(with_light_ink(self.source.read("L"), self.ink))
 
     def pixels(self) -> Pixels:
-        image = with_light_ink(self.source.read("L", self.shape), self.ink)
+        image = self.source.read("L", self.shape)
+        self._side[:] = self._side or [_side_of(image, self.ink)]
+        image = with_light_ink(image, self._side[0])
         return levelled(image.resize(self.shape[::-1], Image.Resampling.BILINEAR))
