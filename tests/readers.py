@@ -77,6 +77,9 @@ class Counting:
             )
         return verdicts
 
+    def counted_at(self, pixels, places):
+        return None
+
     def maps(self, pixels, tokens):
         return Maps([], {}, 1.0)
 

@@ -15,13 +15,13 @@ from hmer_pll.core.fitting import fit_logistic
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.normalising import respelt
-from hmer_pll.hmer.latex.oneof import nearest, sets_in
+from hmer_pll.hmer.latex.oneof import nearest
 from hmer_pll.hmer.reading.matching import fit_match
 from hmer_pll.hmer.reading.verdict import Reads, Verdict
 
 # With these, the confidence is the network's own probability. Few examples stay near them.
 UNCALIBRATED = {"bias": 0.0, "odds": 1.0, "miscount": 0.0, "lead": 0.0}
-_MATCHED = 400  # formulas are enough for three weights
+_MATCHED = 400  # formulas are enough for four weights
 _BATCH = 8
 _SUREST = 1 - 1e-6
 
@@ -72,8 +72,6 @@ def fit_weights(
 
 def calibrate_on(formulas: Sequence[Formula], reader: Reads) -> dict[str, dict[str, float]]:
     """The weights for each search and for a match, from formulas that were not trained on."""
-    matched = formulas[:: math.ceil(len(formulas) / _MATCHED)]
-    exact = [(f.pixels, f.tokens) for f in matched if not sets_in(f.tokens)]
     formulas = sorted(formulas, key=lambda formula: math.prod(formula.image.shape))
     searches: dict[str, list[Verdict]] = {"beam": [], "greedy": []}
     for start in range(0, len(formulas), _BATCH):
@@ -89,8 +87,10 @@ def calibrate_on(formulas: Sequence[Formula], reader: Reads) -> dict[str, dict[s
         right = [nearest(label, tokens) in (tokens, respelt(tokens)) for tokens, label in read]
         return fit_weights([verdict for verdict, _ in pairs], right, names)
 
+    answered = [pair for pair in zip(formulas, searches["beam"], strict=True) if pair[1].ids]
+    matched = answered[:: math.ceil(len(formulas) / _MATCHED)]
     return {
         "beam": fit(searches["beam"], tuple(UNCALIBRATED)),
         "greedy": fit(searches["greedy"], ("bias", "odds", "miscount")),  # it has no rivals
-        "match": fit_match(reader, exact),
+        "match": fit_match(reader, [(f.pixels, f.tokens, verdict) for f, verdict in matched]),
     }

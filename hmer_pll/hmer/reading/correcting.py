@@ -1,38 +1,68 @@
-"""What a doubtful transcription should perhaps have been."""
+"""Judging a label that the model may have been trained on, and what it should perhaps have been.
 
-from collections.abc import Iterator, Mapping, Sequence
+A decoder learns a wrong label by heart, from the tokens around it. The counting maps see each
+symbol alone, among thousands of its kind, and go on seeing what is there.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import logit
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.vocabulary import EOS
 from hmer_pll.hmer.latex.normalising import tokenise
 from hmer_pll.hmer.latex.oneof import Tokens
-from hmer_pll.hmer.reading.matching import match_odds, weigh
-from hmer_pll.hmer.reading.verdict import Reads, Verdict
+from hmer_pll.hmer.reading.matching import weigh
+from hmer_pll.hmer.reading.verdict import Reads, Verdict, runner_up
 
 _PLACES = 3
-_BEYOND_REPAIR = logit(0.02)
+_LEAST = 1e-12  # so that a place with no count has no opinion
+_WRONG = -6.0  # the log-probability of a symbol that is surely not there
+_EXCUSE = 0.4
 
 
-def suggest(reader: Reads, pixels: Pixels, label: Tokens, weights: Mapping[str, float]) -> Tokens:
-    """The label with the one edit that helps most. If that is not enough, the model's reading.
+def examine(reader: Reads, pixels: Pixels, labels: Sequence[Sequence[str]]) -> list[Verdict]:
+    """As `weigh`, but where the counting maps doubt a symbol more than the decoder, they decide."""
+    verdicts = weigh(reader, pixels, labels)
+    places = np.reshape([(x, y) for one in verdicts for _, x, y in one.symbols], (-1, 2))
+    if (counts := reader.counted_at(pixels, places)) is None:
+        return verdicts
+    shares = iter(np.log(counts + _LEAST) - np.log(counts.sum(axis=1, keepdims=True) + _LEAST))
+    examined = []
+    for verdict in verdicts:
+        scores, others = list(verdict.log_probabilities), list(verdict.runners_up)
+        for (at, *_), seen in zip(verdict.symbols, shares, strict=False):
+            if seen[token := verdict.ids[at]] < scores[at]:
+                scores[at], others[at] = float(seen[token]), runner_up(seen, token)
+        examined.append(verdict._replace(log_probabilities=scores, runners_up=others))
+    return examined
+
+
+def doubt_of(verdict: Verdict) -> float:
+    """The surprise at the worst symbol, in nats. It counts less where the rest is hard to read."""
+    worst, *rest = sorted(verdict.log_probabilities)
+    return -worst - _EXCUSE * math.log1p(max(-sum(rest), 0))
+
+
+def suggest(reader: Reads, pixels: Pixels, label: Tokens) -> Tokens:
+    """The label with the one edit that helps most. If two symbols stay wrong, the model's reading.
 
     The label is mostly better than the reading everywhere but at its mistake.
     """
-    (verdict,) = weigh(reader, pixels, [label])
+    (verdict,) = examine(reader, pixels, [label])
     edits = [e for e in dict.fromkeys(_edits(label, verdict, reader.vocabulary)) if _is_sound(e)]
     best = label
     if edits:
-        verdicts = weigh(reader, pixels, edits)
+        verdicts = examine(reader, pixels, edits)
         likeliest = int(np.argmax([sum(one.log_probabilities) for one in verdicts]))
         best = edits[likeliest]
-        if match_odds(verdicts, weights)[likeliest] > _BEYOND_REPAIR:
+        if sorted(verdicts[likeliest].log_probabilities)[1] > _WRONG:
             return best
     (read,) = reader.read([pixels])
-    return tuple(reader.vocabulary[index] for index in read.ids) or best
+    reading = tuple(reader.vocabulary[index] for index in read.ids)
+    return reading if reading and reading != label else best
 
 
 def _edits(label: Tokens, verdict: Verdict, vocabulary: Sequence[str]) -> Iterator[Tokens]:

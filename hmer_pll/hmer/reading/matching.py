@@ -12,21 +12,21 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit, logit, logsumexp
 
 from hmer_pll.core.fitting import fit_logistic
 from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.vocabulary import SOS, Vocabulary
 from hmer_pll.hmer.latex.near_misses import NearMisses
-from hmer_pll.hmer.latex.oneof import Tokens
+from hmer_pll.hmer.latex.oneof import Tokens, sets_in
 from hmer_pll.hmer.latex.printing import to_latex
 from hmer_pll.hmer.reading.preprocessing.geometry import Box, Crop
 from hmer_pll.hmer.reading.verdict import Reads, Verdict
 
 # A wrong answer could have any of some 50 symbols in that place, so a chance of 1/50 is even odds.
-UNFITTED = {"bias": math.log(50), "worst": 1.0, "rest": 0.0}
+UNFITTED = {"bias": math.log(50), "worst": 1.0, "second": 0.0, "illegibility": 0.0}
 MOST_ANSWERS = 20
+_ANOTHER_FORMULA = 4  # one in so many of the wrong answers that the weights are fitted on
 _IMPOSSIBLE = math.log(1e-30)
 
 
@@ -40,9 +40,12 @@ class ScoredSymbol(NamedTuple):
 @dataclass(frozen=True)
 class Fit:
     tokens: list[str]
-    log_probability: float  # the sum of its symbols'
     symbols: list[ScoredSymbol]  # the tokens that leave ink, and last the end
     match: float  # the chance that the picture says it
+
+    @property
+    def log_probability(self) -> float:
+        return sum(symbol.log_probability for symbol in self.symbols)
 
     @property
     def latex(self) -> str:
@@ -54,7 +57,8 @@ class Fit:
 
     def as_dict(self) -> dict[str, Any]:
         symbols = [symbol._asdict() for symbol in self.symbols]
-        return vars(self) | {"latex": self.latex, "symbols": symbols}
+        derived = {"latex": self.latex, "log_probability": self.log_probability}
+        return vars(self) | derived | {"symbols": symbols}
 
 
 def weigh(reader: Reads, pixels: Pixels, transcriptions: Sequence[Sequence[str]]) -> list[Verdict]:
@@ -67,16 +71,18 @@ def weigh(reader: Reads, pixels: Pixels, transcriptions: Sequence[Sequence[str]]
     ]
 
 
-def _signals(verdicts: Sequence[Verdict]) -> NDArray[np.float64]:
-    """(verdicts, those of `UNFITTED`). Where the rest is hard to read too, the worst says less."""
-    scores = (verdict.log_probabilities for verdict in verdicts)
-    rows = [(1, min(own), math.log1p(max(min(own) - sum(own), 0))) for own in scores]
-    return np.reshape(rows, (-1, len(UNFITTED)))
+def _signals(verdict: Verdict, reading: Verdict) -> list[float]:
+    """Those of `UNFITTED`.
+
+    Where a second symbol is wrong too, it is another formula. Where even the model's own reading
+    is unlikely, the hand is poor, and the worst symbol says less.
+    """
+    worst, second, *_ = sorted(verdict.log_probabilities)
+    return [1, worst, second, math.log1p(max(-sum(reading.log_probabilities), 0))]
 
 
-def match_odds(verdicts: Sequence[Verdict], weights: Mapping[str, float]) -> NDArray[np.float64]:
-    """As logarithms."""
-    return _signals(verdicts) @ np.array([weights[name] for name in UNFITTED])
+def match_of(verdict: Verdict, reading: Verdict, weights: Mapping[str, float]) -> float:
+    return float(expit(np.dot(_signals(verdict, reading), [weights[name] for name in UNFITTED])))
 
 
 def any_matches(fits: Sequence[Fit]) -> float:
@@ -85,9 +91,9 @@ def any_matches(fits: Sequence[Fit]) -> float:
     return float(expit(logsumexp(logit(np.clip([*distinct.values()], 1e-300, 1 - 1e-16)))))
 
 
-def as_fit(
-    tokens: Sequence[str], verdict: Verdict, weights: Mapping[str, float], crop: Crop, box: Box
-) -> Fit:
+def scored_symbols(
+    tokens: Sequence[str], verdict: Verdict, crop: Crop, box: Box
+) -> list[ScoredSymbol]:
     scores = verdict.log_probabilities
     ends = [0, *(symbol.position + 1 for symbol in verdict.symbols), len(scores)]
     *own, of_the_end = (sum(scores[slice(*span)]) for span in pairwise(ends))
@@ -95,18 +101,20 @@ def as_fit(
         ScoredSymbol(tokens[position], score, crop.place_within(box, x, y), position)
         for (position, x, y), score in zip(verdict.symbols, own, strict=True)
     ]
-    symbols.append(ScoredSymbol(None, of_the_end, None, len(tokens)))
-    match = float(expit(match_odds([verdict], weights)[0]))
-    return Fit(list(tokens), sum(scores), symbols, match)
+    return [*symbols, ScoredSymbol(None, of_the_end, None, len(tokens))]
 
 
-def fit_match(reader: Reads, samples: Sequence[tuple[Pixels, Tokens]]) -> dict[str, float]:
-    """The weights that tell true transcriptions from as many near misses."""
+def fit_match(reader: Reads, samples: Sequence[tuple[Pixels, Tokens, Verdict]]) -> dict[str, float]:
+    """The weights that tell true transcriptions from as many wrong ones, mostly near misses.
+
+    A sample is an image, its transcription and the model's reading.
+    """
     vocabulary = Vocabulary(reader.vocabulary)
-    samples = [(pixels, tokens) for pixels, tokens in samples if not vocabulary.unknown(tokens)]
-    near_miss = NearMisses(tokens for _, tokens in samples)
-    verdicts = []
-    for pixels, tokens in samples:
-        if miss := near_miss(tokens):
-            verdicts += weigh(reader, pixels, [tokens, miss])
-    return fit_logistic(_signals(verdicts), [True, False] * (len(verdicts) // 2), UNFITTED)
+    samples = [one for one in samples if not (sets_in(one[1]) or vocabulary.unknown(one[1]))]
+    near_miss, rows = NearMisses(tokens for _, tokens, _ in samples), []
+    for number, (pixels, tokens, reading) in enumerate(samples, 1):
+        other = near_miss.random.choice(samples)[1]
+        if miss := near_miss(tokens) if number % _ANOTHER_FORMULA or other == tokens else other:
+            rows += [_signals(one, reading) for one in weigh(reader, pixels, [tokens, miss])]
+    signals = np.reshape(rows, (-1, len(UNFITTED)))
+    return fit_logistic(signals, [True, False] * (len(rows) // 2), UNFITTED)

@@ -26,7 +26,14 @@ from hmer_pll.hmer.reading.confidence import (
     rival_confidences,
     symbol_confidences,
 )
-from hmer_pll.hmer.reading.matching import MOST_ANSWERS, UNFITTED, Fit, as_fit, weigh
+from hmer_pll.hmer.reading.matching import (
+    MOST_ANSWERS,
+    UNFITTED,
+    Fit,
+    match_of,
+    scored_symbols,
+    weigh,
+)
 from hmer_pll.hmer.reading.pages import Page, count_lines
 from hmer_pll.hmer.reading.prediction import Alternative, FormulaPrediction, Symbol
 from hmer_pll.hmer.reading.preprocessing.geometry import Box, Crop
@@ -153,10 +160,6 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
     def match_is_calibrated(self) -> bool:
         return "match" in self.calibration.get("confidence", {})
 
-    @property
-    def match_weights(self) -> Mapping[str, float]:
-        return self.calibration["confidence"]["match"] if self.match_is_calibrated else UNFITTED
-
     def score(self, image: Given | FormulaPrediction, transcription: Text) -> Fit:
         """How well LaTeX, or a list of tokens, fits the picture."""
         return self.expect(image, [transcription]).answers[0]
@@ -172,18 +175,20 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
         found = image if isinstance(image, FormulaPrediction) else self(image)
         if isinstance(found, list):
             raise InputError("With lines, give each line's prediction in place of the image.")
-        fits = [self.fit(found.crop, found.box, tokens, found.tokens) for tokens in expected]
+        fits = [self._fit(found, tokens) for tokens in expected]
         lacking = Vocabulary(self.reader.vocabulary).unknown(t for f in fits for t in f.tokens)
         return replace(found, answers=fits, unknown=lacking)
 
-    def fit(self, crop: Crop, box: Box, tokens: Tokens, reading: Sequence[str] = ()) -> Fit:
+    def _fit(self, found: FormulaPrediction, tokens: Tokens) -> Fit:
         """In whichever spelling suits the model best: the given, the normal, or the reading's."""
-        spellings = [given := nearest(tokens, reading), normal := respelt(given)]
-        spellings += [tuple(reading)] * (respelt(reading) == normal)
-        spellings = list(filter(None, dict.fromkeys(spellings)))
-        weighed = zip(spellings, weigh(self.reader, crop.pixels, spellings), strict=True)
-        fits = (as_fit(*pair, self.match_weights, crop, box) for pair in weighed)
-        return max(fits, key=lambda fit: fit.match)
+        own = [given := nearest(tokens, found.tokens), normal := respelt(given)]
+        own += [tuple(found.tokens)] * (respelt(found.tokens) == normal)
+        spellings = list(filter(None, dict.fromkeys(own)))
+        reading, *verdicts = weigh(self.reader, found.crop.pixels, [found.tokens, *spellings])
+        weights = self.calibration.get("confidence", {}).get("match", UNFITTED)
+        matches = [match_of(verdict, reading, weights) for verdict in verdicts]
+        match, spelling, verdict = max(zip(matches, spellings, verdicts, strict=True))
+        return Fit(list(spelling), scored_symbols(spelling, verdict, found.crop, found.box), match)
 
     def _tokens(self, text: Text) -> Tokens:
         if not isinstance(text, str):

@@ -57,6 +57,13 @@ def runner_up(scores: NDArray[np.float32], given: int) -> int:
     return int(others.argmax())
 
 
+def sums_around(maps: Map, cells: NDArray[np.float64]) -> Map:
+    """(vocabulary, rows, columns) -> (cells, vocabulary), over 3 × 3 at each column and row."""
+    nearest = np.nan_to_num(cells, nan=-2).round().astype(int).tolist()
+    windows = (maps[:, max(r - 1, 0) : r + 2, max(c - 1, 0) : c + 2] for c, r in nearest)
+    return np.reshape([window.sum(axis=(1, 2)) for window in windows], (-1, len(maps)))
+
+
 class Maps(NamedTuple):
     attention: list[tuple[str, Map]]  # for each token; a map sums to 1
     # For each symbol that was read or counted; a map sums to its count. Empty with no counting.
@@ -83,6 +90,9 @@ class Reads(Protocol):
 
     def weigh(self, pixels: NDArray[np.uint8], readings: Sequence[Sequence[int]]) -> list[Verdict]:
         """The evidence for each of these readings of a crop, none of which is empty."""
+
+    def counted_at(self, pixels: NDArray[np.uint8], places: NDArray[np.float64]) -> Map | None:
+        """(places, vocabulary): each token's count around each x and y. None with no counting."""
 
     def maps(self, pixels: NDArray[np.uint8], tokens: Sequence[str]) -> Maps: ...
 

@@ -21,9 +21,10 @@ from hmer_pll.hmer.data.formats.label_files.rows import label_rows
 from hmer_pll.hmer.data.formats.labels import Label
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.mathml import to_mathml
-from hmer_pll.hmer.latex.oneof import sets_in
-from hmer_pll.hmer.reading.correcting import suggest
-from hmer_pll.hmer.reading.matching import Fit
+from hmer_pll.hmer.latex.normalising import respelt
+from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
+from hmer_pll.hmer.reading.correcting import doubt_of, examine, suggest
+from hmer_pll.hmer.reading.matching import scored_symbols
 from hmer_pll.hmer.reading.predictor import FormulaPredictor
 from hmer_pll.runtime.inference.labelled import labelled_formulas
 
@@ -35,21 +36,23 @@ _PICTURE = (720, 200)
 class Doubt(NamedTuple):
     label: Label
     source: Source
-    fit: Fit
+    score: float
+    tokens: Tokens  # as they were judged
+    at: tuple[float, float] | None  # of the worst symbol
 
 
 def review(predictor: FormulaPredictor, options: Namespace) -> tuple[int, int]:
     """Writes the folder `--out`. Gives how many labels were judged, and how many there are."""
     samples = labelled_formulas(predictor, options)
-    doubts = sorted(_doubts(predictor, samples), key=lambda doubt: doubt.fit.match)
+    doubts = sorted(_doubts(predictor, samples), key=lambda doubt: -doubt.score)
     suspects = [
         _suspect(predictor, doubt) for doubt in _progress(doubts[: options.top], "suggesting")
     ]
     suggestions = {suspect.name: suspect.suggestion.text for suspect in suspects}
     rows = [
         {"name": label.name, "label": " ".join(label.tokens)}
-        | {"suggestion": suggestions.get(label.name, ""), "score": round(1 - fit.match, 6)}
-        for label, _, fit in doubts
+        | {"suggestion": suggestions.get(label.name, ""), "score": round(score, 3)}
+        for label, _, score, *_ in doubts
     ]
     explanation = "The likeliest mistake comes first. The ring is on the symbol that fits worst."
     page = review_page(
@@ -75,10 +78,18 @@ def _doubts(
         except FileError as error:
             log.warning("Not judged: %s", error)
             continue
-        fit = predictor.fit(crop, box, label.tokens, reading)
-        lacking.update(unknown := vocabulary.unknown(fit.tokens))
-        if not unknown:
-            yield Doubt(label, source, fit)
+        tokens = nearest(label.tokens, reading)
+        spellings = [
+            t for t in dict.fromkeys([tokens, respelt(tokens)]) if t and not vocabulary.unknown(t)
+        ]
+        if not spellings:
+            lacking.update(vocabulary.unknown(tokens))
+            continue
+        pairs = zip(spellings, examine(predictor.reader, crop.pixels, spellings), strict=True)
+        tokens, verdict = min(pairs, key=lambda pair: doubt_of(pair[1]))
+        symbols = scored_symbols(tokens, verdict, crop, box)
+        worst = min(symbols, key=lambda symbol: symbol.log_probability)
+        yield Doubt(label, source, doubt_of(verdict), tokens, worst.at)
     if lacking:
         log.warning(
             "Not judged: labels with tokens that the model lacks: %s", " ".join(sorted(lacking))
@@ -86,16 +97,15 @@ def _doubts(
 
 
 def _suspect(predictor: FormulaPredictor, doubt: Doubt) -> Suspect:
-    label, source, fit = doubt
+    label, source, score, tokens, at = doubt
     ((crop, box, excerpt),) = predictor.preprocess(source, label.name)
-    tokens = tuple(fit.tokens)
-    suggestion = suggest(predictor.reader, crop.pixels, tokens, predictor.match_weights)
+    suggestion = suggest(predictor.reader, crop.pixels, tokens)
     mark = None
-    if at := fit.worst.at:
+    if at:
         mark = (at[0] - box[0]) / (box[2] - box[0]), (at[1] - box[1]) / (box[3] - box[1])
     picture = ImageOps.contain(excerpt, _PICTURE, Image.Resampling.LANCZOS)
     shown = _shown(label.tokens, suggestion), _shown(suggestion, label.tokens)
-    return Suspect(label.name, *shown, f"score {1 - fit.match:.3f}", picture, mark)
+    return Suspect(label.name, *shown, f"score {score:.1f}", picture, mark)
 
 
 def _shown(tokens: Sequence[str], others: Sequence[str]) -> Shown:

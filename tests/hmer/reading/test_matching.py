@@ -8,7 +8,7 @@ import hmer_pll
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.latex.near_misses import NearMisses
 from hmer_pll.hmer.latex.normalising import tokenise
-from hmer_pll.hmer.reading.correcting import suggest
+from hmer_pll.hmer.reading.correcting import examine, suggest
 from tests.helpers import EXAMPLE, EXAMPLE_LATEX, EXAMPLE_TOKENS
 from tests.readers import set_on
 
@@ -38,6 +38,8 @@ def test_the_truth_matches_and_a_changed_digit_is_found_where_it_stands(read, fo
 def test_an_answer_that_stops_early_fails_at_its_end_and_one_good_answer_is_enough(read, found):
     short = read.expect(found, "x")
     assert short.match < 0.1 and short.worst.token is None
+    another, near = read.expect(found, ["x+12", EXAMPLE_LATEX.replace("4", "7")]).answers
+    assert another.match < near.match
     either = read.expect(found, ["x", TOKENS, r"x={-b\pm\sqrt{b^2-4ac}\over 2a}"])
     assert either.expected == EXAMPLE_LATEX
     assert either.match == pytest.approx(either.answers[1].match, abs=1e-3)
@@ -72,9 +74,7 @@ def test_cans_log_probability_is_its_softmax(tmp_path):
     "label", [EXAMPLE_TOKENS.replace("4", "9"), EXAMPLE_TOKENS.replace("4 ", ""), "y + 1 2"]
 )
 def test_the_suggestion_mends_a_label_or_replaces_one_of_another_picture(read, found, label):
-    assert (
-        suggest(read.reader, found.crop.pixels, tuple(label.split()), read.match_weights) == TOKENS
-    )
+    assert suggest(read.reader, found.crop.pixels, tuple(label.split())) == TOKENS
 
 
 def test_a_near_miss_is_one_symbol_away_and_still_sound():
@@ -88,3 +88,18 @@ def test_a_near_miss_is_one_symbol_away_and_still_sound():
     assert {Levenshtein.distance(*pair) for pair in misses} == {1}
     assert {len(miss) - len(label) for label, miss in misses} == {-1, 0, 1}
     assert all(tokenise(" ".join(miss)) == miss for _, miss in misses)
+
+
+def test_a_label_that_the_decoder_has_by_heart_is_still_doubted_and_mended(read, found):
+    label = tuple(EXAMPLE_TOKENS.replace("4", "9").split())
+
+    class ByHeart(type(read.reader)):
+        def weigh(self, pixels, readings):
+            verdicts = super().weigh(pixels, readings)
+            scores = [np.maximum(one.log_probabilities, -0.01) for one in verdicts]
+            return [v._replace(log_probabilities=s) for v, s in zip(verdicts, scores, strict=True)]
+
+    reader, pixels = ByHeart(**vars(read.reader)), found.crop.pixels
+    wrong, true = (np.array(v.log_probabilities) for v in examine(reader, pixels, [label, TOKENS]))
+    assert label[wrong.argmin()] == "9" and wrong.min() < true.min() - 3
+    assert suggest(reader, pixels, label) == TOKENS

@@ -87,7 +87,7 @@ def test_decisions_by_keyboard_outlast_a_reload_and_train_reads_them(run, review
     assert {formula.name: " ".join(formula.tokens) for formula in data.sets["train"]} == {
         first: suggestion,
         second: "- x ^ { 2 }",
-        third: "1 < b >",
+        third: LABELS[third.removesuffix(".png")][1].replace("<b>", "< b >"),
         "=right.png": "1 2",
         "strange.png": r"- \alpha",
     }

@@ -40,6 +40,7 @@ from hmer_pll.hmer.reading.verdict import (
     Maps,
     Rival,
     Verdict,
+    sums_around,
 )
 
 Readings = list[list[int]]
@@ -86,6 +87,10 @@ class CanReader:
     def weigh(self, pixels: Pixels, readings: Sequence[Sequence[int]]) -> list[Verdict]:
         views = [self.view(pixels, zoom) for zoom in self.zooms]
         return [self._choose(views, [list(ids)]) for ids in readings]
+
+    def counted_at(self, pixels: Pixels, places: NDArray[np.float64]) -> Floats | None:
+        maps, cells = self.view(pixels).counting, places * self.scale / self.engine.stride - 0.5
+        return None if maps is None else sums_around(maps, cells)
 
     def maps(self, pixels: Pixels, tokens: Sequence[str]) -> Maps:
         encoded, ids = self.view(pixels), Vocabulary(self.vocabulary).encode(tokens)[:-1]

@@ -29,6 +29,7 @@ from hmer_pll.hmer.reading.verdict import (
     Maps,
     Rival,
     Verdict,
+    sums_around,
 )
 
 KIND = "pointer"
@@ -102,6 +103,9 @@ class PointerReader:
         """Where it points, and how likely it finds each token, on reading what is given."""
         views, longest = [[view] for view in encoded], max(map(len, given))
         return [found for (found,) in search(self.engine, views, self.syntax, 1, longest, given)]
+
+    def counted_at(self, pixels: NDArray[np.uint8], places: NDArray[np.float64]) -> Floats:
+        return sums_around(counting_maps(self.view(pixels)), (places * self.scale - 0.5) / STRIDE)
 
     def maps(self, pixels: NDArray[np.uint8], tokens: Sequence[str]) -> Maps:
         encoded = self.view(pixels)
