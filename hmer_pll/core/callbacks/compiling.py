@@ -9,8 +9,8 @@ from lightning import Callback
 class Compile(Callback):
     """Scoring stays eager, so that no figure and no checkpoint depends on it.
 
-    A size is compiled as it comes, and for any value once it has varied. So the number of
-    compilations stays small whatever shapes the data has.
+    A size is compiled as it comes, and for any value once it has varied. PyTorch stops
+    at eight compilations, and runs any shape that fits none eagerly.
     """
 
     def __init__(self, backend: str = "inductor", mode: str | None = None) -> None:

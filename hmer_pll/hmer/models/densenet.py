@@ -69,6 +69,8 @@ class DenseBlock(nn.Sequential):
         super().__init__(*(DenseLayer(width, bottleneck, growth, dropout) for width in widths))
 
     def forward(self, input: Tensor) -> Tensor:
+        if self.training and torch.compiler.is_compiling():
+            return super().forward(input)  # a compiler would copy the buffer at each write
         places, first = (len(input), *input.shape[2:]), _as_matrix(input)
         run = self._with_gradients if torch.is_grad_enabled() else self._without_gradients
         return _as_maps(run(first, places), places)

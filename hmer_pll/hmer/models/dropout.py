@@ -26,7 +26,8 @@ def _mask(like: Tensor, dropped: int) -> Tensor:
 class Dropout(nn.Dropout):
     def dropped_levels(self, input: Tensor) -> int:
         """0 where PyTorch's own dropout is to do the work."""
-        return round(self.p * _LEVELS) % _LEVELS if self.training and input.is_cpu else 0
+        own = self.training and input.is_cpu and not torch.compiler.is_compiling()
+        return round(self.p * _LEVELS) % _LEVELS if own else 0
 
     def forward(self, input: Tensor) -> Tensor:
         if dropped := self.dropped_levels(input):

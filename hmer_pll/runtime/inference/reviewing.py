@@ -8,6 +8,7 @@ from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from PIL import Image, ImageOps
 from tqdm import tqdm
 
@@ -98,12 +99,13 @@ def _doubts(
 
 def _suspect(predictor: FormulaPredictor, doubt: Doubt) -> Suspect:
     label, source, score, tokens, at = doubt
-    ((crop, box, excerpt),) = predictor.preprocess(source, label.name)
+    ((crop, box, _),) = predictor.preprocess(source, label.name)
     suggestion = suggest(predictor.reader, crop.pixels, tokens)
-    mark = None
-    if at:
-        mark = (at[0] - box[0]) / (box[2] - box[0]), (at[1] - box[1]) / (box[3] - box[1])
-    picture = ImageOps.contain(excerpt, _PICTURE, Image.Resampling.LANCZOS)
+    # With what is around it, since the model may have missed some of the formula.
+    whole, start, end = source.read("L"), np.array(box[:2]), np.array(box[2:])
+    start, end = (2 * start - end).clip(0), np.minimum(2 * end - start, whole.size)
+    picture = ImageOps.contain(whole.crop((*start, *end)), _PICTURE, Image.Resampling.LANCZOS)
+    mark = at and tuple((at - start) / (end - start))
     shown = _shown(label.tokens, suggestion), _shown(suggestion, label.tokens)
     return Suspect(label.name, *shown, f"score {score:.1f}", picture, mark)
 
