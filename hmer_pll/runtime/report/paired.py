@@ -1,7 +1,7 @@
 """What runs got right sample by sample: each group's interval, and its test against the first."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -23,17 +23,28 @@ def _shares_right(group: Group, split: str) -> dict[str, float]:
     return {sample: fmean(own) for sample, own in right.items()}
 
 
+def _labels(group: Group, split: str) -> dict[str, str]:
+    return {row["name"]: row["label"] for run in group.runs for row in run.outcomes.get(split, ())}
+
+
+def _same_samples(first: Mapping[str, str], second: Mapping[str, str]) -> bool:
+    """Two datasets may number theirs alike. A label with a candidate set follows the reading."""
+    return first.keys() == second.keys() and 2 * len(first.items() & second.items()) > len(first)
+
+
 def uncertainty(groups: Sequence[Group]) -> list[dict[str, float]]:
-    """For each group. The test needs the same samples as the first group that has the split."""
+    """For each group. Its test is against the first group that has the same samples."""
     found: list[dict[str, float]] = [{} for _ in groups]
     for split in scored_splits(groups):
-        every = [_shares_right(group, split) for group in groups]
-        first = next((shares for shares in every if shares), {})
-        for row, shares in zip(found, every, strict=True):
-            if shares:
-                ends = interval(fmean(shares.values()), len(shares))
-                row[f"{split}/low"], row[f"{split}/high"] = ends
-            if shares is not first and shares and shares.keys() == first.keys():
+        every = [(_labels(group, split), _shares_right(group, split)) for group in groups]
+        for row, (labels, shares) in zip(found, every, strict=True):
+            if not shares:
+                continue
+            row[f"{split}/low"], row[f"{split}/high"] = interval(
+                fmean(shares.values()), len(shares)
+            )
+            first = next(own for theirs, own in every if _same_samples(labels, theirs))
+            if shares is not first:
                 test = compare([shares[sample] for sample in first], list(first.values()))
                 row[f"{split}/difference"], row[f"{split}/p_value"] = test.difference, test.p_value
     return found

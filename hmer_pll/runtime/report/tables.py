@@ -74,7 +74,7 @@ def markdown(groups: Sequence[Group], names: Rows, tests: Sequence[Mapping[str, 
     lines += ["", "In percent: the mean ± the sample standard deviation over seeds and folds."]
     if any(tests):
         lines += [
-            "The interval is that of the samples, and p is of a paired test against the first row."
+            "The interval is that of the samples, and p is of a paired test against the first row with those."
         ]
     notes = dict.fromkeys(
         f"- {run.settings['experiment']}: {_escaped(note)}"

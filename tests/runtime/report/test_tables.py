@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from PIL import Image
 from scipy import stats
 
 from hmer_pll import evaluate, predict, report, score, train
+from hmer_pll.runtime.report.paired import uncertainty
 from tests.helpers import EXAMPLE, EXAMPLE_TOKENS, TINY_PAPI, drawn, results, table
 
 
@@ -81,3 +83,12 @@ def test_two_seeds_of_two_methods_become_a_table(run, cifar_dir):
         page += r"\input{s/report/results}\end{document}"
         done = subprocess.run(["pdflatex", "-halt-on-error", page], capture_output=True, text=True)
         assert done.returncode == 0, done.stdout
+
+
+def test_datasets_whose_samples_only_share_their_names_are_not_paired():
+    def group(label, right):
+        rows = [{"name": str(n), "label": label, "right": right} for n in range(9)]
+        return SimpleNamespace(runs=[SimpleNamespace(outcomes={"test": rows})])
+
+    found = uncertainty([group("cat", 1), group("owl", 0), group("owl", 1), group("cat", 1)])
+    assert [row.get("test/difference") for row in found] == [None, None, 1, 0]
