@@ -22,6 +22,11 @@ def tune_environment() -> None:
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # large tensors on huge pages
 
 
+def keep_compiled_shapes() -> None:
+    """Before training. A CPU compiles each layer for each shape, and would keep only 1,024."""
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
+
+
 def tune_process() -> None:
     """Before any work, in each process that does some."""
     import torch

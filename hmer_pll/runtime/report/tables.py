@@ -74,7 +74,8 @@ def markdown(groups: Sequence[Group], names: Rows, tests: Sequence[Mapping[str, 
     lines += ["", "In percent: the mean ± the sample standard deviation over seeds and folds."]
     if any(tests):
         lines += [
-            "The interval is that of the samples, and p is of a paired test against the first row with those."
+            "The interval is that of the samples, and p is of a paired test against the first row "
+            "that has the same samples."
         ]
     notes = dict.fromkeys(
         f"- {run.settings['experiment']}: {_escaped(note)}"
