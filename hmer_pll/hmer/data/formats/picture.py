@@ -58,14 +58,17 @@ class Picture:
     shape: Size  # to which it is scaled
     ink: str = "auto"
     # Finding the ink's side takes longer than all of a small image's augmentation.
-    _side: list[str] = field(default_factory=list, init=False, repr=False)
+    _sides: dict[Size, str] = field(default_factory=dict, init=False, repr=False)
 
     def original(self) -> Pixels:
         """Light ink, and otherwise unchanged: the same from every lossless format."""
-        return np.asarray(with_light_ink(self.source.read("L"), self.ink))
+        return np.asarray(self._with_light_ink(self.source.read("L")))
 
     def pixels(self) -> Pixels:
-        image = self.source.read("L", self.shape)
-        self._side[:] = self._side or [_side_of(image, self.ink)]
-        image = with_light_ink(image, self._side[0])
+        image = self._with_light_ink(self.source.read("L", self.shape))
         return levelled(image.resize(self.shape[::-1], Image.Resampling.BILINEAR))
+
+    def _with_light_ink(self, image: Image.Image) -> Image.Image:
+        if image.size not in self._sides:  # a JPEG is decoded at several sizes
+            self._sides[image.size] = _side_of(image, self.ink)
+        return with_light_ink(image, self._sides[image.size])
