@@ -138,7 +138,7 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
         return 0
 
     def open(self, path: str) -> Source:
-        return ImageFile(path, self.max_file_pixels)
+        return ImageFile(path, self.max_file_pixels, page=None)
 
     @overload
     def __call__(self, images: Given) -> Prediction: ...  # type: ignore[overload-overlap]

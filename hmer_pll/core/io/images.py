@@ -91,7 +91,7 @@ class ImageFile:
     path: str
     max_pixels: int = MAX_FILE_PIXELS
     archive: Archive | None = None  # in which `path` is an entry
-    page: int = 0  # of a TIFF
+    page: int | None = 0  # of a TIFF; with None, one that has several is refused
 
     def read(self, mode: Mode, at_least: Size | None = None) -> Image.Image:
         """With `at_least`, a JPEG is decoded no larger than it must be, which is much faster."""
@@ -135,6 +135,10 @@ class ImageFile:
             Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, self.max_pixels)
         try:
             with self._stream() as stream, self._image(stream) as image:
+                if self.page is None and image.format == "TIFF" and _pages(stream)[1:]:
+                    raise FileError(
+                        self.path, "has several pages; give each as an image of its own"
+                    )
                 if self.page:
                     image.seek(self.page)
                 _check_size(self.path, image.size, self.max_pixels)
@@ -152,11 +156,17 @@ class ImageFile:
 
 def pages_of(path: Path) -> list[int]:
     """Each is an `ImageFile`'s `page`. Only a TIFF has several, and none is decoded here."""
+    if path.name.lower().endswith(_TIFF_SUFFIXES):
+        with suppress(OSError), path.open("rb") as stream:
+            return _pages(stream)
+    return [0]
+
+
+def _pages(stream: BinaryIO) -> list[int]:
     pages = [0]
-    if not path.name.lower().endswith(_TIFF_SUFFIXES):
-        return pages
+    stream.seek(0)
     # A damaged page is listed, so that its fault shows when it is read.
-    with suppress(Exception), path.open("rb") as stream:
+    with suppress(Exception):
         image = TiffImagePlugin.TiffImageFile(stream)
         for page in count(1):
             pages.append(page)

@@ -45,8 +45,8 @@ def find_inputs(paths: Sequence[Path], open_file: Callable[[str], Source]) -> di
                 found.append(([name, whole], bitmap))
             else:
                 assert isinstance(source, ImageFile | InkFile)
-                page = source.page if isinstance(source, ImageFile) else 0
-                opened = _at_page(open_file(source.path), page)
+                own = source.page if isinstance(source, ImageFile) else 0
+                opened = _at_page(open_file(source.path), own)
                 found.append(([without_extension(name), name, whole], opened))
         skipped = finder.skipped.get(str(path), [])
         for name in filter(is_picture, skipped):
@@ -60,8 +60,8 @@ def find_inputs(paths: Sequence[Path], open_file: Callable[[str], Source]) -> di
     }
 
 
-def _at_page(source: Source, page: int) -> Source:
-    return replace(source, page=page) if page and isinstance(source, ImageFile) else source
+def _at_page(source: Source, page: int | None) -> Source:
+    return replace(source, page=page) if isinstance(source, ImageFile) else source
 
 
 def _printable(name: str) -> str:

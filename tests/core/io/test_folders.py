@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from PIL import Image, TiffImagePlugin
 
+import hmer_pll
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io.files import write_text
 from hmer_pll.core.io.images import ImageFile
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.files import ImageFiles
 from hmer_pll.runtime.inference.inputs import find_inputs
+from hmer_pll.runtime.inference.serving.uploads import source_of
 from hmer_pll.runtime.report.pictures import save_figures
 from tests.layouts import load
 
@@ -46,6 +48,17 @@ def test_predict_gets_every_page_and_hears_of_every_other_file(caplog):
     assert caplog.messages[0].endswith("skipped: notes.txt.")
     alone = find_inputs([Path("in/x/scan.tif")], ImageFile)
     assert {"a": 40} | {name: shade_of(source) for name, source in alone.items()} == SHADES
+
+
+def test_where_an_image_has_one_answer_no_page_is_lost():
+    reader, content = hmer_pll.load(), Path("in/x/scan.tif").read_bytes()
+    for given in ("in/x/scan.tif", source_of("renamed.jpg", content, 10**6)):
+        with pytest.raises(FileError, match="has several pages"):
+            reader(given)
+    pages = find_inputs([Path("in/x/scan.tif")], reader.open)
+    assert list(map(shade_of, pages.values())) == [80, 120, 160]
+    page(70).save("one.tif", compression="tiff_lzw")
+    assert shade_of(reader.open("one.tif")) == 70
 
 
 def test_formulas_name_their_pages():

@@ -32,8 +32,9 @@ class _Ink(InkFile):
 
 
 def source_of(name: str, content: bytes, max_pixels: int) -> Source:
-    kind = _Ink if name.lower().endswith(".inkml") else _Image
-    return kind(name, max_pixels, content=content)
+    if name.lower().endswith(".inkml"):
+        return _Ink(name, max_pixels, content=content)
+    return _Image(name, max_pixels, page=None, content=content)
 
 
 def refusal(error: FileError, source: Source, max_pixels: int) -> HTTPException:
