@@ -29,9 +29,16 @@ from hmer_pll.pll.data.batch import (
 )
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.frozen import FeatureCache
-from hmer_pll.pll.data.images import NO_LABEL, FilePixels, ImageSet, ImageSpec
+from hmer_pll.pll.data.images import (
+    NO_LABEL,
+    ImageSet,
+    ImageSpec,
+    feature_scales,
+    in_colour,
+    record,
+)
 from hmer_pll.pll.data.views import RowViews, Views, unmirrored_views
-from hmer_pll.pll.data.votes import USUAL_ODDS, Answers, estimate_odds, majority
+from hmer_pll.pll.data.votes import USUAL_ODDS, Answers, majority, settled_odds
 
 
 class Learner(Protocol):
@@ -84,7 +91,7 @@ class PartialLabelData(ExperimentData):
         if training:
             self._require_fitting_parts()
         sets, classes = self.read(training)
-        sets = {name: _in_colour(name, images) for name, images in sets.items()}
+        sets = {name: in_colour(name, images) for name, images in sets.items()}
         if spec and not own_symbols and self.known_classes != classes:
             raise InputError("The checkpoint was not trained on this data's classes. Name another.")
         self.as_read = {name: (sets[name], classes) for name in sets if self.audit.checking}
@@ -144,7 +151,9 @@ class PartialLabelData(ExperimentData):
             digest.update(self.candidates_of(name).numpy().tobytes())
         if "val" not in self.sets:
             self.sets = self._held_out(self.sets.pop("train")) | self.sets
-        self._settle_odds()
+        if not self.vote_odds:
+            self._odds, note = settled_odds(self.votes_of("train") if self.may_be_wrong else None)
+            self.audit.notes += [note] * (self.answers == "votes")
         *_, scored = self.sets.values()
         self.spec = spec = ImageSpec(
             classes=classes,
@@ -158,25 +167,14 @@ class PartialLabelData(ExperimentData):
         if self._copies_apart:
             spec["copies_apart"] = True
         if (rows := self.sets["train"].features) is not None:
-            std, mean = torch.std_mean(rows.double(), dim=0, correction=0)
-            std = std.where(std > 1e-7 * mean.abs(), 1)  # of a feature that never changes
-            spec.update({"features": rows.shape[1], "mean": mean.tolist(), "std": std.tolist()})
+            spec["features"] = rows.shape[1]
+            spec["mean"], spec["std"] = feature_scales(rows)
             if self.encoder:
                 spec["encoder"] = self.encoder.description
         if earlier and all(earlier.get(key) == spec.get(key) for key in ("features", "encoder")):
             spec["mean"], spec["std"] = list(earlier["mean"]), list(earlier["std"])
         if isinstance(views := self.augmentation, RowViews):
             views.mean, views.std = torch.tensor(spec["mean"]), torch.tensor(spec["std"])
-
-    def _settle_odds(self) -> None:
-        estimated = estimate_odds(self.votes_of("train")) if self.may_be_wrong else None
-        self._odds = self.vote_odds or estimated or USUAL_ODDS
-        if self.answers == "votes" and not self.vote_odds:
-            source = "by the labellers' agreement" if estimated else "as the votes cannot tell"
-            self.audit.notes.append(
-                f"A vote makes a class {self._odds:.1f} times as likely, {source}. data.vote_odds "
-                "sets that."
-            )
 
     def _with_candidates(self, images: ImageSet, classes: list[str], seed: int) -> ImageSet:
         drawn = self.candidate_sets
@@ -292,34 +290,3 @@ class PartialLabelData(ExperimentData):
                 label = "|".join(classes[sets[loaded.index[row]].numpy()])
                 for view, images in views.items():
                     yield Preview(Image.fromarray(images[row].numpy()), f"{name}, {view}", label)
-
-
-def _in_colour(split: str, images: ImageSet) -> ImageSet:
-    """Grey images get three equal channels, as a grey file does."""
-    if isinstance(pixels := images.pixels, FilePixels):
-        return images
-    pixels = torch.as_tensor(pixels)
-    pixels = pixels[..., None] if pixels.ndim == 3 else pixels
-    if pixels.dtype != torch.uint8 or pixels.ndim != 4 or pixels.shape[3] not in (1, 3):
-        raise InputError(
-            f"The pixels of {split} are {pixels.dtype} of the shape {tuple(pixels.shape)}. They "
-            "must be uint8, of the shape (samples, height, width) with or without 1 or 3 channels "
-            "after it."
-        )
-    pixels, labels = pixels.expand(-1, -1, -1, 3).contiguous(), torch.as_tensor(images.labels)
-    return replace(images, pixels=pixels, labels=labels.long())
-
-
-def record(
-    set_name: str,
-    name: str,
-    pixels: tuple[bytes, tuple[int, ...]],
-    label: str,
-    candidates: list[str],
-) -> Record:
-    text = (
-        f"{'|'.join(candidates)} ({label})"
-        if candidates and label
-        else "|".join(candidates) or label
-    )
-    return Record(set_name, name, *pixels, text, tuple(candidates or [label]))

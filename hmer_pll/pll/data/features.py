@@ -11,9 +11,9 @@ from hmer_pll.core.arguments import Count, Whole
 from hmer_pll.core.data.survey import Record
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.pll.data.candidates import Uniform
-from hmer_pll.pll.data.datamodule import PartialLabelData, record
+from hmer_pll.pll.data.datamodule import PartialLabelData
 from hmer_pll.pll.data.formats.feature_tables import Table, read_features
-from hmer_pll.pll.data.images import NO_LABEL, ImageSet
+from hmer_pll.pll.data.images import NO_LABEL, ImageSet, record
 from hmer_pll.pll.data.views import RowViews, Views
 
 

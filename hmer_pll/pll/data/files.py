@@ -24,7 +24,7 @@ from hmer_pll.core.io.names import without_extension
 from hmer_pll.core.io.rules import is_of_first_release, with_file_rules
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.pll.data.candidates import Uniform
-from hmer_pll.pll.data.datamodule import PartialLabelData, record
+from hmer_pll.pll.data.datamodule import PartialLabelData
 from hmer_pll.pll.data.formats.answers import (
     Answer,
     as_tensors,
@@ -32,7 +32,7 @@ from hmer_pll.pll.data.formats.answers import (
     from_sheet,
     read_answers,
 )
-from hmer_pll.pll.data.images import FilePixels, ImageSet, squared
+from hmer_pll.pll.data.images import FilePixels, ImageSet, record, squared
 
 # Up to this, the scaled images are decoded once and kept. Splitting them needs as much again.
 _BYTES_KEPT = 200 * 10**6

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from hmer_pll.core.data.survey import describe_pixels
+from hmer_pll.core.data.survey import Record, describe_pixels
+from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.images import ImageFile, Source
 
 # Labels that are no class's index.
@@ -94,6 +95,43 @@ class ImageSet:
             return self
         images = (image.numpy() for part in self.pixels.split(256) for image in part)
         return replace(self, digests=[describe_pixels(image)[0] for image in images])
+
+
+def in_colour(split: str, images: ImageSet) -> ImageSet:
+    """Grey images get three equal channels, as a grey file does."""
+    if isinstance(pixels := images.pixels, FilePixels):
+        return images
+    pixels = torch.as_tensor(pixels)
+    pixels = pixels[..., None] if pixels.ndim == 3 else pixels
+    if pixels.dtype != torch.uint8 or pixels.ndim != 4 or pixels.shape[3] not in (1, 3):
+        raise InputError(
+            f"The pixels of {split} are {pixels.dtype} of the shape {tuple(pixels.shape)}. They "
+            "must be uint8, of the shape (samples, height, width) with or without 1 or 3 channels "
+            "after it."
+        )
+    pixels, labels = pixels.expand(-1, -1, -1, 3).contiguous(), torch.as_tensor(images.labels)
+    return replace(images, pixels=pixels, labels=labels.long())
+
+
+def record(
+    set_name: str,
+    name: str,
+    pixels: tuple[bytes, tuple[int, ...]],
+    label: str,
+    candidates: list[str],
+) -> Record:
+    text = (
+        f"{'|'.join(candidates)} ({label})"
+        if candidates and label
+        else "|".join(candidates) or label
+    )
+    return Record(set_name, name, *pixels, text, tuple(candidates or [label]))
+
+
+def feature_scales(rows: Tensor) -> tuple[list[float], list[float]]:
+    """Each feature's mean and standard deviation. The latter is 1 where it never changes."""
+    std, mean = torch.std_mean(rows.double(), dim=0, correction=0)
+    return mean.tolist(), std.where(std > 1e-7 * mean.abs(), 1).tolist()
 
 
 class ImageSpec(TypedDict):

@@ -30,3 +30,12 @@ def estimate_odds(votes: Tensor) -> float | None:
         return None
     right = (1 + math.sqrt(others * excess)) / (others + 1)
     return right * others / (1 - right)
+
+
+def settled_odds(votes: Tensor | None) -> tuple[float, str]:
+    """The estimated odds or else the usual ones, with a note that says which."""
+    estimated = None if votes is None else estimate_odds(votes)
+    odds = estimated or USUAL_ODDS
+    source = "by the labellers' agreement" if estimated else "as the votes cannot tell"
+    note = f"A vote makes a class {odds:.1f} times as likely, {source}. data.vote_odds sets that."
+    return odds, note
