@@ -32,7 +32,8 @@ class Append(Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         if ctx.is_last:  # it comes from outside the block, where others may hold it
             gradient = gradient.clone(memory_format=torch.contiguous_format)
-        return *gradient.split(ctx.sizes, dim=1), None
+        earlier, new = gradient.split(ctx.sizes, dim=1)
+        return earlier, new.contiguous(), None  # a few strided columns are slow to work on
 
 
 class Project(Function):
