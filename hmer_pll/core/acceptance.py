@@ -82,8 +82,9 @@ def find_threshold(curve: Curve, precision: float, given: int) -> float:
         # Half way to the next, so that no rounding moves a sample to the other side.
         return float(curve.confidences[at : at + 2].mean())
     problem = f"{given} samples are too few to show a precision of {precision} with this model."
+    counts = curve.accepted, curve.accepted - curve.right
     for growth in _GROWTHS:
-        accepted, wrong = (np.ceil(growth * n).astype(np.int64) for n in _counts(curve))
+        accepted, wrong = (np.ceil(growth * n).astype(np.int64) for n in counts)
         if _lowest(Curve(curve.confidences, accepted, accepted - wrong), precision) is not None:
             more = math.ceil((growth - 1) * given)
             raise InputError(f"{problem} If others are read as well, it takes about {more} more.")
@@ -92,7 +93,3 @@ def find_threshold(curve: Curve, precision: float, given: int) -> float:
         f"{problem} No threshold gives more than {best:.3f} on them, so more are unlikely to help. "
         "Lower --precision, or train on images like these."
     )
-
-
-def _counts(curve: Curve) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    return curve.accepted, curve.accepted - curve.right

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from html import escape
 from typing import Any
 
 from rapidfuzz.distance import Levenshtein
@@ -19,6 +20,29 @@ def as_ids(*rows: Sequence[str]) -> list[list[int]]:
     """For rapidfuzz, which compares strings by their hashes."""
     ids: dict[str, int] = {}
     return [[ids.setdefault(token, len(ids)) for token in row] for row in rows]
+
+
+def edits_of(label: Sequence[str], reading: Sequence[str]) -> list[tuple[str, str]]:
+    """The fewest. Each is a token of the label and one of the reading, and one may be empty."""
+    return [
+        (
+            "" if e.tag == "insert" else label[e.src_pos],
+            "" if e.tag == "delete" else reading[e.dest_pos],
+        )
+        for e in Levenshtein.editops(*as_ids(label, reading))
+    ]
+
+
+def marked(label: Sequence[str], reading: Sequence[str], tags: tuple[str, str]) -> list[str]:
+    """Both as HTML, each with its tag around the tokens that the other lacks."""
+    sides: tuple[list[str], list[str]] = [], []
+    for kind, start, end, first, last in Levenshtein.opcodes(*as_ids(label, reading)).as_list():
+        for side, tokens, tag in zip(
+            sides, (label[start:end], reading[first:last]), tags, strict=True
+        ):
+            if text := escape(" ".join(tokens)):
+                side.append(text if kind == "equal" else f"<{tag}>{text}</{tag}>")
+    return [" ".join(side) for side in sides]
 
 
 def by_length(pairs: Pairs) -> list[dict[str, Any]]:
@@ -39,11 +63,10 @@ def by_symbol(pairs: Pairs) -> list[dict[str, Any]]:
     edits: defaultdict[str, Counter[str]] = defaultdict(Counter)
     taken_for: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for label, reading in pairs:
-        for edit in Levenshtein.editops(*as_ids(label, reading)):
-            token = reading[edit.dest_pos] if edit.tag == "insert" else label[edit.src_pos]
-            edits[token][edit.tag] += 1
-            if edit.tag == "replace":
-                taken_for[token][reading[edit.dest_pos]] += 1
+        for true, read in edits_of(label, reading):
+            edits[true or read]["replace" if true and read else "delete" if true else "insert"] += 1
+            if true and read:
+                taken_for[true][read] += 1
     return [
         {"token": token, "count": counts[token], "replaced": own["replace"]}
         | {"dropped": own["delete"], "inserted": own["insert"]}

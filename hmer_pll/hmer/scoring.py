@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hmer_pll.core.acceptance import Curve, curve_of
-from hmer_pll.core.errors import Fault, InputError, refuse_faults
+from hmer_pll.core.errors import InputError, refuse_faults
 from hmer_pll.core.io.names import as_others_name_them
 from hmer_pll.core.statistics import compare, intervals
 from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
@@ -68,14 +68,11 @@ def pair_files(
     labels: Path, predictions: Path, encoding: str = "utf-8", label_format: str = "auto"
 ) -> list[Pair]:
     """Every labelled row, with its prediction."""
-    faults: list[Fault] = []
-    reader = LabelReader(faults, encoding, label_format, _LIMITS)
-    reader.encoding_setting, reader.format_setting = "--encoding ", "--label-format "
-    truths = reader.read(labels, scored=True)
+    reader = LabelReader([], encoding, label_format, _LIMITS).by_flags()
+    truths = reader.read_transcribed(labels, scored=True)
     readings = replace(reader, predictions=True).read(predictions, scored=True)
     for note in reader.notes:
         log.info(note)
-    faults += [row.fault(f"{row.name} has no transcription") for row in truths if not row.tokens]
     read = _by_label(readings, truths, reader)
     if ambiguous := sum(bool(sets_in(row.tokens)) for row in truths):
         log.info("Labels with candidate sets, within which any reading is right: %d.", ambiguous)

@@ -8,7 +8,7 @@ them. A row in tokens keeps those: `\limits`, `\vert`, `\mid`, `^ { ' }`, and th
 import re
 from functools import lru_cache
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from hmer_pll.hmer.latex.characters import as_latex
 from hmer_pll.hmer.latex.normalising import LEXEME, Lexer, Malformed, TokenLimits, parse, tokenise
@@ -26,6 +26,12 @@ class Transcribed(NamedTuple):
     typed: bool  # so none of the captions' spellings is left in it
     malformed: Malformed | None = None  # then `tokens` are as near as it gets
     ungrouped: Tokens = ()  # a row in tokens with its own braces, where they are too few or many
+
+    def sound(self) -> Self:
+        """Refuses malformed typed LaTeX. A row in tokens stands: published datasets have a few."""
+        if self.malformed and self.typed:
+            raise self.malformed
+        return self
 
 
 def from_either(

@@ -5,7 +5,6 @@ A reading's is a logistic regression on the evidence for it, which a run fits.
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,15 +51,6 @@ def rival_confidences(verdict: Verdict, confidence: float) -> list[float]:
     left = max(1 - verdict.probability, sum(chances), 1 - _SUREST)
     factor = min((1 - confidence) / left, confidence / max(verdict.probability, *chances, 1e-300))
     return [factor * chance for chance in chances]
-
-
-def symbol_confidences(verdict: Verdict) -> list[float]:
-    """The network's probability of each, together with the inkless tokens that lead up to it.
-
-    A doubt whether a symbol is a superscript therefore falls on that symbol.
-    """
-    ends = [0, *(symbol.position + 1 for symbol in verdict.symbols)]
-    return [math.exp(sum(verdict.log_probabilities[slice(*span)])) for span in pairwise(ends)]
 
 
 def fit_weights(

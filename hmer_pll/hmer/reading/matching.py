@@ -8,7 +8,6 @@ the network is sure is not there.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +36,10 @@ class ScoredSymbol(NamedTuple):
     position: int  # among the transcription's tokens
 
 
+def worst_of(symbols: Sequence[ScoredSymbol]) -> ScoredSymbol:
+    return min(symbols, key=lambda symbol: symbol.log_probability)
+
+
 @dataclass(frozen=True)
 class Fit:
     tokens: list[str]
@@ -53,7 +56,7 @@ class Fit:
 
     @property
     def worst(self) -> ScoredSymbol:
-        return min(self.symbols, key=lambda symbol: symbol.log_probability)
+        return worst_of(self.symbols)
 
     def as_dict(self) -> dict[str, Any]:
         symbols = [symbol._asdict() for symbol in self.symbols]
@@ -94,9 +97,7 @@ def any_matches(fits: Sequence[Fit]) -> float:
 def scored_symbols(
     tokens: Sequence[str], verdict: Verdict, crop: Crop, box: Box
 ) -> list[ScoredSymbol]:
-    scores = verdict.log_probabilities
-    ends = [0, *(symbol.position + 1 for symbol in verdict.symbols), len(scores)]
-    *own, of_the_end = (sum(scores[slice(*span)]) for span in pairwise(ends))
+    *own, of_the_end = verdict.by_symbol()
     symbols = [
         ScoredSymbol(tokens[position], score, crop.place_within(box, x, y), position)
         for (position, x, y), score in zip(verdict.symbols, own, strict=True)

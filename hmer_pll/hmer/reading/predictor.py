@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -24,7 +25,6 @@ from hmer_pll.hmer.reading.confidence import (
     UNCALIBRATED,
     confidences,
     rival_confidences,
-    symbol_confidences,
 )
 from hmer_pll.hmer.reading.matching import (
     MOST_ANSWERS,
@@ -133,9 +133,9 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
         tokens, latex, _ = alternatives[0]
 
         symbols, (crop, box, excerpt) = [], formula
-        for located, chance in zip(verdict.symbols, symbol_confidences(verdict), strict=True):
+        for located, score in zip(verdict.symbols, verdict.by_symbol()[:-1], strict=True):
             at = crop.place_within(box, located.x, located.y)
-            symbols.append(Symbol(tokens[located.position], chance, at, located.position))
+            symbols.append(Symbol(tokens[located.position], math.exp(score), at, located.position))
         return FormulaPrediction(
             tokens=tokens,
             latex=latex,
@@ -175,20 +175,22 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
         found = image if isinstance(image, FormulaPrediction) else self(image)
         if isinstance(found, list):
             raise InputError("With lines, give each line's prediction in place of the image.")
-        fits = [self._fit(found, tokens) for tokens in expected]
+        fits = self._fits(found, expected)
         lacking = Vocabulary(self.reader.vocabulary).unknown(t for f in fits for t in f.tokens)
         return replace(found, answers=fits, unknown=lacking)
 
-    def _fit(self, found: FormulaPrediction, tokens: Tokens) -> Fit:
-        """In whichever spelling suits the model best: the given, the normal, or the reading's."""
-        own = [given := nearest(tokens, found.tokens), normal := respelt(given)]
-        own += [tuple(found.tokens)] * (respelt(found.tokens) == normal)
-        spellings = list(filter(None, dict.fromkeys(own)))
-        reading, *verdicts = weigh(self.reader, found.crop.pixels, [found.tokens, *spellings])
+    def _fits(self, found: FormulaPrediction, answers: Sequence[Tokens]) -> list[Fit]:
+        """Each in whichever spelling suits the model best."""
+        read, (crop, box) = tuple(found.tokens), (found.crop, found.box)
+        spellings = [_spellings(answer, read) for answer in answers]
+        distinct = list(dict.fromkeys(chain([read], *spellings)))
+        verdicts = dict(zip(distinct, weigh(self.reader, crop.pixels, distinct), strict=True))
         weights = self.calibration.get("confidence", {}).get("match", UNFITTED)
-        matches = [match_of(verdict, reading, weights) for verdict in verdicts]
-        match, spelling, verdict = max(zip(matches, spellings, verdicts, strict=True))
-        return Fit(list(spelling), scored_symbols(spelling, verdict, found.crop, found.box), match)
+        matches = {own: match_of(of, verdicts[read], weights) for own, of in verdicts.items()}
+        return [
+            Fit(list(best), scored_symbols(best, verdicts[best], crop, box), matches[best])
+            for best in (max(own, key=matches.__getitem__) for own in spellings)
+        ]
 
     def _tokens(self, text: Text) -> Tokens:
         if not isinstance(text, str):
@@ -196,9 +198,7 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
         else:
             try:
                 known = frozenset(self.reader.vocabulary)
-                tokens, typed, error, _ = from_either(text, TokenLimits(), known, MARKERS)
-                if error and typed:
-                    raise error
+                tokens = from_either(text, TokenLimits(), known, MARKERS).sound().tokens
             except (LatexError, SetError) as problem:
                 raise InputError(f"The transcription {problem}.") from None
         if not tokens:
@@ -217,3 +217,9 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
     def portable(self) -> Portable:
         kind, engine, settings = self.reader.portable()
         return Portable(kind, engine, settings | {"calibration": self.calibration})
+
+
+def _spellings(answer: Tokens, read: Tokens) -> list[Tokens]:
+    """The given one, the normal one, and the reading's where it is the same formula."""
+    own = [given := nearest(answer, read), normal := respelt(given)]
+    return list(filter(None, own + [read] * (respelt(read) == normal)))

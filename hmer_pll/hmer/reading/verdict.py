@@ -1,6 +1,7 @@
 """What a reader of either design does, and what it makes of an image."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -45,6 +46,14 @@ class Verdict(NamedTuple):
     symbols: Sequence[Located] = ()
     rivals: Sequence[Rival] = ()  # other readings, the best first
     runners_up: Sequence[int] = ()  # from `weigh`: the likeliest other token at each step
+
+    def by_symbol(self) -> list[float]:
+        """Each symbol's log-probability and last the end's, with the inkless tokens before it.
+
+        A doubt whether a symbol is a superscript therefore falls on that symbol.
+        """
+        ends = [0, *(symbol.position + 1 for symbol in self.symbols), None]
+        return [sum(self.log_probabilities[slice(*span)]) for span in pairwise(ends)]
 
 
 CUT_SHORT = Verdict([], probability=0.0, miscount=0.0, lead=0.0)

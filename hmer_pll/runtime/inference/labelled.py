@@ -4,7 +4,7 @@ import logging
 from argparse import Namespace
 from pathlib import Path
 
-from hmer_pll.core.errors import Fault, InputError, refuse_faults
+from hmer_pll.core.errors import InputError, refuse_faults
 from hmer_pll.core.io.images import Source
 from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
 from hmer_pll.hmer.data.formats.sources import SourceFinder, as_labels_name_them
@@ -22,13 +22,10 @@ def read_labels(
         options: Has the flags of `command.add_label_flags`.
         repeats: The file is a key. A name may have several rows, and each must be sound LaTeX.
     """
-    faults: list[Fault] = []
     known = frozenset(predictor.reader.vocabulary)
-    reader = LabelReader(faults, options.encoding, options.label_format, known=known)
-    reader.encoding_setting, reader.format_setting = "--encoding ", "--label-format "
+    reader = LabelReader([], options.encoding, options.label_format, known=known).by_flags()
     reader.repeats = reader.may_be_numbers = repeats
-    labels = reader.read(path, scored=not repeats)
-    faults += [row.fault(f"{row.name} has no transcription") for row in labels if not row.tokens]
+    labels = reader.read_transcribed(path, scored=not repeats)
     for note in reader.notes:
         log.info(note)
     return labels, reader

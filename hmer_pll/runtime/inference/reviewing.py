@@ -3,8 +3,6 @@
 import logging
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
-from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,11 +19,12 @@ from hmer_pll.core.review.page import LabelFile, Section, Shown, Suspect, review
 from hmer_pll.hmer.data.formats.label_files.rows import label_rows
 from hmer_pll.hmer.data.formats.labels import Label
 from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.errors import marked
 from hmer_pll.hmer.latex.mathml import to_mathml
 from hmer_pll.hmer.latex.normalising import respelt
 from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
 from hmer_pll.hmer.reading.correcting import doubt_of, examine, suggest
-from hmer_pll.hmer.reading.matching import scored_symbols
+from hmer_pll.hmer.reading.matching import scored_symbols, worst_of
 from hmer_pll.hmer.reading.predictor import FormulaPredictor
 from hmer_pll.runtime.inference.labelled import labelled_formulas
 
@@ -88,8 +87,7 @@ def _doubts(
             continue
         pairs = zip(spellings, examine(predictor.reader, crop.pixels, spellings), strict=True)
         tokens, verdict = min(pairs, key=lambda pair: doubt_of(pair[1]))
-        symbols = scored_symbols(tokens, verdict, crop, box)
-        worst = min(symbols, key=lambda symbol: symbol.log_probability)
+        worst = worst_of(scored_symbols(tokens, verdict, crop, box))
         yield Doubt(label, source, doubt_of(verdict), tokens, worst.at)
     if lacking:
         log.warning(
@@ -106,16 +104,13 @@ def _suspect(predictor: FormulaPredictor, doubt: Doubt) -> Suspect:
     start, end = (2 * start - end).clip(0), np.minimum(2 * end - start, whole.size)
     picture = ImageOps.contain(whole.crop((*start, *end)), _PICTURE, Image.Resampling.LANCZOS)
     mark = at and tuple((at - start) / (end - start))
-    shown = _shown(label.tokens, suggestion), _shown(suggestion, label.tokens)
-    return Suspect(label.name, *shown, f"score {score:.1f}", picture, mark)
+    both = label.tokens, suggestion
+    given, suggested = map(_shown, both, marked(*both, ("mark", "mark")))
+    return Suspect(label.name, given, suggested, f"score {score:.1f}", picture, mark)
 
 
-def _shown(tokens: Sequence[str], others: Sequence[str]) -> Shown:
-    """Typeset, and below that as tokens, with those marked that the other lacks."""
-    stretches = SequenceMatcher(None, tokens, others, autojunk=False).get_opcodes()
-    texts = ((kind, escape(" ".join(tokens[start:end]))) for kind, start, end, *_ in stretches)
-    marked = (text if kind == "equal" else f"<mark>{text}</mark>" for kind, text in texts if text)
-    return Shown(" ".join(tokens), f"{to_mathml(tokens)}<code>{' '.join(marked)}</code>")
+def _shown(tokens: Sequence[str], as_html: str) -> Shown:
+    return Shown(" ".join(tokens), f"{to_mathml(tokens)}<code>{as_html}</code>")
 
 
 def _as_written(path: Path, encoding: str) -> LabelFile:

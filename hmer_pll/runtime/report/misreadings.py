@@ -1,13 +1,11 @@
 """One self-contained HTML page of the formulas that were misread, and of the common confusions."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
-from itertools import zip_longest
 from pathlib import Path
 
 from PIL import Image, ImageOps
-from rapidfuzz.distance import Levenshtein
 
 from hmer_pll.core.errors import FileError, InputError
 from hmer_pll.core.io.images import Source
@@ -15,7 +13,7 @@ from hmer_pll.core.io.names import NameIndex
 from hmer_pll.core.io.png import image_tag, png_tag
 from hmer_pll.hmer.data.formats.picture import with_light_ink
 from hmer_pll.hmer.data.formats.sources import SourceFinder, as_labels_name_them
-from hmer_pll.hmer.errors import as_ids
+from hmer_pll.hmer.errors import edits_of, marked
 from hmer_pll.hmer.scoring import Pair
 
 _CONFUSIONS_SHOWN = 15
@@ -33,23 +31,6 @@ del { background: #ffd3cf; text-decoration: none }
 img { display: block; max-width: 100% }
 """
 
-Stretch = tuple[bool, Sequence[str], Sequence[str]]  # whether equal; of the label; of the reading
-
-
-def _aligned(pair: Pair) -> list[Stretch]:
-    rows = as_ids(pair.label, pair.reading or ())
-    return [
-        (kind == "equal", pair.label[start:end], (pair.reading or ())[first:last])
-        for kind, start, end, first, last in Levenshtein.opcodes(*rows).as_list()
-    ]
-
-
-def _edits(pair: Pair) -> Iterator[tuple[str, str]]:
-    """Each is a token of the label and one of the reading, of which one may be empty."""
-    for equal, label, reading in _aligned(pair):
-        if not equal:
-            yield from zip_longest(label, reading, fillvalue="")
-
 
 def misreadings_page(
     pairs: Sequence[Pair],
@@ -57,7 +38,7 @@ def misreadings_page(
     images: Path | None = None,
     plot: bytes | None = None,
 ) -> str:
-    wrong = [(list(_edits(pair)), pair) for pair in pairs if pair.reading != pair.label]
+    wrong = [(edits_of(p.label, p.reading or ()), p) for p in pairs if p.reading != p.label]
     wrong.sort(key=lambda entry: len(entry[0]))
     confusions = Counter(e for edits, pair in wrong if pair.reading is not None for e in edits)
     kinds = {
@@ -96,9 +77,7 @@ def _table(title: str, rows: Sequence[Sequence[str]]) -> str:
 
 
 def _row(pair: Pair, edits: int, source: Source | None) -> str:
-    stretches = _aligned(pair)
-    label = _marked([(equal, tokens) for equal, tokens, _ in stretches], "ins")
-    reading = _marked([(equal, tokens) for equal, _, tokens in stretches], "del")
+    label, reading = marked(pair.label, pair.reading or (), ("ins", "del"))
     if pair.reading is None:
         reading = "<i>no prediction</i>"
     lines = (
@@ -108,11 +87,6 @@ def _row(pair: Pair, edits: int, source: Source | None) -> str:
     picture = _thumbnail(source) if source else ""
     name = f"<small>{escape(pair.name)}</small>"
     return f"<tr><td>{picture}{name}<td>{edits}<td>{''.join(lines)}</tr>"
-
-
-def _marked(stretches: Sequence[tuple[bool, Sequence[str]]], tag: str) -> str:
-    texts = ((equal, escape(" ".join(tokens))) for equal, tokens in stretches if tokens)
-    return " ".join(text if equal else f"<{tag}>{text}</{tag}>" for equal, text in texts)
 
 
 def _pictures(place: Path, names: list[str]) -> dict[str, Source]:

@@ -6,7 +6,6 @@ from hmer_pll.hmer.reading.confidence import (
     confidences,
     fit_weights,
     rival_confidences,
-    symbol_confidences,
 )
 from hmer_pll.hmer.reading.verdict import Located, Rival, Verdict
 
@@ -39,7 +38,7 @@ def test_a_doubt_about_a_script_falls_on_its_symbol():
     scores = np.log([0.9, 0.5, 1, 0.8, 1, 0.7, 0.1])
     symbols = [Located(position, 0, 0) for position in (0, 3, 5)]
     verdict = Verdict([2] * 6, 0.0252, 0, 0, scores, symbols)
-    assert symbol_confidences(verdict) == pytest.approx([0.9, 0.4, 0.7])
+    assert np.exp(verdict.by_symbol()) == pytest.approx([0.9, 0.4, 0.7, 0.1])
 
 
 @pytest.mark.parametrize(("confidence", "expected"), [(0.8, [0.1, 0.05]), (0.06, [0.02, 0.01])])

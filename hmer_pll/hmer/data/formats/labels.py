@@ -2,10 +2,10 @@
 
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from hmer_pll.core.errors import Fault, InputError, list_faults
 from hmer_pll.core.io.names import NameIndex
@@ -72,6 +72,16 @@ class LabelReader:
     predictions: bool = False
     as_first_release: Rows = "none"
 
+    def by_flags(self) -> Self:
+        """For a command whose settings are flags, which its messages then name."""
+        return replace(self, encoding_setting="--encoding ", format_setting="--label-format ")
+
+    def read_transcribed(self, source: Traversable, scored: bool) -> list[Label]:
+        """As `read`, but an empty transcription is a fault."""
+        rows = self.read(source, scored)
+        self.faults += [r.fault(f"{r.name} has no transcription") for r in rows if not r.tokens]
+        return rows
+
     def read(self, source: Traversable, scored: bool = False) -> list[Label]:
         path = Path(str(source))
         if not (lines := read_table(source, self.encoding, self.encoding_setting)):
@@ -104,10 +114,7 @@ class LabelReader:
             )
 
     def tokenised(self, rows: list[Transcription], source: Path, scored: bool) -> list[Label]:
-        """In a split that is `scored`, a malformed row stays: leaving it out would raise the score.
-
-        So does one in tokens, since published datasets have a few.
-        """
+        """In a split that is `scored`, a malformed row stays, or the score would rise."""
         earlier = None
         if self.as_first_release != "none":
             texts = (row.text for row in rows)
@@ -116,9 +123,8 @@ class LabelReader:
         malformed, changed = [], []
         for row in rows:
             try:
-                tokens, typed, error, ungrouped = self._transcribed(row.text, earlier)
-                if error and typed and not scored:
-                    raise error
+                found = self._transcribed(row.text, earlier)
+                tokens, typed, error, ungrouped = found if scored else found.sound()
             except (LatexError, SetError) as problem:
                 self.faults.append(row.fault(f"{row.name} {problem}"))
                 continue
