@@ -8,7 +8,6 @@ from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.cli.config import Config, list_experiments, run_with_hydra
 from hmer_pll.runtime.cli.overrides import as_override
 from hmer_pll.runtime.cli.printing import print_results
-from hmer_pll.runtime.cli.process_settings import keep_compiled_shapes
 
 # The jobs import PyTorch themselves, so that `--help` and a misspelt key answer at once.
 
@@ -29,7 +28,6 @@ def _resume(changes: Config) -> float | None:
 
 def main(arguments: Sequence[str]) -> float | None:
     """Returns the run's `optimized_metric`."""
-    keep_compiled_shapes()
     keys = {as_override(argument).partition("=")[0].lstrip("+") for argument in arguments}
     if "resume" in keys:
         return run_with_hydra(_resume, "resume", arguments, ("trainer", "data", "logger"))

@@ -14,7 +14,7 @@ from hmer_pll.core.data.loader import PlannedLoader
 from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.pll.module import PartialLabelMethod
 from hmer_pll.runtime.cli.config import Config, run_with_hydra
-from hmer_pll.runtime.cli.process_settings import keep_compiled_shapes, tune_process
+from hmer_pll.runtime.cli.process_settings import tune_process
 from hmer_pll.runtime.training.assembly import assemble, build_data
 from hmer_pll.runtime.training.trainer import build_trainer
 
@@ -41,7 +41,6 @@ def _part(data: ExperimentData, whole: PlannedLoader[Any], work: Round) -> Plann
 
 class Training:
     def __init__(self, config: Config, precision: str, machine: Machine) -> None:
-        keep_compiled_shapes()
         tune_process()
         self.assembly, self.precision, self.machine = assemble(config), precision, machine
         data, method = self.assembly.data, self.assembly.method

@@ -23,7 +23,10 @@ def tune_environment() -> None:
 
 
 def keep_compiled_shapes() -> None:
-    """Before training. A CPU compiles each layer for each shape, and would keep only 1,024."""
+    """Before training. A CPU compiles each layer for each shape, and would keep only 1,024.
+
+    It is for batches whose shapes recur. With any others the kept code grows to gigabytes.
+    """
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
 
 

@@ -15,7 +15,7 @@ from hmer_pll.core.distributed import from_first, gather_objects, in_turns, rank
 from hmer_pll.core.errors import InputError, RunError, WriteError, require, suggestion
 from hmer_pll.core.statistics import intervals
 from hmer_pll.runtime.cli.config import Config
-from hmer_pll.runtime.cli.process_settings import tune_process
+from hmer_pll.runtime.cli.process_settings import keep_compiled_shapes, tune_process
 from hmer_pll.runtime.training import resuming
 from hmer_pll.runtime.training.assembly import Assembly, assemble
 from hmer_pll.runtime.training.binding import bind, build, with_absolute_paths
@@ -94,6 +94,8 @@ def _supervise(config: Config, folder: RunFolder) -> Results | None:
 
 def _work(config: Config, folder: RunFolder) -> Results:
     """What each process does. Only the first touches the folder."""
+    if config["data"].get("pad_multiple", 1) > 1:
+        keep_compiled_shapes()
     tune_process()
     last = from_first(lambda: resuming.last_checkpoint(folder, config["trainer"]))
     loggers = build_loggers(config.get("logger") or {}, folder.path)

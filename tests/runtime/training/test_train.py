@@ -1,4 +1,6 @@
+import os
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import yaml
@@ -6,6 +8,7 @@ from PIL import Image
 
 from hmer_pll import evaluate, train
 from hmer_pll.core.checkpoint import load_checkpoint
+from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.metrics import ReadingMetrics
 from hmer_pll.hmer.module import FormulaModule
 from tests.helpers import SHRUNK, TINY, history, results, same_weights, weights
@@ -159,3 +162,17 @@ def test_frozen_norm_keeps_the_statistics_of_the_epochs_before_it(run, data_dir)
     free, frozen = weights("free"), weights("frozen")
     counters = [name for name in free if name.endswith("num_batches_tracked")]
     assert {(free[name] / frozen[name]).item() for name in counters} == {2}
+
+
+@pytest.mark.parametrize(
+    ("experiment", "kept"), [("can_demo", True), ("can_crohme", False), ("reader", False)]
+)
+def test_compiled_code_is_kept_only_where_shapes_recur(run, monkeypatch, experiment, kept):
+    """The reader's would grow by 5 GB in each process."""
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    os.environ.pop("ONEDNN_PRIMITIVE_CACHE_CAPACITY", None)
+    monkeypatch.setattr(
+        "hmer_pll.runtime.training.run.assemble", Mock(side_effect=InputError("Far enough."))
+    )
+    run(train, f"experiment={experiment}", "run_dir=r").assert_refused("Far enough")
+    assert ("ONEDNN_PRIMITIVE_CACHE_CAPACITY" in os.environ) == kept
