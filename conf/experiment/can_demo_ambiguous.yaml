@@ -1,8 +1,14 @@
 # @package _global_
-# can_demo, with candidate sets drawn from look-alike symbols.
-defaults:
-  - can_demo
-  - override /candidate_sets: look_alikes
-  - _self_
+# can_crohme_ambiguous on the short expressions of can_demo. For a CPU.
+defaults: [can_crohme_ambiguous, _self_]
 
-partial_rate: 0.7
+data:
+  scale: 0.4
+  train_tokens: 16
+  scored_tokens: 10
+fallback_data:
+  _target_: hmer_pll.hmer.data.drawn.DrawnFormulas
+  train_size: 2000
+  test_size: 300
+trainer:
+  max_epochs: 20

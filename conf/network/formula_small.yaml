@@ -6,7 +6,7 @@ encoder:
   depths: [0, 1, 2]
 counting:
   _target_: hmer_pll.hmer.models.counting.MultiScaleCounting
-  kernels: [3]
+  kernels: ["${oc.select:recipe.counting_kernel,3}"]
   hidden: 128
   gate: 16
   bias: -7.0

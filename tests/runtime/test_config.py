@@ -75,8 +75,10 @@ def test_a_checkpoint_can_name_each_of_our_classes(group):
     ],
 )
 def test_a_choice_is_the_same_on_every_experiment(group, choice):
+    asked_for = "++recipe.muon_lr=0.005", "++recipe.counting_kernel=3"
     demo, paper = (
-        compose(f"experiment={e}", f"{group}={choice}") for e in ("can_demo", "can_crohme")
+        compose(f"experiment={e}", f"{group}={choice}", *asked_for)
+        for e in ("can_demo", "can_crohme")
     )
     assert demo[group] == paper[group]
     bind({k: v for k, v in demo[group].items() if k not in ("interval", "monitor")}, group)
