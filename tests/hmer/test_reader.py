@@ -120,11 +120,34 @@ def test_refusals(run, data_dir, settings, words):
     run(train, *settings, "logger=none", "data.val_fraction=0.3").assert_refused(words)
 
 
+def plain_example(reader):
+    return np.pad(reader(EXAMPLE).image.point(lambda shade: shade * (shade > 80)), 8)
+
+
+def on_paper(pixels, form):
+    return Image.open(io.BytesIO(forms.FORMS[form](pixels, np.random.default_rng(0))))
+
+
 @pytest.mark.parametrize("form", ["framed", "ruled", "grid", "tilted", "on_a_desk"])
 def test_the_paper_does_not_change_a_reading(reader, form):
-    plain = np.asarray(reader(EXAMPLE).image.point(lambda shade: shade * (shade > 80)))
-    picture = forms.FORMS[form](np.pad(plain, 8), np.random.default_rng(0))
-    assert reader(Image.open(io.BytesIO(picture))).latex == EXAMPLE_LATEX
+    assert reader(on_paper(plain_example(reader), form)).latex == EXAMPLE_LATEX
+
+
+@pytest.mark.parametrize("form", ["ruled", "grid", "on_a_desk"])
+def test_a_formula_on_a_page_is_cropped_to_its_strokes(reader, form):
+    """To within a digit's height."""
+    plain = plain_example(reader)
+    assert reader(on_paper(plain, form)).image.size == pytest.approx(
+        reader(plain).image.size, abs=36
+    )
+
+
+def test_pencil_beside_a_pen_is_not_cut_off(reader):
+    ink = plain_example(reader).astype(float)
+    ink[:, : ink.shape[1] * 2 // 3] *= 0.55
+    page = np.pad(ink, 150)
+    page[[10, -10], 10:-10] = 70  # ruling, so that the ink goes on around the formula
+    assert reader(255 - page).latex == EXAMPLE_LATEX
 
 
 @pytest.mark.parametrize("zoom", [0.4, 3])

@@ -7,6 +7,7 @@ and looks again.
 
 import math
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +17,20 @@ from scipy import ndimage
 from hmer_pll.hmer.reading.pointer.engine import SIZE_UNIT, STRIDE, TILT_UNIT, Engine, Floats
 from hmer_pll.hmer.reading.pointer.preprocessing import Box, Frame, cut
 from hmer_pll.hmer.reading.preprocessing.background import pen_width
+from hmer_pll.hmer.reading.preprocessing.cropping import label_marks
 
 _MOST_PIXELS = 500_000  # in one pass of the network
 _SMALLEST = 5.0  # pixels: a lower digit cannot be read, so nothing is enlarged further
-_MARGIN = 0.3  # around the ink, in digit heights, as are the next two
-_REACH = (1.3, 2.0)  # from the symbols' centres: the cut, and how far the ink must go on for it
+_MARGIN = 0.3  # around the ink, in digit heights, as are the next four
+_REACH = (0.35, 2.5)  # from the symbols' centres to the cut, at the least and the most
+_FAINT_REACH = 1.3  # the least, where a symbol is too faint for its strokes to be followed
+_BEYOND = 0.7  # how far the ink must go on past the cut, for it to be made
 _APART = (2.5, 4.0)  # symbols that are further apart, down and across, are separate groups
+_STROKE = 0.62  # of the ink's full strength: ruling and grain are fainter
 _SURE = 0.3  # with this share of its symbols plain to read, no other size is tried
+_STANDS_OUT = 2.5  # the factor in favour of what is seen at the strong marks
 _SETTLED = 0.25  # a size that changes by less, as a logarithm, is not looked at again
+_OUTWARDS = np.array([-1, -1, 1, 1])  # from a box's left, top, right and bottom
 _UPRIGHT = math.radians(3)  # less tilt is left as it is
 
 
@@ -36,19 +43,46 @@ class Detection(NamedTuple):
 
 def find_formula(ink: Image.Image, engine: Engine) -> Detection:
     """From light ink on black."""
-    marks = np.asarray(ink) > 0.35 * np.asarray(ink).max()
-    box = Image.fromarray(np.asarray(ink) > 0.2 * np.asarray(ink).max()).getbbox()
-    box = box or (0, 0, *ink.size)
-    detections = []
-    for height in _guesses(marks, box):
-        detections.append(seen := _detect(ink, box, box, height, engine))
+    shades = np.asarray(ink)
+    inked = Image.fromarray(shades > 0.2 * shades.max()).getbbox() or (0, 0, *ink.size)
+    looks = []
+    for box, height in _where_to_look(shades, inked):
+        seen = _detect(ink, inked, box, height, engine)
+        if _is_cut_off(seen.frame, box, inked):
+            continue
+        merit = seen.clear * math.exp(-0.3 * seen.change**2) * (1 if box == inked else _STANDS_OUT)
+        looks.append((merit, box, seen))
         if seen.clear > max(_SURE * seen.symbols, 1) and abs(seen.change) < 0.6:
             break
-    best = max(detections, key=lambda seen: seen.clear * math.exp(-0.3 * seen.change**2))
+    _, box, best = max(looks, key=itemgetter(0))
     for _ in range(2):
-        if abs(best.change) > _SETTLED:
-            best = _detect(ink, box, _widened(best.frame, 2, box), best.frame.digit_height, engine)
+        unsettled = abs(best.change) > _SETTLED
+        # Wide margins make the writing seem larger than it is.
+        closer = _widened(best.frame, 2 if unsettled else -_MARGIN, inked)
+        if unsettled or _area(closer) < _area(box) / 2:
+            box, best = closer, _detect(ink, inked, closer, best.frame.digit_height, engine)
     return best
+
+
+def _where_to_look(shades: np.ndarray, inked: Box) -> Iterator[tuple[Box, float]]:
+    """With a digit height. Strong marks amid fainter ink come first."""
+    marks, boxes = label_marks(shades > _STROKE * shades.max())
+    sides = np.diff(boxes, axis=1)[:, 0]
+    longer, shorter = sides.max(axis=1), sides.min(axis=1)
+    compact = (longer >= 2 * _SMALLEST) & (longer < 8 * shorter) & (longer < min(shades.shape) / 2)
+    if compact.any():
+        (top, left), (bottom, right) = boxes[compact, 0].min(axis=0), boxes[compact, 1].max(axis=0)
+        part = left, top, right, bottom
+        height = next(_guesses(np.append(False, compact)[marks][top:bottom, left:right], part))
+        if (np.subtract(inked, part) * _OUTWARDS > _BEYOND * height).all():
+            yield _widened(Frame(part, height), 3, inked), height
+    yield from ((inked, height) for height in _guesses(shades > 0.35 * shades.max(), inked))
+
+
+def _is_cut_off(frame: Frame, box: Box, inked: Box) -> bool:
+    """Whether the writing reaches a side of `box` that has more ink behind it."""
+    room = np.subtract(box, frame.box) * _OUTWARDS / frame.digit_height
+    return bool(((room < _BEYOND) & np.not_equal(box, inked)).any())
 
 
 def _guesses(marks: np.ndarray, box: Box) -> Iterator[float]:
@@ -70,6 +104,10 @@ def _guesses(marks: np.ndarray, box: Box) -> Iterator[float]:
         if all(abs(math.log(guess / other)) > 0.4 for other in tried):
             tried.append(guess)
             yield guess
+
+
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def _widened(frame: Frame, by: float, within: Box) -> Box:
@@ -97,6 +135,15 @@ def _written(groups: np.ndarray, symbols: Floats, clear: Floats, strength: Float
     return [int(main) + 1, *(np.flatnonzero(alike) + 1).tolist()]
 
 
+def _strokes_at(view: Floats, centres: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """The box around the strong marks that come near these cells."""
+    marks, _ = ndimage.label(view > _STROKE, np.ones((3, 3)))
+    near = ndimage.maximum_filter(centres, 3).repeat(STRIDE, 0).repeat(STRIDE, 1)
+    touched = marks[near[: len(view), : view.shape[1]]]
+    box = Image.fromarray(np.isin(marks, touched[touched > 0])).getbbox()
+    return np.array(box) if box else otherwise
+
+
 def _detect(ink: Image.Image, inked: Box, box: Box, height: float, engine: Engine) -> Detection:
     """At `box`, as if its digits were so high. All the picture's ink is within `inked`."""
     area = (box[2] - box[0] + height) * (box[3] - box[1] + height)
@@ -121,10 +168,13 @@ def _detect(ink: Image.Image, inked: Box, box: Box, height: float, engine: Engin
 
     rows, columns = np.nonzero(centres & kept)
     cells = np.array([columns.min() - 0.5, rows.min() - 0.5, columns.max(), rows.max()])
-    edges = cells * STRIDE * height / SIZE_UNIT + np.tile(frame.box[:2], 2)
-    outwards = np.array([-1, -1, 1, 1]) * found
-    goes_on = (inked - edges) / outwards > _REACH[1]
-    around = np.where(goes_on, edges + _REACH[0] * outwards, inked).tolist()
+    outwards, origin = _OUTWARDS * found, np.tile(frame.box[:2], 2)
+    edges = cells * STRIDE * height / SIZE_UNIT + origin
+    strokes = _strokes_at(view, centres & kept, cells * STRIDE) * height / SIZE_UNIT + origin
+    faint = weights[ndimage.maximum_filter(strength, 3) < _STROKE].sum() > 0.5
+    reach = np.clip((strokes - edges) / outwards, _FAINT_REACH if faint else _REACH[0], _REACH[1])
+    goes_on = (inked - edges) / outwards > reach + _BEYOND
+    around = np.where(goes_on, edges + reach * outwards, inked).tolist()
     tilt = float(tilt) * TILT_UNIT
     frame = Frame(_with_margin(around, found), found, tilt * (abs(tilt) > _UPRIGHT))
     return Detection(frame, float(weights.sum()), float(clear[kept].sum()), float(change))
