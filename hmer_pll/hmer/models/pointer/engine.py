@@ -40,8 +40,8 @@ class Step(nn.Module):
         visited: Tensor,
         past: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        cells, *others = memory.unbind()
-        keys, values = (self.decoder.by_head(part).contiguous() for part in others)
+        cells, *others = memory.mT.unbind()
+        keys, values = map(self.decoder.by_head, others)
         steps = Steps(tokens, contexts, anchors, visited)
         return self.decoder(Memory(cells, keys, values, blocked), steps, past)
 
@@ -53,7 +53,7 @@ class TorchEngine:
     def _tensor(self, array: Floats | Ids) -> Tensor:
         return torch.from_numpy(array).to(self.network.decoder.knots.device)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def encode(self, image: Floats) -> Encoded:
         return Encoded(*map(_array, self._encode(self._tensor(image))))
 
@@ -62,7 +62,7 @@ class TorchEngine:
         """From what the network has made of one image already."""
         return Encoded(*map(_array, self._encode.of_cells(cells)))
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def step(
         self,
         memory: Floats,
@@ -83,7 +83,7 @@ class TorchEngine:
         cells, ids = rows * columns + 1, torch.zeros(views, readings, dtype=torch.long)
         past = decoder.no_past(views * readings)
         inputs = {
-            "memory": (torch.zeros(3, views, cells, len(decoder.nothing)), (1, 2)),
+            "memory": (torch.zeros(3, views, len(decoder.nothing), cells), (1, 3)),
             "blocked": (torch.zeros(views, cells), (0, 1)),
             "tokens": (ids, (0, 1)),
             "contexts": (ids.clone(), (0, 1)),

@@ -41,7 +41,8 @@ class Engine(Protocol):
         """The logits of the next token and of its cell, and the `past` for the next step.
 
         Args:
-            memory: (3, views, cells + 1, width), and `blocked` is (views, cells + 1).
+            memory: (3, views, width, cells + 1). In this order it splits into heads with no copy.
+            blocked: (views, cells + 1)
             tokens: (views, readings), as `contexts` is.
             anchors: (views, readings, 2, 2)
             visited: (views, readings, rows, columns)

@@ -51,16 +51,15 @@ class _Views:
         ).tolist()
         self.symbols = [view.symbols for view in views]
         shape = len(views), self.rows, self.columns
-        cells = np.zeros((3, *shape, views[0].cells.shape[-1]), np.float32)
+        width = views[0].cells.shape[-1]
+        cells = np.zeros((3, len(views), width, self.rows, self.columns), np.float32)
         blocked = np.full(shape, -1e4, np.float32)
         for n, view in enumerate(views):
             rows, columns = view.symbols.shape[:2]
-            cells[:, n, :rows, :columns] = view.cells.transpose(2, 0, 1, 3)
+            cells[:, n, :, :rows, :columns] = view.cells.transpose(2, 3, 0, 1)
             blocked[n, :rows, :columns] = 0
-        nothing = np.stack([view.nothing for view in views], axis=1)[:, :, None]
-        self.memory = np.concatenate(
-            [cells.reshape(3, len(views), -1, cells.shape[-1]), nothing], 2
-        )
+        nothing = np.stack([view.nothing for view in views], axis=1)[..., None]
+        self.memory = np.concatenate([cells.reshape(3, len(views), width, -1), nothing], 3)
         self.blocked = np.pad(blocked.reshape(len(views), -1), ((0, 0), (0, 1)))
 
     def locate(self, views: Ids, tokens: Ids, pointers: Floats) -> Floats:
@@ -147,7 +146,7 @@ def search(
         rows = (count * np.array([*parents])[:, None] + np.arange(count)).ravel()
         slots = np.repeat(_filled([*parents.values()]), count, axis=0)
         if len(following) < len(beams):
-            owners, memory, blocked = owners[rows], memory[:, rows], blocked[rows]
+            owners, memory, blocked = owners[rows], memory.take(rows, 1), blocked[rows]
         past = past[:, :, (rows[:, None] * fed.shape[1] + slots).ravel()]
         places, visited, pointers = (x[rows[:, None], slots] for x in (places, visited, pointers))
         beams, fed = following, _fed(following, count)
