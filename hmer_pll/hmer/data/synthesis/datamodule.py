@@ -28,6 +28,7 @@ from hmer_pll.hmer.data.synthesis.drafts import Draft, Drafter
 from hmer_pll.hmer.data.synthesis.drawing import draw
 from hmer_pll.hmer.data.synthesis.expressions import Expression, collection_of, read_expressions
 from hmer_pll.hmer.data.synthesis.glyphs import Glyphs, read_collection, skeletons
+from hmer_pll.hmer.data.synthesis.inventions import inventions
 from hmer_pll.hmer.data.synthesis.stream import SyntheticBatches, plan_stream
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 
@@ -71,10 +72,11 @@ class Synthesis(Crohme):
             read_collection(self._source("symbols", f"{name}.jsonl"))
             for name in ("unipen", "detexify")
         )
+        invented = inventions(Glyphs([(crohme, 3), (detexify, 3), (own, 1)]), len(expressions))
         self.drafter = Drafter(
             expressions,
-            careful=Glyphs([(crohme, 5), (unipen, 3), (detexify, 3), (own, 1)]),
-            quick=Glyphs([(crohme, 3), (unipen, 3), (detexify, 2), (own, 4)]),
+            careful=Glyphs([(crohme, 5), (unipen, 3), (detexify, 3), (own, 1), (invented, 4)]),
+            quick=Glyphs([(crohme, 3), (unipen, 3), (detexify, 2), (own, 4), (invented, 2)]),
             digit_height=_STANDARD_DIGIT * self.scale,
         )
         shown = expressions[:: -(-len(expressions) // _SHOWN)]

@@ -31,7 +31,7 @@ _KINDS = {
     "no formula": (0.015, 0.8),
 }
 _NEED_EXPRESSIONS = ("as written", "written in place", "written anew")
-_STRANGER_RATE = 0.06
+_STRANGER_RATE = 0.08
 _SIZED = frozenset([*symbols.DIGITS, *symbols.LATIN, *symbols.GREEK, *symbols.FUNCTIONS])
 
 

@@ -88,11 +88,11 @@ def skeletons() -> Collection:
                 extent = np.array([float(aspect) * math.exp(rng.normal(0, 0.12)), 1])
                 codes = (np.array(stroke.split(","), int) for stroke in strokes)
                 knots = (np.stack(divmod(code, 10), 1) / 9 + moves[code] for code in codes)
-                collection[token].append(Glyph([_curve(extent * points) for points in knots]))
+                collection[token].append(Glyph([curve(extent * points) for points in knots]))
     return dict(collection)
 
 
-def _curve(knots: NDArray[np.float64]) -> Points:
+def curve(knots: NDArray[np.float64]) -> Points:
     """Smooth, by the four-point scheme, but for the corners where a knot comes twice."""
     corners = np.flatnonzero((knots[1:] == knots[:-1]).all(axis=1)) + 1
     pieces = []

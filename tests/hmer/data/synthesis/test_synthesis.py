@@ -15,6 +15,7 @@ from hmer_pll.hmer.data.synthesis.expressions import read_expressions
 from hmer_pll.hmer.data.synthesis.glyphs import Glyphs, read_collection, skeletons
 from hmer_pll.hmer.data.synthesis.grammar import invent, rules
 from hmer_pll.hmer.data.synthesis.hands import Hand
+from hmer_pll.hmer.data.synthesis.inventions import inventions
 from hmer_pll.hmer.data.synthesis.layout import lay_out
 from hmer_pll.hmer.latex.normalising import argument_count, tokenise
 from hmer_pll.hmer.latex.syntax import Syntax
@@ -87,6 +88,17 @@ def test_a_collection_merges_synonyms_and_marks_strangers(tmp_path):
     path.write_text(json.dumps({"token": "a", "strokes": [[1, 2, 3]]}))
     with pytest.raises(InputError, match="line 1, is not an object with a token and its strokes"):
         read_collection(path)
+
+
+def test_invented_symbols_are_unknown_all_different_and_the_same_in_every_run(glyphs):
+    def paths():
+        ((token, invented),) = inventions(glyphs, 60).items()
+        assert token == symbols.UNKNOWN
+        return np.stack([glyph.path[0] for glyph in invented])
+
+    first = paths()
+    assert len(np.unique(first, axis=0)) == 60
+    assert np.array_equal(first, paths())
 
 
 def test_an_epoch_follows_from_the_seed_and_no_two_are_alike(data_dir):
