@@ -249,6 +249,7 @@ def test_over_plain_http_it_copies_or_says_how(visit, serving):
     latex(page).fill("y")
     page.evaluate("document.execCommand = () => false")
     press(page, "Copy LaTeX")
+    expect(page.locator(".typeset")).to_have_text("y")
     expect(page.locator(".note")).to_contain_text("Press Ctrl+C")
     assert page.evaluate("getSelection().toString()") == "y"
 

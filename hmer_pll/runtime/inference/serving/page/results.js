@@ -81,7 +81,7 @@ export function formulaCard(prediction, calibrated, line) {
     const failed = (why) => (show(null), tell(why, true));
     try {
       show((await typeset(field.value, signal, failed)).mathml);
-      tell("");
+      if (note.classList.contains("problem")) tell(""); // a copy made meanwhile keeps its note
     } catch (error) {
       if (error instanceof Refusal) failed(error.message);
       else if (!signal.aborted) throw error;
