@@ -14,8 +14,9 @@ from hmer_pll.hmer.data.synthesis.glyphs import Collection, Glyph, Glyphs, Point
 _SIGNS = (*symbols.OPERATORS, *symbols.RELATIONS, r"\square", r"\Delta", r"\nabla", r"\circ")
 _LETTERS = (*symbols.LATIN, *symbols.GREEK)
 _ADDITIONS = ("-", "=", "/", "|", r"\sim", r"\circ", r"\neq")
-# Pairs that would make a token of ours, such as ≤, ≠, ± and ⊕, or leave one much as it was.
+# So simple that most additions would make a token of ours of them.
 _PLAIN = frozenset(["-", "=", "|", "/", ":", r"\cdot", r"\circ", r"\sim", r"\setminus"])
+# Pairs that would make a token of ours, such as ≤, ± and ⊕.
 _TAKEN = frozenset(
     [(sign, "-") for sign in ("<", ">", "+", r"\subset", r"\supset")]
     + [(sign, "=") for sign in ("<", ">", r"\subset", r"\supset")]
