@@ -5,14 +5,14 @@ symbol alone, among thousands of its kind, and go on seeing what is there.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.vocabulary import EOS
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.normalising import respelt, tokenise
 from hmer_pll.hmer.latex.oneof import Tokens
 from hmer_pll.hmer.reading.matching import weigh
 from hmer_pll.hmer.reading.verdict import Reads, Verdict, runner_up
@@ -52,7 +52,7 @@ def suggest(reader: Reads, pixels: Pixels, label: Tokens) -> Tokens:
     The label is mostly better than the reading everywhere but at its mistake.
     """
     (verdict,) = examine(reader, pixels, [label])
-    edits = [e for e in dict.fromkeys(_edits(label, verdict, reader.vocabulary)) if _is_sound(e)]
+    edits = _spelt_as(label, _edits(label, verdict, reader.vocabulary), reader.vocabulary)
     best = label
     if edits:
         verdicts = examine(reader, pixels, edits)
@@ -74,6 +74,14 @@ def _edits(label: Tokens, verdict: Verdict, vocabulary: Sequence[str]) -> Iterat
             yield (*label[:at], vocabulary[other], *label[at:])
         if at < len(label):
             yield (*label[:at], *label[at + 1 :])
+
+
+def _spelt_as(label: Tokens, edits: Iterable[Tokens], vocabulary: Sequence[str]) -> list[Tokens]:
+    """The sound edits. In the normal form, a script's braces come and go with its sign."""
+    sound = [edit for edit in edits if _is_sound(edit)]
+    if respelt(label) == label:
+        sound = [edit for edit in map(respelt, sound) if set(edit) <= set(vocabulary)]
+    return [edit for edit in dict.fromkeys(sound) if edit != label]
 
 
 def _is_sound(tokens: Tokens) -> bool:

@@ -77,6 +77,17 @@ def test_the_suggestion_mends_a_label_or_replaces_one_of_another_picture(read, f
     assert suggest(read.reader, found.crop.pixels, tuple(label.split())) == TOKENS
 
 
+@pytest.mark.parametrize(("right", "wrong"), [("4 a c", "4 a ^ { c }"), ("b ^ { 2 }", "b 2")])
+def test_a_suggestion_drops_or_adds_a_script_with_its_braces(read, found, right, wrong):
+    class NeverReads(type(read.reader)):
+        def read(self, images):
+            raise AssertionError("One edit should have mended it.")
+
+    label = tuple(EXAMPLE_TOKENS.replace(right, wrong).split())
+    assert label != TOKENS
+    assert suggest(NeverReads(**vars(read.reader)), found.crop.pixels, label) == TOKENS
+
+
 def test_a_near_miss_is_one_symbol_away_and_still_sound():
     labels = [
         TOKENS,
