@@ -19,7 +19,7 @@ from hmer_pll.hmer.reading.matching import fit_match
 from hmer_pll.hmer.reading.verdict import Reads, Verdict
 
 # With these, the confidence is the network's own probability. Few examples stay near them.
-UNCALIBRATED = {"bias": 0.0, "odds": 1.0, "miscount": 0.0, "lead": 0.0}
+UNCALIBRATED = {"bias": 0.0, "odds": 1.0, "miscount": 0.0, "lead": 0.0, "length": 0.0}
 _MATCHED = 400  # formulas are enough for four weights
 _BATCH = 8
 _SUREST = 1 - 1e-6
@@ -34,6 +34,8 @@ def _signals(verdicts: Sequence[Verdict], names: Sequence[str]) -> NDArray[np.fl
         "odds": logit(probability.clip(1 - _SUREST, _SUREST)),
         "miscount": np.log1p(miscount.clip(0)),
         "lead": lead,
+        # A network keeps back some probability at each symbol, so a long reading gets too little.
+        "length": np.log1p([len(verdict.symbols) for verdict in verdicts]),
     }
     return np.column_stack([columns[name] for name in names])
 
@@ -81,6 +83,6 @@ def calibrate_on(formulas: Sequence[Formula], reader: Reads) -> dict[str, dict[s
     matched = answered[:: math.ceil(len(formulas) / _MATCHED)]
     return {
         "beam": fit(searches["beam"], tuple(UNCALIBRATED)),
-        "greedy": fit(searches["greedy"], ("bias", "odds", "miscount")),  # it has no rivals
+        "greedy": fit(searches["greedy"], [name for name in UNCALIBRATED if name != "lead"]),
         "match": fit_match(reader, [(f.pixels, f.tokens, verdict) for f, verdict in matched]),
     }

@@ -26,6 +26,20 @@ def test_fitting_corrects_a_network_that_is_too_sure():
     assert np.abs(confidences(verdicts(claimed), weights) - true).max() < 0.04
 
 
+def test_a_long_reading_is_not_doubted_for_what_the_network_keeps_back_at_each_symbol():
+    lengths = [1, 20] * 500
+    read = [
+        Verdict([2] * n, 0.97**n, 0.0, 0.0, symbols=[Located(0, 0.0, 0.0)] * n) for n in lengths
+    ]
+    # As probable as the long ones, but by a real doubt of its one symbol.
+    doubtful = [read[0]._replace(probability=0.97**20)] * 500
+    right = np.random.default_rng(0).random(1500) < [0.9] * 1000 + [0.5] * 500
+    weights = fit_weights(read + doubtful, right.tolist())
+    assert confidences([*read[:2], doubtful[0]], weights) == pytest.approx(
+        [0.9, 0.9, 0.5], abs=0.05
+    )
+
+
 @pytest.mark.parametrize("right", [False, True])
 def test_a_few_readings_of_one_kind_do_not_make_it_certain(right):
     few = verdicts([0.5] * 3)
