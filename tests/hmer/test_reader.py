@@ -99,8 +99,7 @@ def test_finetuning_learns_a_new_token_and_keeps_the_old_ones(run):
     tuned = hmer_pll.load("r")
     assert tuned.reader.vocabulary == [*hmer_pll.load().reader.vocabulary, r"\bowtie"]
     assert sum(found.tokens[-1] == r"\bowtie" for found in tuned(Path("scans").iterdir())) >= 6
-    # So short a run may confuse c with C, which differ only in size.
-    assert tuned(EXAMPLE).latex.lower() == EXAMPLE_LATEX
+    assert tuned(EXAMPLE).latex == EXAMPLE_LATEX
     assert results("r")["notices"] == [NON_COMMERCIAL, SYMBOLS_CREDIT]
 
 
@@ -134,12 +133,12 @@ def test_the_paper_does_not_change_a_reading(reader, form):
     assert reader(on_paper(plain_example(reader), form)).latex == EXAMPLE_LATEX
 
 
-@pytest.mark.parametrize(("form", "digits"), [("ruled", 2), ("grid", 1), ("on_a_desk", 1)])
-def test_a_formula_on_a_page_is_cropped_to_its_strokes(reader, form, digits):
-    """To within so many digit heights. A stroke that counts as faint widens the margins."""
+@pytest.mark.parametrize("form", ["ruled", "grid", "on_a_desk"])
+def test_a_formula_on_a_page_is_cropped_to_its_strokes(reader, form):
+    """To within 1.5 digit heights: on each side, a cell of the network and the least reach."""
     plain = plain_example(reader)
     assert reader(on_paper(plain, form)).image.size == pytest.approx(
-        reader(plain).image.size, abs=36 * digits
+        reader(plain).image.size, abs=1.5 * 36
     )
 
 
