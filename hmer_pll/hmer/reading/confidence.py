@@ -83,6 +83,7 @@ def calibrate_on(formulas: Sequence[Formula], reader: Reads) -> dict[str, dict[s
     matched = answered[:: math.ceil(len(formulas) / _MATCHED)]
     return {
         "beam": fit(searches["beam"], tuple(UNCALIBRATED)),
+        # A greedy reading has no rivals to lead.
         "greedy": fit(searches["greedy"], [name for name in UNCALIBRATED if name != "lead"]),
         "match": fit_match(reader, [(f.pixels, f.tokens, verdict) for f, verdict in matched]),
     }
