@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from hmer_pll.core.parts import Trust
     from hmer_pll.core.predictor import Predictor
 
-__version__ = "0.1.0"
+__version__ = "0.3.0.dev0"
 
 
 def load(

@@ -146,11 +146,11 @@ def assert_same_run(first, second):
     assert results(first)["metrics"] == results(second)["metrics"]
 
 
-def official_weights():
-    """The made-up weights for which the official code computed golden/can.npz."""
+def official_weights(model="can"):
+    """The made-up weights for which the official code computed golden/MODEL.npz."""
     state = {}
     for name, (shape, mean, std) in json.loads(
-        (GOLDEN / "can_state_dict.json").read_text()
+        (GOLDEN / f"{model}_state_dict.json").read_text()
     ).items():
         noise = np.random.RandomState(zlib.crc32(name.encode())).standard_normal(shape)
         dtype = torch.int64 if name.endswith("num_batches_tracked") else torch.float32

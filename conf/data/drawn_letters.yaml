@@ -4,7 +4,7 @@ answers: union  # votes lets the true class lie outside the set
 vote_odds: null
 
 batch_size: 64
-num_workers: 0
+num_workers: auto  # loading processes: with a GPU the cores that may be used, and otherwise none
 val_fraction: 0.05
 split_seed: 0
 train_size: 2000

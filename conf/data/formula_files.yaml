@@ -16,13 +16,14 @@ skip_invalid: false  # go on without the rows that have a fault
 
 batch_size: 8
 max_batch_pixels: null  # with the padding; a larger batch is divided. By default 250,000 × batch_size
-num_workers: 0
+num_workers: auto  # loading processes: with a GPU the cores that may be used, and otherwise none
 height: null  # to which every image is scaled
 scale: 1.0  # from there to the network's input
 pad_multiple: 1  # rounds a batch's size up; fewer shapes are faster on a CPU
 
 val_fraction: 0.05
 split_seed: 0  # apart from `seed`, so that runs share one validation split
+train_size: null  # use only this many training formulas, validation included
 train_tokens: null  # train only on expressions of at most this many tokens
 scored_tokens: null  # the same for validation and test
 

@@ -12,7 +12,7 @@ encoding: utf-8
 skip_invalid: false  # go on without the rows that have a fault
 
 batch_size: 256
-num_workers: 0
+num_workers: auto  # loading processes: with a GPU the cores that may be used, and otherwise none
 
 val_fraction: 0.05  # unless some rows' split is val
 split_seed: 0  # apart from `seed`, so that runs share one validation split

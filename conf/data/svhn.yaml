@@ -5,7 +5,7 @@ answers: union  # votes lets the true class lie outside the set
 vote_odds: null
 
 batch_size: 256
-num_workers: 0
+num_workers: auto  # loading processes: with a GPU the cores that may be used, and otherwise none
 
 val_fraction: 0.05
 split_seed: 0  # apart from `seed`, so that runs share one validation set

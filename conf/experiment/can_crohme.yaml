@@ -8,9 +8,7 @@ defaults:
   - override /optimizer: adadelta
   - override /scheduler: cosine
 
-smaller_experiments: [can_crohme_small, can_demo]
-data:
-  num_workers: 2
+smaller_experiments: [can_crohme_strokes, can_crohme_small, can_demo]
 trainer:
   max_epochs: 240
   gradient_clip_val: 100.0

@@ -1,17 +1,9 @@
 # @package _global_
 # A small CAN on CROHME's short expressions, scored on those of at most 10 tokens. For a CPU.
-defaults:
-  - can_crohme_small
-  - override /augmentation: handwriting_reduced
-  - _self_
+defaults: [can_crohme_small, _self_]
 
 select_on: last  # the learning rate ends at 0, and the validation split is too small to choose by
-recipe:
-  muon_lr: 6.0e-3
-  counting_kernel: 1
 data:
-  batch_size: 28
-  scale: 0.5
   train_tokens: 16
   scored_tokens: 10
 fallback_data:

@@ -6,5 +6,3 @@ defaults:
   - _self_
 
 smaller_experiments: [can_crohme_small data=hme100k data.height=120]
-data:
-  num_workers: 4

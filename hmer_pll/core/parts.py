@@ -37,6 +37,7 @@ _PATHS = {
     "context_encoder": "hmer_pll.hmer.models.pointer.encoder.ContextEncoder",
     "pointer_network": "hmer_pll.hmer.models.pointer.network.PointerNetwork",
     "residual_encoder": "hmer_pll.hmer.models.residual.ResidualEncoder",
+    "transformer_decoder": "hmer_pll.hmer.models.transformer.TransformerDecoder",
     "two_way_decoder": "hmer_pll.hmer.models.two_way.TwoWayDecoder",
     "formula_module": "hmer_pll.hmer.module.FormulaModule",
     "pointer_module": "hmer_pll.hmer.pointer_module.PointerModule",

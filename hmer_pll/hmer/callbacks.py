@@ -27,6 +27,12 @@ _RESOLVED = {"train": "resolved_labels.tsv", "val": "resolved_val_labels.tsv"}
 
 
 class FormulaCallback(DataCallback[FormulaData, Any]):
+    def preprocessing(self, data: FormulaData, method: Any) -> dict[str, Any]:
+        """The look to which pictures are brought, for a model that cannot size them itself."""
+        if method.finds_size(data):
+            return {}
+        return {"look": measure_statistics(f.pixels for f in data.sample("train", _MEASURED))}
+
     def calibrate(self, data: FormulaData, method: Any, most: int) -> dict[str, Any]:
         held_out = data.held_out(most, method.predictor(method.calibration).prepare)
         return {"confidence": calibrate_on(held_out, method.reader())} if held_out else {}
@@ -70,10 +76,7 @@ def _pairs(outcomes: Rows) -> Pairs:
 
 
 class CanCallback(FormulaCallback):
-    """CAN also learns from candidate sets, and brings pictures to its training images' look."""
-
-    def preprocessing(self, data: FormulaData) -> dict[str, Any]:
-        return {"look": measure_statistics(f.pixels for f in data.sample("train", _MEASURED))}
+    """CAN also learns from candidate sets."""
 
     def start(self, data: FormulaData, method: "FormulaModule") -> None:
         if "candidate_sets" in data.spec and not method.soft_targets.begun:

@@ -11,6 +11,7 @@ from hmer_pll.core.callbacks.data_callback import DataCallback
 from hmer_pll.core.method import Method
 from hmer_pll.hmer.callbacks import FormulaCallback
 from hmer_pll.hmer.data.batch import FormulaBatch, as_picture, padded_ids
+from hmer_pll.hmer.data.datamodule import FormulaData
 from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.decoding import Reading
@@ -56,6 +57,10 @@ class FormulaMethod(Method):
     @property
     @abstractmethod
     def counts_symbols(self) -> bool: ...
+
+    def finds_size(self, data: FormulaData) -> bool:
+        """Whether, after training on this data, it can find the size of a picture's writing."""
+        return False
 
     @abstractmethod
     def read(self, batch: FormulaBatch) -> list[Reading]:

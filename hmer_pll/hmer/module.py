@@ -1,4 +1,4 @@
-"""CAN and DWAP as a LightningModule: the losses in training, free decoding in evaluation.
+"""CAN, DWAP, BTTR and CoMER as a LightningModule: losses in training, free decoding in evaluation.
 
 Where a transcription has a candidate set, a soft target takes the token's place, and follows the
 decoder's belief among the candidates, as in PaPi. See docs/ambiguous.md.
@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import torch
 import torch.nn.functional as F
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from hmer_pll.core.arguments import Count, FirstAndLast, NonNegative, Share, ShareBelowOne
 from hmer_pll.core.soft_targets import SoftTargets, momentum_at
@@ -22,7 +22,14 @@ from hmer_pll.hmer.decoding import MAX_TOKENS, Reading, encode_each, greedy_deco
 from hmer_pll.hmer.losses import count_targets, counting_loss, poisson_counting_loss, token_loss
 from hmer_pll.hmer.method import FormulaMethod
 from hmer_pll.hmer.models.engine import TorchEngine
-from hmer_pll.hmer.models.network import Encoded, FormulaNetwork, both_ways, mirrored
+from hmer_pll.hmer.models.network import (
+    Decoder,
+    Encoded,
+    Forced,
+    FormulaNetwork,
+    both_ways,
+    mirrored,
+)
 from hmer_pll.hmer.reading.can.predictor import can_predictor
 from hmer_pll.hmer.reading.can.reader import CanReader
 from hmer_pll.hmer.reading.predictor import FormulaPredictor
@@ -53,6 +60,7 @@ class FormulaModule(FormulaMethod):
         zooms: Zooms = (1.0,),
         target_momentum: FirstAndLast = (0.0, 0.6),
         guess: bool = False,
+        decoder: Callable[..., Decoder] | None = None,
     ) -> None:
         super().__init__(spec, max_tokens)
         self.counting_weight = counting_weight
@@ -65,9 +73,10 @@ class FormulaModule(FormulaMethod):
         self.guess = guess
         if sets := spec.get("candidate_sets"):
             self.soft_targets = SoftTargets(sets["positions"], sets["slots"])
-        dropped = {} if counting else {"counting": None}
+        replaced: dict[str, Any] = {} if counting else {"counting": None}
+        replaced |= {"decoder": decoder} if decoder else {}
         self.network = network(
-            len(self.vocabulary), position=position, feed_counts=feed_counts, **dropped
+            len(self.vocabulary), position=position, feed_counts=feed_counts, **replaced
         )
         self.counted_ids = self.counted.nonzero()[:, 0]
 
@@ -88,20 +97,24 @@ class FormulaModule(FormulaMethod):
         """
         frozen = self.current_epoch >= (1 - self.frozen_norm) * self.epochs
         for layer in self.network.modules():
-            if isinstance(layer, torch.nn.BatchNorm2d | torch.nn.SyncBatchNorm):
+            if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d | nn.SyncBatchNorm):
                 layer.train(not frozen)
 
     on_train_start = on_train_epoch_start  # a resume within an epoch does not start it
 
     def losses(self, batch: FormulaBatch) -> dict[str, Tensor]:
         encoded = self.network.encode(batch.images, batch.mask)
-        logits = self._logits(encoded, self.fed_tokens(batch), batch.lengths)
+        return self.losses_from(self.force(encoded, self.fed_tokens(batch), batch.lengths), batch)
+
+    def losses_from(self, forced: Forced, batch: FormulaBatch) -> dict[str, Tensor]:
+        """The losses of what `force` gave. A subclass adds a loss of its own here."""
+        logits = forced.logits
         targets = self._targets(batch.tokens, batch.sets, logits) if batch.sets else batch.tokens
         lengths = None if self.padded_loss else batch.lengths
         tokens = torch.stack([token_loss(way, targets, lengths) for way in logits]).mean()
-        if encoded.head_counts is None:
+        if forced.head_counts is None:
             return {"loss": tokens, "token_loss": tokens}
-        counting = self.counting_loss(encoded.head_counts, self.counts_of(targets))
+        counting = self.counting_loss(forced.head_counts, self.counts_of(targets))
         loss = tokens + self.counting_weight * counting
         return {"loss": loss, "token_loss": tokens, "counting_loss": counting}
 
@@ -120,16 +133,23 @@ class FormulaModule(FormulaMethod):
             self.soft_targets.update(sets.index, sets.beliefs(logits.detach().mean(0)), momentum)
         return sets.distributions(tokens, self.soft_targets(sets.index), len(self.vocabulary))
 
-    def _logits(self, encoded: Encoded, fed: Tensor, lengths: Tensor) -> Tensor:
-        """Teacher forcing, each way that the decoder writes: (ways, batch, steps, vocabulary)."""
-        backwards, steps = None, lengths
+    def force(self, encoded: Encoded, fed: Tensor, lengths: Tensor) -> Forced:
+        """Teacher forcing in each direction that the decoder writes.
+
+        The logits and the attention are in reading order, with a first axis for the direction.
+        """
+        backwards, steps, head_counts = None, lengths, encoded.head_counts
         if self.network.two_way:
             encoded, fed, steps, backwards = both_ways(encoded, fed, lengths)
         if self.padded_loss:
             steps = torch.full_like(steps, fed.shape[1])
-        logits = self.network.force(encoded, self._with_noise(fed), steps, backwards).logits
-        forwards, *others = logits.split(len(lengths))
-        return torch.stack([forwards, *(mirrored(way, lengths) for way in others)])
+
+        def by_direction(values: Tensor) -> Tensor:
+            forwards, *others = values.split(len(lengths))
+            return torch.stack([forwards, *(mirrored(way, lengths) for way in others)])
+
+        forced = self.network.force(encoded, self._with_noise(fed), steps, backwards)
+        return Forced(by_direction(forced.logits), by_direction(forced.attention), head_counts)
 
     @torch.no_grad()
     def beliefs(self, batch: FormulaBatch) -> Tensor:
@@ -137,7 +157,7 @@ class FormulaModule(FormulaMethod):
         assert batch.sets is not None
         encoded, fed = encode_each(self.network, batch.unpadded()), batch.tokens
         for _ in range(2):  # the second pass is fed the first one's choices
-            shares = batch.sets.beliefs(self._logits(encoded, fed, batch.lengths).mean(0))
+            shares = batch.sets.beliefs(self.force(encoded, fed, batch.lengths).logits.mean(0))
             fed = batch.sets.likeliest(fed, shares)
         return shares
 

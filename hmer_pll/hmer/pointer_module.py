@@ -17,6 +17,7 @@ from hmer_pll.core.devices import beside
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.precision import full_precision, widen
 from hmer_pll.hmer.data.batch import FormulaBatch
+from hmer_pll.hmer.data.datamodule import FormulaData
 from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.data.synthesis.stream import PlacedBatch
 from hmer_pll.hmer.data.vocabulary import SOS
@@ -32,7 +33,7 @@ from hmer_pll.hmer.models.pointer.losses import (
 )
 from hmer_pll.hmer.models.pointer.network import Cells, PointerNetwork
 from hmer_pll.hmer.reading.pointer.engine import SIZE_UNIT, STRIDE
-from hmer_pll.hmer.reading.pointer.predictor import reader_of
+from hmer_pll.hmer.reading.pointer.predictor import pointer_predictor, reader_of
 from hmer_pll.hmer.reading.pointer.reader import PointerReader, counting_maps
 from hmer_pll.hmer.reading.pointer.search import search
 from hmer_pll.hmer.reading.predictor import FormulaPredictor
@@ -74,6 +75,10 @@ class PointerModule(FormulaMethod):
     @property
     def counts_symbols(self) -> bool:
         return True
+
+    def finds_size(self, data: FormulaData) -> bool:
+        """Only synthesis teaches it the size of writing. Framed images keep what it has learnt."""
+        return data.shows_sizes or (data.framed and bool(self.network.writing.weight.any()))
 
     @torch.no_grad()
     def admit(self, symbols: Sequence[str]) -> None:
@@ -149,4 +154,4 @@ class PointerModule(FormulaMethod):
         return reader_of(self.network, self.spec, self.max_tokens)
 
     def predictor(self, calibration: Mapping[str, Any] | None = None) -> FormulaPredictor:
-        return FormulaPredictor(self.reader(), calibration)
+        return pointer_predictor(self.reader(), calibration)

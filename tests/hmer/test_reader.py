@@ -9,13 +9,13 @@ import torch
 from PIL import Image, ImageDraw, ImageOps
 
 import hmer_pll
-from benchmarks.reading import forms, sources
+from benchmarks.reading import forms
 from benchmarks.reading.sets import SETS
 from hmer_pll import check, evaluate, train
-from hmer_pll.core.io.files import write_text
-from hmer_pll.core.notices import NON_COMMERCIAL, SYMBOLS_CREDIT
+from hmer_pll.core.notices import NON_COMMERCIAL, symbols_credit
+from hmer_pll.hmer.data.formats.layouts.can import write_layout
 from hmer_pll.hmer.data.synthesis.datamodule import Synthesis
-from hmer_pll.hmer.data.synthesis.glyphs import read_collection
+from hmer_pll.hmer.data.synthesis.downloads import SOURCES
 from hmer_pll.hmer.data.synthesis.symbols import TOKENS
 from hmer_pll.runtime.cli.signals import Terminated
 from tests.helpers import (
@@ -40,7 +40,7 @@ def test_a_stopped_run_ends_as_one_left_alone(run, data_dir, monkeypatch):
     assert run(train, *TINY_READER, "run_dir=alone").status == 0
     assert results("alone")["notices"] == [
         NON_COMMERCIAL,
-        SYMBOLS_CREDIT,
+        *symbols_credit(SOURCES),
     ]
     loader = Synthesis.training_loader
 
@@ -100,7 +100,7 @@ def test_finetuning_learns_a_new_token_and_keeps_the_old_ones(run):
     assert tuned.reader.vocabulary == [*hmer_pll.load().reader.vocabulary, r"\bowtie"]
     assert sum(found.tokens[-1] == r"\bowtie" for found in tuned(Path("scans").iterdir())) >= 6
     assert tuned(EXAMPLE).latex == EXAMPLE_LATEX
-    assert results("r")["notices"] == [NON_COMMERCIAL, SYMBOLS_CREDIT]
+    assert results("r")["notices"] == [NON_COMMERCIAL, *symbols_credit(SOURCES)]
 
 
 def test_check_shows_what_finetuning_is_given(run):
@@ -175,15 +175,23 @@ def test_what_is_no_formula_gets_little_confidence(reader, real_data):
     assert np.mean(confidences) < 0.2 and max(confidences) < 0.9
 
 
-def test_unipens_components_become_strokes_with_y_down():
-    pen = ".PEN_DOWN\n0 0\n0 10\n.PEN_UP\n3 3\n.PEN_DOWN\n0 0 7\n5 0 8\n.PEN_DOWN\n1 1\n2 2\n"
-    write_text(Path("unipen/include/a/pen.dat"), pen)
-    segments = '.SEGMENT CHARACTER 0-2 ? "L"\n.SEGMENT CHARACTER 3 ? "@"\n'
-    write_text(Path("unipen/data/1b/a/one.dat"), f".INCLUDE a/pen.dat\n{segments}")
-    sources.unipen(Path("unipen"), Path("out.jsonl"))
-    ((token, (glyph,)),) = read_collection(Path("out.jsonl")).items()
-    assert token == "L"
-    assert [s.tolist() for s in glyph.strokes] == [[[0, 127], [0, 0]], [[0, 127], [64, 127]]]
+def test_trained_from_scratch_on_real_bitmaps_it_predicts_as_well_as_as_is(run, crohme_200):
+    """Nothing teaches it the size of writing there, so its preprocessing must not ask it."""
+    short = [f for f in crohme_200 if len(f.tokens) <= 3 and f.pixels.size < 12_000][:12]
+    write_layout(Path("data/crohme"), {"train": short})
+    settings = [s for s in TINY_READER if not s.startswith(("network", "data.epoch"))]
+    settings += ["network.encoder.stem=16", "network.encoder.channels=32"]
+    settings += ["network.encoder.context=32", "network.encoder.depth=1"]
+    settings += ["network.decoder.width=32", "network.decoder.layers=1", "optimizer.lr=0.02"]
+    settings += ["data=crohme", "data.val_fraction=0", "data.scale=0.4", "trainer.max_epochs=25"]
+    outcome = run(train, *settings, "trainer.precision=32", "run_dir=r")
+    assert outcome.status == 0, outcome.err
+
+    def share_read(**options):
+        reader = hmer_pll.load("r").configured(**options)
+        return np.mean([tuple(reader(f.pixels).tokens) == f.tokens for f in short])
+
+    assert share_read() >= share_read(as_is=True) > 0.6
 
 
 @pytest.mark.cuda

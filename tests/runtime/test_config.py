@@ -15,6 +15,7 @@ from hmer_pll.runtime.cli.overrides import CONF
 from hmer_pll.runtime.training.assembly import assemble
 from hmer_pll.runtime.training.binding import bind
 from tests.helpers import METHODS
+from tests.strokes import write_strokes
 
 
 def compose(*arguments):
@@ -23,9 +24,10 @@ def compose(*arguments):
     return configs[0]
 
 
-@pytest.mark.parametrize("experiment", [e for e in choices("experiment") if "reader" not in e])
+@pytest.mark.parametrize("experiment", [e for e in choices("experiment") if e != "reader_finetune"])
 def test_every_experiment_builds(data_dir, cifar_dir, experiment):
     settings = [f"experiment={experiment}", "data.val_fraction=0.3"]
+    write_strokes(data_dir)
     if experiment.endswith("instance_dependent"):
         settings.append("candidate_sets=uniform")
     if experiment.startswith("pll"):  # tests/pll trains them
@@ -39,7 +41,8 @@ def test_every_experiment_builds(data_dir, cifar_dir, experiment):
 
 @pytest.mark.parametrize("model", choices("model"))
 def test_a_model_builds_on_its_own_half_and_is_refused_on_the_other(data_dir, cifar_dir, model):
-    halves = {"papi_cifar10_small": METHODS, "can_crohme_small": ["can", "can_guess", "dwap"]}
+    readers = ["can", "can_guess", "dwap", "bttr", "comer"]
+    halves = {"papi_cifar10_small": METHODS, "can_crohme_small": readers}
     for experiment, own in halves.items():
         config = compose(f"experiment={experiment}", "data.val_fraction=0.3", f"model={model}")
         if model in own:
@@ -85,7 +88,7 @@ def test_a_choice_is_the_same_on_every_experiment(group, choice):
 
 
 def test_the_papers_network_and_the_datas_defaults():
-    config = compose("experiment=can_crohme", "data.num_workers=0")
+    config = compose("experiment=can_crohme")
     network = bind(config["network"], "network")(111)
     assert sum(parameter.numel() for parameter in network.parameters()) == 16_838_280
     groups = ("augmentation", "candidate_sets")

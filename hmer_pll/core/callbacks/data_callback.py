@@ -33,7 +33,7 @@ class DataCallback(Callback, ABC, Generic[Data, Model]):
         """Metrics of the soft targets, by a truth that the method may not see."""
         return {}
 
-    def preprocessing(self, data: Data) -> dict[str, Any]:
+    def preprocessing(self, data: Data, method: Model) -> dict[str, Any]:
         """What a predictor needs to prepare images. Every checkpoint has it."""
         return {}
 
@@ -82,7 +82,7 @@ class DataCallback(Callback, ABC, Generic[Data, Model]):
     def on_fit_start(self, trainer: Trainer, pl_module: Any) -> None:
         pl_module.trained_on = self.data.description()
         pl_module.notices = list(dict.fromkeys([*pl_module.notices, *self.data.notices]))
-        pl_module.calibration = self.preprocessing(self.data)
+        pl_module.calibration = self.preprocessing(self.data, pl_module)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
         log_figures(pl_module, self.disambiguation(self.data, pl_module))

@@ -5,9 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from lightning import LightningDataModule
+from lightning.fabric.utilities import suggested_max_num_workers
 from torch.utils.data import DataLoader, Dataset
 
 from hmer_pll.core.arguments import Count, ShareBelowOne, Whole, check_ranges, path_arguments
@@ -23,6 +24,7 @@ from hmer_pll.core.predictor import Predictor
 
 PARTS = ("augmentation", "candidate_sets", "encoder")  # the arguments that only training needs
 Batch = TypeVar("Batch")
+_MOST_WORKERS = 16
 
 
 @dataclass(kw_only=True, eq=False)
@@ -36,7 +38,7 @@ class ExperimentData(LightningDataModule, ABC):
     training_only: ClassVar[frozenset[str]] = frozenset()  # paths that `evaluate` never reads
 
     batch_size: Count = 8
-    num_workers: Whole = 0
+    num_workers: Whole | Literal["auto"] = "auto"
     val_fraction: ShareBelowOne = 0.05
     split_seed: Whole = 0
 
@@ -60,6 +62,19 @@ class ExperimentData(LightningDataModule, ABC):
     def public(self) -> bool:
         """Whether none of it can be the user's own, so that a logger may have its samples."""
         return self.benchmark
+
+    @property
+    def workers(self) -> int:
+        """The loader's processes. `auto` gives a GPU its share of the cores that may be used.
+
+        Where the CPU trains, it needs those cores itself.
+        """
+        if self.num_workers != "auto":
+            return self.num_workers
+        trainer: Any = self.trainer
+        if not trainer or trainer.strategy.root_device.type == "cpu":
+            return 0
+        return min(suggested_max_num_workers(trainer.num_devices), _MOST_WORKERS)
 
     @abstractmethod
     def load(
@@ -144,11 +159,11 @@ class ExperimentData(LightningDataModule, ABC):
 
     def loader(self, batches: Dataset[Batch], plan: Sequence[Any]) -> PlannedLoader[Batch]:
         """With the same plan in every epoch."""
-        return PlannedLoader(batches, EpochPlan(lambda _: plan), self.num_workers, self.seed)
+        return PlannedLoader(batches, EpochPlan(lambda _: plan), self.workers, self.seed)
 
     def training_loader(self, epoch: int) -> PlannedLoader[Any]:
         plan = EpochPlan(self.training_plan, epoch)
-        return PlannedLoader(self.training_batches(), plan, self.num_workers, self.seed)
+        return PlannedLoader(self.training_batches(), plan, self.workers, self.seed)
 
     def setup(self, stage: str) -> None:
         if not self.sizes:
@@ -179,7 +194,7 @@ class ExperimentData(LightningDataModule, ABC):
         splits = self.test_sets or self.watched
         loaders = (self._own_batches(name, None) for name in splits)
         return [
-            DataLoader(own.batches, None, sampler=own.sampler, num_workers=self.num_workers)
+            DataLoader(own.batches, None, sampler=own.sampler, num_workers=self.workers)
             for own in loaders
         ]
 

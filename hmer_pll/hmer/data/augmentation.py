@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import Field
 
-from hmer_pll.core.arguments import Share, check_ranges
+from hmer_pll.core.arguments import Count, Share, check_ranges
 from hmer_pll.core.errors import require
 from hmer_pll.core.io.images import Size
 from hmer_pll.hmer.data.formats.picture import Pixels
@@ -117,6 +117,7 @@ class Augmentation:
         fit: The largest factor by which a side is resized to match the rest of its batch, so that
             little is spent on padding.
         wobble: How far the ink is bent locally: a standard deviation, in pixels before scaling.
+        largest: A height and a width. An image that would be larger is scaled down to fit them.
     """
 
     zoom: Sequence[float] = (1.0, 1.0)
@@ -128,6 +129,7 @@ class Augmentation:
     paste: Share = 0.0
     fit: Annotated[float, Field(ge=1)] = 1.0
     wobble: Annotated[float, Field(ge=0, le=_WOBBLE_SPACING // 4)] = 0.0
+    largest: Annotated[Sequence[Count], Field(min_length=2, max_length=2)] | None = None
 
     def __post_init__(self) -> None:
         check_ranges(Augmentation, vars(self))
@@ -139,6 +141,8 @@ class Augmentation:
         zoom, stretch, rotation, shear, stroke = rng.uniform(-1, 1, 5).tolist()
         least, most = self.zoom
         scale *= least * (most / least) ** ((zoom + 1) / 2)
+        if self.largest:
+            scale = min(scale, *np.divide(self.largest, size).tolist())
         aspect = self.stretch ** (stretch / 2)
         resized = Warp.scaling((size[0] / aspect, size[1] * aspect), scale).size
         stroke = int(math.copysign(abs(stroke) > 1 - 2 * self.stroke, stroke))

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
-from typing import Any
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 from torch.utils.data import Dataset
@@ -30,15 +30,25 @@ from hmer_pll.hmer.latex.oneof import Tokens, all_candidates, sets_in
 Sets = dict[str, list[Formula]]
 
 
+class _HasName(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+Named = TypeVar("Named", bound=_HasName)
+
+
 @dataclass(kw_only=True, eq=False)
 class FormulaData(ExperimentData):
     """The settings are described in conf/data/formula_files.yaml."""
 
     symbols = "vocabulary"
+    framed: ClassVar[bool] = False  # whether the bundled reader has cropped and scaled its images
 
     scale: Positive = 1.0
     pad_multiple: Count = 1
     max_batch_pixels: Count | None = None
+    train_size: Count | None = None
     train_tokens: Count | None = None
     scored_tokens: Count | None = None
     augmentation: Augmentation = field(default_factory=Augmentation)
@@ -53,6 +63,11 @@ class FormulaData(ExperimentData):
     @abstractmethod
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
         """The test sets; `train` and any `val` if `training`; the given vocabulary, or else one."""
+
+    @property
+    def shows_sizes(self) -> bool:
+        """Whether some of its batches say how large and how tilted their writing is."""
+        return False
 
     def common_height(self) -> int | None:
         """To which `read` has scaled every image."""
@@ -78,6 +93,7 @@ class FormulaData(ExperimentData):
             ink=spec["ink"] if spec else 1,
         )
         if "train" in sets:
+            sets["train"] = self.within_train_size(sets["train"])
             sets = self._split(sets, self.keeps_copies_apart(spec, own_symbols))
         self.learnt_from = {name: sets[name] for name in ("train", "val") if name in sets}
         if self.candidate_sets:
@@ -93,6 +109,21 @@ class FormulaData(ExperimentData):
                 self._note_sets(name, table)
                 if name == "train":
                     self._spec["candidate_sets"] = table.spec()
+
+    def within_train_size(self, samples: list[Named]) -> list[Named]:
+        """A random `train_size` of the samples. A smaller set is part of every larger one."""
+        if self.train_size is None or self.train_size >= len(samples):
+            return samples
+        self.audit.notes.append(
+            f"train: only {self.train_size} of the {len(samples)} formulas, chosen at random."
+        )
+        kept = {sample.name for sample in self._shuffled(samples)[: self.train_size]}
+        return [sample for sample in samples if sample.name in kept]
+
+    def _shuffled(self, samples: Sequence[Named]) -> list[Named]:
+        ordered = sorted(samples, key=lambda sample: sample.name)
+        order = np.random.default_rng(self.split_seed).permutation(len(ordered))
+        return [ordered[row] for row in order]
 
     def _split(self, sets: Sets, copies_apart: bool) -> Sets:
         train, scored = sets["train"], {name: sets[name] for name in sets if name != "train"}
@@ -163,9 +194,7 @@ class FormulaData(ExperimentData):
         return self.sample("val", most)
 
     def sample(self, name: str, size: int) -> list[Formula]:
-        formulas = sorted(self.sets.get(name, []), key=lambda formula: formula.name)
-        order = np.random.default_rng(self.split_seed).permutation(len(formulas))
-        return [formulas[row] for row in order[:size]]
+        return self._shuffled(self.sets.get(name, []))[:size]
 
     def records(self) -> Iterator[Record]:
         for name, formulas in self.as_read.items():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 from typing import Any
 
@@ -15,9 +16,9 @@ from hmer_pll.core.errors import require
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.datamodule import Sets
 from hmer_pll.hmer.data.files import FormulaFiles
-from hmer_pll.hmer.data.synthesis.drafts import Draft, Drafter
+from hmer_pll.hmer.data.synthesis.drafts import Drafter
 from hmer_pll.hmer.data.synthesis.glyphs import Glyphs, skeletons
-from hmer_pll.hmer.data.synthesis.stream import SyntheticBatches, plan_stream
+from hmer_pll.hmer.data.synthesis.stream import Planned, SyntheticBatches, plan_stream
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.reading.pointer.engine import DIGIT_HEIGHT
 from hmer_pll.hmer.reading.pointer.predictor import bundled_predictor
@@ -28,7 +29,7 @@ class _Mixed(Dataset[FormulaBatch]):
         self.own, self.synthetic = own, synthetic
 
     def __getitem__(self, planned: Sequence[Any]) -> FormulaBatch:
-        return (self.synthetic if isinstance(planned[0], Draft) else self.own)[planned]
+        return (self.synthetic if isinstance(planned[0], Planned) else self.own)[planned]
 
 
 @dataclass(kw_only=True, eq=False)
@@ -40,12 +41,23 @@ class ReaderFiles(FormulaFiles):
     writing. They are written with our own skeletons and with fonts, which need no download.
     """
 
+    framed = True
+
     least_batches: Count = 30
     replay: NonNegative = 0.25
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(self.height is None, "data.height", self.height, "null: the reader finds the size")
+
+    @property
+    def shows_sizes(self) -> bool:
+        return self.replay > 0
+
+    @cached_property
+    def _drafter(self) -> Drafter:
+        glyphs = Glyphs([(skeletons(), 1)])
+        return Drafter([], glyphs, glyphs, DIGIT_HEIGHT)
 
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
         self.prepare_with(bundled_predictor(self.scale))
@@ -59,13 +71,12 @@ class ReaderFiles(FormulaFiles):
                     own_rows, self.one_pass(np.random.default_rng([self.seed, epoch, turn]))
                 )
         if count := math.ceil(self.replay * len(plan)):
-            glyphs = Glyphs([(skeletons(), 1)])
-            drafter = Drafter([], glyphs, glyphs, DIGIT_HEIGHT)
-            random = Random(f"{self.seed} {epoch} {rank()}")
-            plan += plan_stream(drafter, count, self.batch_size / world_size(), random)
+            random, rows = Random(f"{self.seed} {epoch} {rank()}"), self.batch_size / world_size()
+            plan += plan_stream(self._drafter, count, rows, random, self.workers)
         Random(f"{self.seed} {epoch}").shuffle(plan)
         return plan
 
     def training_batches(self) -> Dataset[FormulaBatch]:
-        synthetic = SyntheticBatches(Vocabulary(self.spec["vocabulary"]), self.spec["ink"])
+        vocabulary = Vocabulary(self.spec["vocabulary"])
+        synthetic = SyntheticBatches(self._drafter, vocabulary, self.spec["ink"])
         return _Mixed(self.batches_of("train"), synthetic)

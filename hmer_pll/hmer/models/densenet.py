@@ -102,7 +102,8 @@ class DenseBlock(nn.Sequential):
 class DenseNet(nn.Module):
     """(batch, 1, height, width) -> (batch, `channels`, height / `stride`, width / `stride`).
 
-    Sizes are rounded up. The defaults give 684 channels at stride 16.
+    Sizes are rounded up. The defaults give 684 channels at stride 16. `outer_norms` adds the batch
+    norms that BTTR and CoMER have after the stem and at the end.
     """
 
     def __init__(
@@ -114,9 +115,12 @@ class DenseNet(nn.Module):
         layers: int = 16,
         compression: float = 0.5,
         dropout: float = 0.2,
+        outer_norms: bool = False,
     ) -> None:
         super().__init__()
+        norm = nn.BatchNorm2d if outer_norms else nn.Identity
         self.stem = nn.Conv2d(1, stem, 7, stride=2, padding=3, bias=False)
+        self.stem_norm = norm(stem)
         self.blocks = nn.ModuleList()
         self.transitions = nn.ModuleList()
         channels = stem
@@ -127,13 +131,14 @@ class DenseNet(nn.Module):
                 channels = kept
             self.blocks.append(DenseBlock(channels, layers, bottleneck, growth, dropout))
             channels += layers * growth
+        self.final_norm = norm(channels)
         self.channels = channels
         self.stride = 2 ** (blocks + 1)
 
     def forward(self, images: Tensor) -> Tensor:
         # ReLU and max pooling commute, and this order rectifies a quarter of the values.
-        features = F.relu(F.max_pool2d(self.stem(images), 2, ceil_mode=True))
+        features = F.relu(F.max_pool2d(self.stem_norm(self.stem(images)), 2, ceil_mode=True))
         features = self.blocks[0](features.contiguous(memory_format=torch.channels_last))
         for transition, block in zip(self.transitions, self.blocks[1:], strict=True):
             features = block(F.avg_pool2d(transition(features), 2, ceil_mode=True))
-        return features
+        return self.final_norm(features)

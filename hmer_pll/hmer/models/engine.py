@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from hmer_pll.core.export import Graph
-from hmer_pll.hmer.models.attention import AttentionState
 from hmer_pll.hmer.models.network import FormulaNetwork
 from hmer_pll.hmer.reading.can.engine import Batch, Encoded, Floats, Ids
 
@@ -24,11 +23,18 @@ def _parts(state: Any) -> dict[str, Any]:
     return {name: getattr(state, name) for name in getattr(state, "_fields", ())}
 
 
-def _within(state: Any, kind: type = Tensor) -> Iterator[Any]:
-    if isinstance(state, kind):
+def _within(state: Any) -> Iterator[Tensor]:
+    if isinstance(state, Tensor):
         yield state
     for part in _parts(state).values():
-        yield from _within(part, kind)
+        yield from _within(part)
+
+
+def _coverages(state: Any) -> Iterator[Tensor]:
+    """The sums of earlier attention maps that it keeps, under the name `coverage`."""
+    for name, part in _parts(state).items():
+        is_one = name == "coverage" and isinstance(part, Tensor) and part.ndim == 2
+        yield from [part] if is_one else _coverages(part)
 
 
 def _rebuilt(state: Any, tensors: Iterator[Tensor]) -> Any:
@@ -71,14 +77,14 @@ class _Step(nn.Module):
         _, after = decoder.step(rows, example.select(rows))
         pairs = zip(_within(example), _within(after), strict=True)
         self.changing = [index for index, (old, new) in enumerate(pairs) if old is not new]
-        self.outputs = ["logits", *("attention" for _ in _within(example, AttentionState))][:2]
+        self.outputs = ["logits", *("attention" for _ in _coverages(example))][:2]
         self.outputs += [f"next_state{index}" for index in self.changing]
 
     def forward(self, parents: Tensor, tokens: Tensor, *state: Tensor) -> list[Tensor]:
         before = _rebuilt(self.example, iter(state)).select(parents)
         logits, after = self.decoder.step(tokens, before)
-        covered = zip(*(_within(each, AttentionState) for each in (before, after)), strict=True)
-        attention = [new.coverage - old.coverage for old, new in covered]
+        covered = zip(_coverages(before), _coverages(after), strict=True)
+        attention = [new - old for old, new in covered]
         tensors = list(_within(after))
         return [logits, *attention[:1], *(tensors[index] for index in self.changing)]
 
@@ -127,14 +133,21 @@ class TorchEngine:
             counts = [torch.zeros(images, len(maps)) for maps in counting]
             return [torch.zeros(images, len(features), rows, columns), mask, *counts]
 
+        def written(given: list[Tensor], steps: int) -> Any:
+            """A state after some steps, since it may grow with each."""
+            state = decoder.start(*[*given, None][:3])
+            for _ in range(steps):
+                _, state = decoder.step(torch.zeros(len(given[0]), dtype=torch.long), state)
+            return state
+
         start, first, other = _Start(decoder), batch(3, 13, 17), batch(4, 14, 19)
         names = [f"state{index}" for index in range(len(start(*first)))]
         rows, others = torch.arange(5) % 3, torch.arange(6) % 4
-        step = _Step(decoder, decoder.start(*[*first, None][:3]), rows)
+        step = _Step(decoder, example := written(first, 6), rows)
         fed = _varying(
             ["parents", "tokens", *names],
-            [rows, rows.clone(), *(part.contiguous() for part in start(*first))],
-            [others, others, *start(*other)],
+            [rows, rows.clone(), *(part.contiguous().clone() for part in _within(example))],
+            [others, others, *_within(written(other, 7))],
         )
         return {
             "encoder": Graph(

@@ -76,6 +76,7 @@ def run_with_hydra(
         _check_recipe(config)
         plain = OmegaConf.to_container(config, resolve=True)
         assert isinstance(plain, dict)
+        _check_decoder(plain, settings)
         composed = {str(key): value for key, value in plain.items()}
         # A user's own experiment, and a stored configuration, ask for what they hold.
         if HydraConfig.get().runtime.choices.get("experiment") in choices("experiment"):
@@ -118,6 +119,16 @@ def _check_recipe(config: DictConfig) -> None:
         raise InputError(
             f"No choice asks for recipe.{key}.{suggestion(key, known)}\n"
             f"The keys are {', '.join(sorted(known))}."
+        )
+
+
+def _check_decoder(config: dict[Any, Any], settings: Sequence[str]) -> None:
+    """A setting that has no effect would make a sweep of identical runs."""
+    typed = [text for text in settings if text.lstrip("+").startswith("network.decoder")]
+    if typed and (config.get("model") or {}).get("decoder"):
+        raise InputError(
+            f"This model has a decoder of its own, so {typed[0]} has no effect. Its settings are "
+            "under model.decoder."
         )
 
 

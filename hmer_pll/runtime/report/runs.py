@@ -4,10 +4,12 @@ import csv
 import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.cells import unmarked
@@ -49,19 +51,22 @@ class Run:
 
 
 def find_runs(folders: Sequence[Path]) -> list[Run]:
-    """Each run in or below the folders, once."""
+    """Each run in or below the folders, once. A folder that has none gives its evaluations."""
     found: dict[Path, Path] = {}
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder. Name that of a run or of a sweep.")
-        markers = [path for path in sorted(folder.rglob("config.yaml")) if _is_training(path)]
+        configs = sorted(folder.rglob("config.yaml"))
+        markers = list(filter(_is_training, configs)) or list(filter(_is_evaluation, configs))
         if not markers:
-            raise InputError(f"{folder} holds no training run. Name a folder that train made.")
+            raise InputError(
+                f"{folder} holds no training run. Name a folder that train or evaluate made."
+            )
         found |= {path.parent.resolve(): path.parent for path in markers}
     runs = []
     for folder in found.values():
         if (folder / "results.json").exists():
-            runs.append(_read(folder))
+            runs.append((_read if _is_training(folder / "config.yaml") else _evaluation)(folder))
         else:
             log.warning("Left out, because it has not finished: %s", folder)
     if not runs:
@@ -72,6 +77,28 @@ def find_runs(folders: Sequence[Path]) -> list[Run]:
 def _is_training(config: Path) -> bool:
     """W&B and `evaluate` write a config.yaml too."""
     return b"\nrun_id: " in config.read_bytes()
+
+
+def _is_evaluation(config: Path) -> bool:
+    return b"\nexact: " in config.read_bytes()
+
+
+def _evaluation(folder: Path) -> Run:
+    """The figures of `evaluate`, under the settings of the run that made its checkpoint."""
+    results = RunFolder(folder).read_results()
+    asked = yaml.safe_load((folder / "config.yaml").read_bytes())
+    settings = dict(_flattened({"evaluate": {key: asked[key] for key in ("beam", "data")}}))
+    trained = Path(str(results["checkpoint"])).parent.parent
+    if (trained / "results.json").exists():
+        run = _read(trained)
+        return replace(
+            run, folder=folder, settings=run.settings | settings, results=run.results | results
+        )
+    settings |= {key: results.get(key) or "" for key in ("experiment", "model")}
+    settings |= {"partial_rate": results.get("partial_rate"), "epochs": results.get("epoch", 0)}
+    reads = any(name.endswith("/exprate") for name in results["metrics"])
+    usual = {"seed": 0, "headline_metric": "exprate" if reads else "accuracy"}
+    return Run(folder, settings | {"checkpoint": str(results["checkpoint"])}, usual | results, [])
 
 
 def _rows(path: Path) -> list[dict[str, str]]:

@@ -56,6 +56,8 @@ def paper_rows(
         row = {key: str(cell) for key, cell in own.items()} | {"seeds": str(len(group.runs))}
         for metric in metrics:
             row[metric], split = _percent(group.metrics.get(metric)), metric.partition("/")[0]
+            for near in (f"{metric}_le1", f"{metric}_le2"):  # ExpRates within so many edits
+                row[near] = _percent(group.metrics.get(near))
             low, high, p = (test.get(f"{split}/{key}") for key in ("low", "high", "p_value"))
             row[f"{split} 95%"] = (
                 "" if high is None else f"{100 * (low or 0):.1f} to {100 * high:.1f}"
@@ -72,6 +74,8 @@ def markdown(groups: Sequence[Group], names: Rows, tests: Sequence[Mapping[str, 
     rows.insert(1, ["-" * width for width in widths])
     lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
     lines += ["", "In percent: the mean ± the sample standard deviation over seeds and folds."]
+    if any("_le1" in title for title in rows[0]):
+        lines += ["exprate_le1 and exprate_le2 count the readings within one edit and within two."]
     if any(tests):
         lines += [
             "The interval is that of the samples, and p is of a paired test against the first row "

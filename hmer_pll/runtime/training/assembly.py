@@ -154,7 +154,7 @@ def load_data(
 def with_fallback_data(config: Config) -> Config:
     fallback = config["fallback_data"]
     taken = inspect.signature(bind(fallback, "fallback_data").func).parameters
-    shared = {key: value for key, value in config["data"].items() if key in taken}
+    shared = {k: v for k, v in config["data"].items() if k in taken and v is not None}
     return config | {"data": fallback | shared, "fallback_data": None}
 
 

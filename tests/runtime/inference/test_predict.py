@@ -16,7 +16,8 @@ import hmer_pll
 from hmer_pll import predict, score, train
 from hmer_pll.core.checkpoint import load_checkpoint, restore_method
 from hmer_pll.core.errors import FileError, InputError
-from hmer_pll.core.notices import NON_COMMERCIAL, SYMBOLS_CREDIT
+from hmer_pll.core.notices import NON_COMMERCIAL, symbols_credit
+from hmer_pll.hmer.data.synthesis.downloads import SOURCES
 from hmer_pll.hmer.reading.predictor import FormulaPredictor
 from hmer_pll.pll.predictor import fit_temperature
 from hmer_pll.weights import BUNDLED
@@ -252,7 +253,7 @@ def test_the_bundled_checkpoint_is_small_calibrated_and_names_no_folder():
     assert BUNDLED.stat().st_size <= 16_000_000
     assert stored["origin"]["selected_on"] != "test"
     assert "confidence" in stored["calibration"]
-    assert stored["notices"] == [NON_COMMERCIAL, SYMBOLS_CREDIT]
+    assert stored["notices"] == [NON_COMMERCIAL, *symbols_credit(SOURCES)]
     assert "data_dir" not in stored["data"]["args"]
 
 

@@ -1,6 +1,7 @@
 """From runs to a paper's table."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -92,3 +93,16 @@ def test_datasets_whose_samples_only_share_their_names_are_not_paired():
 
     found = uncertainty([group("cat", 1), group("owl", 0), group("owl", 1), group("cat", 1)])
     assert [row.get("test/difference") for row in found] == [None, None, 1, 0]
+
+
+def test_a_report_of_evaluations_has_the_fields_columns(run, scans, finished):
+    for name, checkpoint in {"own": finished, "bundled": "bundled"}.items():
+        assert run(evaluate, f"checkpoint={checkpoint}", "beam=2", *scans, f"run_dir=e/{name}").out
+    outcome = run(report, "e")
+    assert outcome.status == 0, outcome.err
+    titles, _, own, bundled = (re.split(r" *\| *", row) for row in outcome.out.splitlines()[:4])
+    assert own[1:3] == ["can_crohme_small", "can"]
+    for metric in ("test/exprate", "test/exprate_le1", "test/exprate_le2"):
+        assert (
+            bundled[titles.index(metric)] == f"{100 * results('e/bundled')['metrics'][metric]:.2f}"
+        )

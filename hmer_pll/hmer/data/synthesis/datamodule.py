@@ -1,12 +1,12 @@
 """Synthesis as a dataset, on which any formula model can train."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, Literal, get_args
 
 from PIL import Image
 from torch.utils.data import Dataset
@@ -14,9 +14,9 @@ from torch.utils.data import Dataset
 from hmer_pll.core.arguments import Count
 from hmer_pll.core.data.survey import Preview
 from hmer_pll.core.distributed import rank, world_size
-from hmer_pll.core.errors import FileError, InputError
+from hmer_pll.core.errors import FileError, InputError, require
 from hmer_pll.core.io.images import Mode, Size, Source
-from hmer_pll.core.notices import NON_COMMERCIAL, SYMBOLS_CREDIT
+from hmer_pll.core.notices import NON_COMMERCIAL, symbols_credit
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.crohme import Crohme
 from hmer_pll.hmer.data.datamodule import Sets
@@ -24,16 +24,23 @@ from hmer_pll.hmer.data.formats.inkml import Stroke, draw_strokes, place_strokes
 from hmer_pll.hmer.data.formats.picture import Bitmap, Picture
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.synthesis import symbols
+from hmer_pll.hmer.data.synthesis.downloads import strokes_of
 from hmer_pll.hmer.data.synthesis.drafts import Draft, Drafter
 from hmer_pll.hmer.data.synthesis.drawing import draw
 from hmer_pll.hmer.data.synthesis.expressions import Expression, collection_of, read_expressions
 from hmer_pll.hmer.data.synthesis.glyphs import Glyphs, read_collection, skeletons
 from hmer_pll.hmer.data.synthesis.inventions import inventions
-from hmer_pll.hmer.data.synthesis.stream import SyntheticBatches, plan_stream
+from hmer_pll.hmer.data.synthesis.stream import Planned, SyntheticBatches, plan_stream
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 
 _STANDARD_DIGIT = 36  # pixels high, in CROHME's bitmaps
 _SHOWN = 100  # of the real expressions stand for the training set, where a finite one is needed
+_SYNTHETIC_VAL = 500
+_INVENTED = 8000  # unknown symbols; with CROHME, one for each of its expressions
+
+Origin = Literal["crohme", "unipen", "detexify", "grammar", "typeset"]
+# How much a careful hand and a quick one like each collection's symbols.
+_LIKINGS = {"crohme": (5, 3), "unipen": (3, 3), "detexify": (3, 2), "grammar": (1, 4)}
 
 
 @dataclass(frozen=True)
@@ -56,67 +63,89 @@ def as_formula(expression: Expression) -> Formula:
     return Formula(expression.name, expression.tokens, Picture(source, source.size, "light"))
 
 
+def _formula_of(draft: Draft) -> Formula:
+    return Formula(draft.name, tuple(draft.tokens), draw(draft))
+
+
 @dataclass(kw_only=True, eq=False)
 class Synthesis(Crohme):
     """The settings are described in conf/data/synthesis.yaml. The test sets are CROHME's."""
 
     epoch_batches: Count = 150
+    sources: Sequence[Origin] = get_args(Origin)
+    photos: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        has_formulas = bool({"crohme", "grammar"} & {*self.sources})
+        require(has_formulas, "data.sources", self.sources, "a list with crohme or grammar in it")
+
+    @property
+    def shows_sizes(self) -> bool:
+        return True
 
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
-        vocabulary = vocabulary or Vocabulary(symbols.TOKENS)
         if not training:
-            return super().read(vocabulary, training)
-        expressions, held_out = self._expressions("train"), self._expressions("2013")
-        crohme, own = collection_of(expressions), skeletons()
-        unipen, detexify = (
-            read_collection(self._source("symbols", f"{name}.jsonl"))
-            for name in ("unipen", "detexify")
-        )
-        invented = inventions(Glyphs([(crohme, 3), (detexify, 3), (own, 1)]), len(expressions))
-        self.drafter = Drafter(
-            expressions,
-            careful=Glyphs([(crohme, 5), (unipen, 3), (detexify, 3), (own, 1), (invented, 4)]),
-            quick=Glyphs([(crohme, 3), (unipen, 3), (detexify, 2), (own, 4), (invented, 2)]),
-            digit_height=_STANDARD_DIGIT * self.scale,
-        )
-        shown = expressions[:: -(-len(expressions) // _SHOWN)]
-        sets = {"train": list(map(as_formula, shown)), "val": list(map(as_formula, held_out))}
-        self.notices = [NON_COMMERCIAL, SYMBOLS_CREDIT]
+            return super().read(vocabulary or Vocabulary(symbols.TOKENS), training)
+        real = "crohme" in self.sources
+        expressions = self.within_train_size(self._expressions("train")) if real else []
+        self.drafter = self._drafter(expressions)
+        written = Vocabulary.from_transcriptions(each.tokens for each in expressions)
+        vocabulary = vocabulary or (Vocabulary(symbols.TOKENS) if self.drafter.grammar else written)
+        self.notices = [NON_COMMERCIAL] * real + symbols_credit(self.sources)
         self.audit.notes.append(
-            f"Each epoch has {self.epoch_batches} new batches of synthetic formulas. val is CROHME "
-            "2013."
+            f"Each epoch has {self.epoch_batches} new batches of synthetic formulas. val is "
+            + ("CROHME 2013." if real else "synthetic too, and so easier than real formulas.")
         )
+        if not real:
+            sizes = {"train": _SHOWN, "val": _SYNTHETIC_VAL}
+            return {name: self._drawn(name, size) for name, size in sizes.items()}, vocabulary
+        shown = expressions[:: -(-len(expressions) // _SHOWN)]
+        splits = {"train": shown, "val": self._expressions("2013")}
+        sets = {name: list(map(as_formula, split)) for name, split in splits.items()}
         return sets | super().read(vocabulary, training=False)[0], vocabulary
 
-    def _source(self, *names: str) -> Path:
-        if not (path := Path(self.data_dir, *names)).exists():
-            raise InputError(
-                f"Synthesis needs {path.absolute()}. In a clone, python -m "
-                f"benchmarks.reading.sources {self.data_dir} downloads the strokes. If you have "
-                "them already, data_dir= names the folder that holds them."
-            )
-        return path
-
     def _expressions(self, name: str) -> list[Expression]:
-        folder = self._source("crohme-inkml", name)
+        folder = strokes_of("crohme", Path(self.data_dir)) / name
         if not (expressions := read_expressions(sorted(folder.rglob("*.inkml")))):
             raise InputError(f"{folder} has no InkML file that names its symbols' strokes.")
         return expressions
 
-    def training_plan(self, epoch: int) -> list[list[Draft]]:
+    def _drafter(self, expressions: list[Expression]) -> Drafter:
+        grammar = "grammar" in self.sources
+        found = {"crohme": collection_of(expressions), "grammar": skeletons() if grammar else {}}
+        for name in {"unipen", "detexify"} & {*self.sources}:
+            found[name] = read_collection(strokes_of(name, Path(self.data_dir)))
+        parts = [(found.get(name, {}), likings) for name, likings in _LIKINGS.items()]
+        if grammar:
+            models = [(found["crohme"], 3), (found.get("detexify", {}), 3), (found["grammar"], 1)]
+            parts.append((inventions(Glyphs(models), len(expressions) or _INVENTED), (4, 2)))
+        careful, quick = (Glyphs([(part, both[n]) for part, both in parts]) for n in (0, 1))
+        size, prints = _STANDARD_DIGIT * self.scale, "typeset" in self.sources
+        return Drafter(expressions, careful, quick, size, grammar, prints, self.photos)
+
+    def _drawn(self, name: str, size: int) -> list[Formula]:
+        """Scans of synthetic formulas, as large as CROHME's bitmaps."""
+        drafter = replace(self.drafter, digit_height=_STANDARD_DIGIT, photos=False)
+        drafts = (drafter.draft(Random(f"{self.split_seed} {name} {n}")) for n in range(size))
+        return [_formula_of(draft) for draft in drafts if symbols.UNKNOWN not in draft.tokens]
+
+    def training_plan(self, epoch: int) -> list[list[Planned]]:
         """Each process draws formulas of its own."""
-        random = Random(f"{self.seed} {epoch} {rank()}")
-        return plan_stream(self.drafter, self.epoch_batches, self.batch_size / world_size(), random)
+        random, rows = Random(f"{self.seed} {epoch} {rank()}"), self.batch_size / world_size()
+        return plan_stream(self.drafter, self.epoch_batches, rows, random, self.workers)
 
     def training_batches(self) -> Dataset[FormulaBatch]:
-        return SyntheticBatches(Vocabulary(self.spec["vocabulary"]), self.spec["ink"])
+        return SyntheticBatches(self.drafter, Vocabulary(self.spec["vocabulary"]), self.spec["ink"])
 
     def held_out(self, most: int, prepare: Callable[[Source, str], Any]) -> list[Formula]:
         """The validation split and as many new synthetic photos, prepared as `predict` does."""
-        held_out, random = self.sample("val", most // 2), Random(f"{self.seed} calibration")
-        drafts = (self.drafter.draft(random) for _ in count())
-        photos = islice((draft for draft in drafts if draft.photo and draft.marks), len(held_out))
-        held_out += [Formula(draft.name, tuple(draft.tokens), draw(draft)) for draft in photos]
+        held_out = self.sample("val", most // 2 if self.photos else most)
+        if self.photos:
+            random = Random(f"{self.seed} calibration")
+            drafts = (self.drafter.draft(random) for _ in count())
+            photos = (draft for draft in drafts if draft.photo and draft.marks)
+            held_out += list(map(_formula_of, islice(photos, len(held_out))))
         prepared = []
         for formula in held_out:
             with suppress(FileError):

@@ -6,6 +6,7 @@ A draft knows the size of its picture before any pixel is drawn, so batches can 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 from statistics import fmean
 
@@ -16,21 +17,22 @@ from hmer_pll.core.io.images import Size
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.expressions import Expression
 from hmer_pll.hmer.data.synthesis.glyphs import Glyphs
-from hmer_pll.hmer.data.synthesis.grammar import invent, renamed
+from hmer_pll.hmer.data.synthesis.grammar import invent, namesake, renamed
 from hmer_pll.hmer.data.synthesis.hands import Hand, Mark
 from hmer_pll.hmer.data.synthesis.layout import lay_out
+from hmer_pll.hmer.data.synthesis.recombining import Recombiner
 
 # Each kind of sample, its share, and the chance that it is photographed and not scanned.
 _KINDS = {
     "as written": (0.14, 0.4),
     "written in place": (0.11, 0.4),
     "written anew": (0.08, 0.4),
+    "recombined": (0.16, 0.4),
     "university": (0.13, 0.45),
     "school": (0.42, 0.92),
     "printed": (0.105, 0.25),
     "no formula": (0.015, 0.8),
 }
-_NEED_EXPRESSIONS = ("as written", "written in place", "written anew")
 _STRANGER_RATE = 0.08
 _SIZED = frozenset([*symbols.DIGITS, *symbols.LATIN, *symbols.GREEK, *symbols.FUNCTIONS])
 
@@ -48,6 +50,7 @@ class Draft:
     mess: float
     photo: bool
     roomy: bool
+    plain: bool  # nothing but the formula, as in CROHME's bitmaps
     seed: int
 
     @property
@@ -68,25 +71,45 @@ def typical_height(tokens: Sequence[str], marks: Sequence[Mark]) -> float:
 
 @dataclass(frozen=True)
 class Drafter:
-    """Args:
-    digit_height: In pixels: the size at which formulas will be read. Most are drawn near it.
+    """Draws samples from what it is given.
+
+    Args:
+        digit_height: In pixels: the size at which formulas will be read. Most are drawn near it.
+        grammar: Whether our own grammar writes formulas. If not, the expressions are recombined.
+        prints: Whether some formulas are printed.
+        photos: Whether some are photographed, have clutter around them, or are no formula.
     """
 
     expressions: Sequence[Expression]
     careful: Glyphs
     quick: Glyphs
     digit_height: float
+    grammar: bool = True
+    prints: bool = True
+    photos: bool = True
+
+    @cached_property
+    def kinds(self) -> dict[str, float]:
+        """The kinds of sample that it can make, with their weights."""
+        real = bool(self.expressions)
+        possible = dict.fromkeys(("as written", "written in place", "written anew"), real)
+        possible |= {"recombined": not self.grammar, "university": self.grammar}
+        possible |= {"school": self.grammar, "printed": self.prints, "no formula": self.photos}
+        return {kind: share for kind, (share, _) in _KINDS.items() if possible[kind]}
+
+    @cached_property
+    def recombiner(self) -> Recombiner:
+        return Recombiner(expression.tokens for expression in self.expressions)
 
     def draft(self, random: Random) -> Draft:
-        kinds = [kind for kind in _KINDS if self.expressions or kind not in _NEED_EXPRESSIONS]
-        kind = random.choices(kinds, [_KINDS[kind][0] for kind in kinds])[0]
-        photo = random.random() < _KINDS[kind][1]
+        kind = random.choices(list(self.kinds), list(self.kinds.values()))[0]
+        photo = self.photos and random.random() < _KINDS[kind][1]
         if kind == "printed":
             hand = Hand.printer(self.careful, random)
         else:
             cramped = random.random() < (0.85 if kind == "school" else 0.25)
             hand = Hand.writer(self.quick if cramped else self.careful, random, cramped)
-        if kind in _NEED_EXPRESSIONS[:2]:
+        if kind in ("as written", "written in place"):
             tokens, marks = self._real(hand, kind == "written in place")
             hand.mess *= 0.55
         else:
@@ -98,24 +121,32 @@ class Drafter:
         return draft
 
     def _transcription(self, kind: str, random: Random) -> list[str]:
+        if not self.grammar and kind != "written anew":
+            return self._renamed(self.recombiner.transcription(random), random.random(), random)
         if kind == "printed":
             real = ["written anew"] * bool(self.expressions)
             kind = random.choice(["school", "university", "university", *real])
-        elif symbols.UNKNOWN in self.careful and random.random() < _STRANGER_RATE:
+        elif self.grammar and symbols.UNKNOWN in self.careful and random.random() < _STRANGER_RATE:
             tokens = invent(random.choice(["statement", "symbol"]), 14, random)
             if places := [n for n, t in enumerate(tokens) if t in _SIZED or t in symbols.RELATIONS]:
                 tokens[random.choice(places)] = symbols.UNKNOWN
             return tokens
         if kind == "written anew":
-            return renamed(random.choice(self.expressions).tokens, random.random(), random, False)
+            return self._renamed(random.choice(self.expressions).tokens, random.random(), random)
         most = random.choice([24, 36, 36, 60] if kind == "university" else [45, 45, 70])
         return invent("school" if kind == "school" else "university", most, random)
+
+    def _renamed(
+        self, tokens: Sequence[str], share: float, random: Random, in_place: bool = False
+    ) -> list[str]:
+        other = namesake if self.grammar else self.recombiner.namesake
+        return renamed(tokens, share, random, in_place, other)
 
     def _real(self, hand: Hand, rewritten: bool) -> tuple[list[str], list[Mark]]:
         """A real layout. If `rewritten`, other people's symbols stand in some of its places."""
         random = hand.random
         real = random.choice(self.expressions)
-        tokens = renamed(real.tokens, random.uniform(0.2, 1) * rewritten, random, in_place=True)
+        tokens = self._renamed(real.tokens, random.uniform(0.2, 1) * rewritten, random, True)
         pairs = zip(tokens, real.tokens, strict=True)
         tokens = [new if new in hand.glyphs else old for new, old in pairs]
         marks = [
@@ -136,7 +167,8 @@ class Drafter:
     def _framed(self, tokens: list[str], marks: list[Mark], hand: Hand, photo: bool) -> Draft:
         random = hand.random
         # A few are far too large or small, so that a model learns to tell by how much.
-        least, most = (-0.32, 0.11) if random.random() < 0.9 else (-1.02, 0.43)
+        usual = (-0.32, 0.11) if self.photos else (-0.48, 0.11)  # CROHME's hands differ so much
+        least, most = usual if random.random() < 0.9 else (-1.02, 0.43)
         unit = self.digit_height * math.exp(random.uniform(least, most))
         unit *= 1.1 if hand.gap < 0.3 else 1  # close writing needs more cells, and can afford them
         tilt = random.gauss(0, 0.022) * (photo or not hand.prints)
@@ -152,7 +184,7 @@ class Drafter:
         middles, halves = (boxes[:, :2] + boxes[:, 2:] / 2) @ linear, boxes[:, 2:] @ abs(linear) / 2
         first, last = (middles - halves).min(axis=0), (middles + halves).max(axis=0)
         # A school exercise is cropped closely more often than a formula on a sheet of its own.
-        roomy = random.random() < (0.45 if photo and hand.gap >= 0.3 else 0.17)
+        roomy = self.photos and random.random() < (0.45 if photo and hand.gap >= 0.3 else 0.17)
         least, most = (-0.05 if photo else 0.1), 0.45
         if roomy:
             least, most = 0.3, random.choice([1.2, 1.2, 2.0])
@@ -171,5 +203,6 @@ class Drafter:
             hand.mess,
             photo,
             roomy,
+            not self.photos,
             random.getrandbits(64),
         )

@@ -22,11 +22,12 @@ def draw(draft: Draft) -> Pixels:
     """Light ink on black."""
     random, rng = Random(draft.seed), np.random.default_rng(draft.seed)
     canvas = Canvas(draft.size)
+    widths = (0.07, 0.145) if draft.plain else (0.055, 0.13)
     pen = draft.unit * (
-        random.triangular(0.05, 0.2, 0.095) if draft.photo else random.uniform(0.055, 0.13)
+        random.triangular(0.05, 0.2, 0.095) if draft.photo else random.uniform(*widths)
     )
     writing = _writing(draft, random, rng)
-    if draft.photo or random.random() < 0.12:
+    if draft.photo or (not draft.plain and random.random() < 0.12):
         Paper(canvas, draft.box, draft.unit, draft.tilt, random).clutter(writing, pen, draft.roomy)
     if writing:
         shade = random.uniform(0.55, 1) if draft.photo and random.random() < 0.15 else 1

@@ -47,9 +47,21 @@ def collection_of(expressions: Iterable[Expression]) -> Collection:
     collection: Collection = defaultdict(list)
     for expression in expressions:
         for token, glyph in zip(expression.tokens, expression.glyphs, strict=True):
-            if glyph and token != r"\sqrt":  # a root is as long as what stands under it
+            if glyph and token == r"\sqrt":  # a root is as long as what stands under it
+                collection["radical"] += _hook(glyph)
+            elif glyph:
                 collection["-" if token == r"\frac" else token].append(glyph)
-    return dict(collection)
+    return {token: glyphs for token, glyphs in collection.items() if glyphs}
+
+
+def _hook(root: Glyph) -> list[Glyph]:
+    """A root's sign up to where its bar begins, if the first stroke goes down and then up there."""
+    stroke = root.strokes[0]
+    depths = (stroke[:, 1] - root.corner[1]) / (root.extent[1] + 1e-6)
+    lowest = int(depths.argmax())
+    risen = np.flatnonzero(depths[lowest:] < depths[lowest:].min() + 0.12)[0] + lowest
+    hook = Glyph([stroke[: risen + 1]])
+    return [hook] if depths[lowest] > 0.9 and depths[risen] < 0.3 and hook.aspect < 1 else []
 
 
 def _read(path: Path) -> Expression:

@@ -1,7 +1,7 @@
 """Transcriptions, drawn from the weighted rules of `formulas.txt`, which gives their notation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
@@ -61,8 +61,19 @@ def _expand(
     return True
 
 
-def renamed(tokens: Sequence[str], share: float, random: Random, in_place: bool) -> list[str]:
-    """With some digits and letters swapped for others, so that no formula is learnt by heart.
+def namesake(token: str, random: Random) -> str:
+    """Any digit for a digit, or any letter for a letter."""
+    return invent("digit" if token.isdigit() else "any_letter", 1, random)[0]
+
+
+def renamed(
+    tokens: Sequence[str],
+    share: float,
+    random: Random,
+    in_place: bool,
+    namesake: Callable[[str, Random], str] = namesake,
+) -> list[str]:
+    """The tokens with some digits and letters swapped, so that no formula is learnt by heart.
 
     Args:
         in_place: Swap a letter only for one that stands as high and hangs as low.
@@ -71,7 +82,7 @@ def renamed(tokens: Sequence[str], share: float, random: Random, in_place: bool)
     for token in dict.fromkeys(tokens):
         if any(token in family for family in _FAMILIES) and random.random() < share:
             for _ in range(20):
-                (other,) = invent("digit" if token.isdigit() else "any_letter", 1, random)
+                other = namesake(token, random)
                 if not in_place or symbols.band(other) == symbols.band(token):
                     names[token] = other
                     break

@@ -85,7 +85,7 @@ class _Setter:
                 spaced |= previous in (",", ";") or previous in symbols.FUNCTIONS
                 gap = hand.gap + hand.room * spaced * (size > 0.8 or not hand.prints)
                 x += size * hand.about(gap, 0.045 + 0.3 * abs(gap))
-            if not hand.prints and previous and self.chance() < 0.001:
+            if not hand.prints and previous and self.chance() < 0.001 and "blot" in hand.glyphs:
                 x = row.add(self.blot(size), x).width + hand.gap
             drift = 0.7 * drift + size * hand.about(0, 0.05)
             row.add(unit, x, drift)

@@ -37,6 +37,7 @@ class PointerNetwork(nn.Module):
         self.decoder = decoder(channels, vocabulary_size)
         with torch.no_grad():
             self.symbols.bias[EOS] = _PAPER_FIRST
+            self.writing.weight.zero_()  # and so it stays, unless it is taught
         self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Cells:

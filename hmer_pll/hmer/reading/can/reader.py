@@ -20,22 +20,15 @@ from hmer_pll.hmer.latex.syntax import leaves_ink
 from hmer_pll.hmer.reading.can.engine import Encoded, Engine, Floats, batch_of
 from hmer_pll.hmer.reading.can.rescoring import Evidence, rescore
 from hmer_pll.hmer.reading.can.search import HOPELESS, beam_search
-from hmer_pll.hmer.reading.preprocessing.cropping import find_writing
-from hmer_pll.hmer.reading.preprocessing.geometry import Crop, resized, stretched_over
+from hmer_pll.hmer.reading.preprocessing.geometry import Crop, resized
 from hmer_pll.hmer.reading.preprocessing.rescaling import (
     CROHME_STATISTICS,
-    MAX_PIXELS,
     Statistics,
-    as_in_training,
-    match_training,
+    crop_like_training,
 )
 from hmer_pll.hmer.reading.verdict import (
     CUT_SHORT,
     DEFAULT_BEAM,
-    LEAST_LIMIT,
-    NO_INK,
-    TOO_MUCH,
-    ImageError,
     Located,
     Maps,
     Rival,
@@ -64,14 +57,8 @@ class CanReader:
     statistics: Statistics = field(default_factory=CROHME_STATISTICS.copy)
 
     def crop(self, picture: Image.Image, as_is: bool = False) -> Crop:
-        if (writing := find_writing(picture)) is None:
-            raise ImageError(NO_INK)
-        if writing.exceeds(max(self.max_tokens, LEAST_LIMIT)):
-            raise ImageError(TOO_MUCH)
-        most = MAX_PIXELS / self.scale**2
-        if as_is:
-            return stretched_over(picture, as_in_training(picture, self.height, most))
-        return match_training(picture, writing, self.statistics, self.height, most)
+        sizes = self.height, self.scale, self.max_tokens
+        return crop_like_training(picture, self.statistics, *sizes, as_is)
 
     def view(self, pixels: Pixels, zoom: float = 1.0) -> Encoded:
         scaled = resized(pixels, zoom * self.scale)

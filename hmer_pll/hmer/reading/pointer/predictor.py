@@ -24,7 +24,17 @@ POINTER_MODULE = "pointer_module"
 def reader_of(network: PointerNetwork, spec: Mapping[str, Any], max_tokens: int) -> PointerReader:
     tokens = spec["vocabulary"]
     syntax = Syntax(tokens, {token: n for token in tokens if (n := argument_count(token))})
-    return PointerReader(TorchEngine(network), syntax, spec["scale"], max_tokens)
+    return PointerReader(
+        TorchEngine(network), syntax, spec["scale"], max_tokens, spec.get("height")
+    )
+
+
+def pointer_predictor(
+    reader: PointerReader, calibration: Mapping[str, Any] | None = None
+) -> FormulaPredictor:
+    return FormulaPredictor(
+        replace(reader, statistics=(calibration or {}).get("look")), calibration
+    )
 
 
 def restore_pointer(
@@ -39,7 +49,7 @@ def restore_pointer(
     load_weights(nn.ModuleDict({"network": network}), checkpoint["state_dict"], source)
     max_tokens = method["args"].get("max_tokens", MAX_TOKENS)
     reader = reader_of(network.to(device).eval(), spec, max_tokens)
-    return FormulaPredictor(reader, checkpoint.get("calibration"))
+    return pointer_predictor(reader, checkpoint.get("calibration"))
 
 
 def bundled_predictor(scale: float) -> FormulaPredictor:

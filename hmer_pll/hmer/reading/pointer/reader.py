@@ -19,6 +19,7 @@ from hmer_pll.hmer.reading.pointer.preprocessing import cut, lift, network_view
 from hmer_pll.hmer.reading.pointer.search import HOPELESS, Reading, search
 from hmer_pll.hmer.reading.preprocessing.background import reduction
 from hmer_pll.hmer.reading.preprocessing.geometry import Crop, scaled, stretched_over
+from hmer_pll.hmer.reading.preprocessing.rescaling import Statistics, crop_like_training
 from hmer_pll.hmer.reading.verdict import (
     CUT_SHORT,
     DEFAULT_BEAM,
@@ -49,10 +50,14 @@ def counting_maps(encoded: Encoded) -> Floats:
 
 @dataclass(frozen=True)
 class PointerReader:
+    """With `statistics`, it matches pictures to its training images, and does not measure them."""
+
     engine: Engine
     syntax: Syntax
     scale: float  # from a framed image to the network's input
     max_tokens: int
+    height: int | None = None
+    statistics: Statistics | None = None
 
     @property
     def vocabulary(self) -> Sequence[str]:
@@ -60,6 +65,9 @@ class PointerReader:
 
     def crop(self, picture: Image.Image, as_is: bool = False) -> Crop:
         """Upright, and of the usual size."""
+        if self.statistics:
+            sizes = self.height, self.scale, self.max_tokens
+            return crop_like_training(picture, self.statistics, *sizes, as_is)
         limit = max(self.max_tokens, LEAST_LIMIT)
         ink, most = lift(picture), _MOST_PIXELS * limit / LEAST_LIMIT
         if as_is:
@@ -120,7 +128,7 @@ class PointerReader:
 
     def portable(self) -> Portable:
         syntax = {"vocabulary": self.syntax.tokens, "arguments": self.syntax.arguments}
-        limits = {"scale": self.scale, "max_tokens": self.max_tokens}
+        limits = {"scale": self.scale, "max_tokens": self.max_tokens, "height": self.height}
         return Portable(KIND, self.engine, syntax | limits)
 
     def _verdict(

@@ -1,4 +1,4 @@
-"""Matching a picture to CAN's training images: their symbol size, pen and margins.
+"""Matching a picture to a model's training images: their symbol size, pen and margins.
 
 A picture that could be one of them is left as it is. Any other has its ink lifted off the paper,
 cropped, scaled and redrawn with their pen. Each size is checked before an image of it is made.
@@ -21,7 +21,7 @@ from hmer_pll.hmer.reading.preprocessing.geometry import (
     scaled,
     stretched_over,
 )
-from hmer_pll.hmer.reading.verdict import TOO_MUCH, ImageError
+from hmer_pll.hmer.reading.verdict import LEAST_LIMIT, NO_INK, TOO_MUCH, ImageError
 
 # A measure -> its least, median and greatest value among the training images, outliers aside.
 Statistics = dict[str, list[float]]
@@ -56,6 +56,25 @@ def measure_statistics(images: Iterable[Pixels]) -> Statistics:
     if not rows:
         return CROHME_STATISTICS
     return {key: np.quantile([row[key] for row in rows], _QUANTILES).tolist() for key in rows[0]}
+
+
+def crop_like_training(
+    picture: Image.Image,
+    statistics: Statistics,
+    height: int | None,
+    scale: float,
+    max_tokens: int,
+    as_is: bool = False,
+) -> Crop:
+    """A grey picture's formula, for a model that takes it at this `height` and `scale`."""
+    if (writing := find_writing(picture)) is None:
+        raise ImageError(NO_INK)
+    if writing.exceeds(max(max_tokens, LEAST_LIMIT)):
+        raise ImageError(TOO_MUCH)
+    most = MAX_PIXELS / scale**2
+    if as_is:
+        return stretched_over(picture, as_in_training(picture, height, most))
+    return match_training(picture, writing, statistics, height, most)
 
 
 def as_in_training(image: Image.Image, height: int | None, most: float = MAX_PIXELS) -> Pixels:

@@ -12,6 +12,7 @@ from hmer_pll.hmer.reading.can import engine as can
 from hmer_pll.hmer.reading.can.predictor import can_predictor
 from hmer_pll.hmer.reading.can.reader import CanReader
 from hmer_pll.hmer.reading.pointer.engine import Encoded, Floats, Ids
+from hmer_pll.hmer.reading.pointer.predictor import pointer_predictor
 from hmer_pll.hmer.reading.pointer.reader import PointerReader
 from hmer_pll.hmer.reading.predictor import FormulaPredictor
 from hmer_pll.runtime.inference.onnx.graph import OnnxGraph
@@ -73,8 +74,9 @@ class CanEngine:
 
 def open_pointer(folder: Path, model: Mapping[str, Any]) -> FormulaPredictor:
     syntax = Syntax(model["vocabulary"], model["arguments"])
-    reader = PointerReader(PointerEngine(folder), syntax, model["scale"], model["max_tokens"])
-    return FormulaPredictor(reader, model["calibration"])
+    sizes = model["scale"], model["max_tokens"], model.get("height")
+    reader = PointerReader(PointerEngine(folder), syntax, *sizes)
+    return pointer_predictor(reader, model["calibration"])
 
 
 def open_can(folder: Path, model: Mapping[str, Any]) -> FormulaPredictor:

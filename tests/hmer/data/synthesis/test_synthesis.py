@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 from random import Random
 
@@ -7,6 +8,7 @@ import pytest
 import torch
 
 from hmer_pll.core.errors import InputError
+from hmer_pll.core.notices import NON_COMMERCIAL
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.datamodule import Synthesis
 from hmer_pll.hmer.data.synthesis.drafts import Drafter
@@ -17,6 +19,7 @@ from hmer_pll.hmer.data.synthesis.grammar import invent, rules
 from hmer_pll.hmer.data.synthesis.hands import Hand
 from hmer_pll.hmer.data.synthesis.inventions import inventions
 from hmer_pll.hmer.data.synthesis.layout import lay_out
+from hmer_pll.hmer.data.synthesis.recombining import Recombiner
 from hmer_pll.hmer.latex.normalising import argument_count, tokenise
 from hmer_pll.hmer.latex.syntax import Syntax
 from tests import strokes
@@ -116,6 +119,52 @@ def test_an_epoch_follows_from_the_seed_and_no_two_are_alike(data_dir):
     assert not torch.equal(images(0, 1), images(1, 1))
 
 
-def test_missing_strokes_are_named(data_dir):
-    with pytest.raises(InputError, match=r"crohme-inkml.*benchmarks\.reading\.sources"):
-        Synthesis(data_dir=data_dir).load()
+def test_an_epoch_is_the_same_with_workers(data_dir):
+    data = Synthesis(data_dir=strokes.write_strokes(data_dir), epoch_batches=3, batch_size=2)
+    data.load()
+    alone = list(data.training_loader(0))
+    data.num_workers = 2
+    assert all(planned.draft is None for batch in data.training_plan(0) for planned in batch)
+    for first, second in zip(alone, data.training_loader(0), strict=True):
+        assert first.labels == second.labels and torch.equal(first.images, second.images)
+
+
+def test_crohme_alone_uses_no_other_ink_and_no_other_token(data_dir):
+    strokes.write_strokes(data_dir)
+    shutil.rmtree(data_dir / "symbols")
+    data = Synthesis(data_dir=data_dir, sources=["crohme"], photos=False)
+    data.load()
+    assert data.notices == [NON_COMMERCIAL]
+    assert set(data.spec["vocabulary"]) == {"eos", "sos", "_", *strokes.TOKENS.split()}
+    real = [g.strokes[0] for each in data.drafter.expressions for g in each.glyphs if g]
+    drafts = [data.drafter.draft(Random(seed)) for seed in range(200)]
+    assert len({tuple(draft.tokens) for draft in drafts}) > 20
+    for draft in drafts:
+        assert set(draft.tokens) < set(data.spec["vocabulary"]) and not draft.photo
+        for mark in draft.marks:
+            assert any(np.shares_memory(mark.shape.strokes[0], stroke) for stroke in real)
+
+
+def test_without_crohme_nothing_of_it_is_read_and_its_terms_do_not_apply(tmp_path):
+    strokes.write_strokes(tmp_path)
+    shutil.rmtree(tmp_path / "crohme-inkml")
+    data = Synthesis(data_dir=tmp_path, sources=["unipen", "grammar"], url="file:///none")
+    data.load()
+    (notice,) = data.notices
+    assert "UNIPEN" in notice and "Detexify" not in notice and "CROHME" not in notice
+    assert data.sizes.keys() == {"train", "val"}
+    assert "printed" not in data.drafter.kinds
+    with pytest.raises(InputError, match="crohme or grammar"):
+        Synthesis(sources=["unipen"])
+
+
+def test_recombined_transcriptions_are_new_and_valid():
+    random = Random(0)
+    known = [tuple(invent("university", 30, random)) for _ in range(300)]
+    known = [tokens for tokens in known if symbols.BEGIN not in tokens and r"\mathbb" not in tokens]
+    recombiner = Recombiner(known)
+    made = [recombiner.transcription(random) for _ in range(500)]
+    assert np.mean([tuple(tokens) not in known for tokens in made]) > 0.7
+    for tokens in made:
+        for scope, token in zip(SYNTAX.scopes(tokens), [*tokens, "eos"], strict=True):
+            assert SYNTAX.allowed(scope)[symbols.TOKENS.index(token)], tokens

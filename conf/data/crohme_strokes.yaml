@@ -1,0 +1,5 @@
+# Endless new formulas from CROHME's training split alone, drawn as its bitmaps are.
+defaults: [synthesis, _self_]
+
+sources: [crohme]
+photos: false
