@@ -33,9 +33,9 @@ class _Steps(Callback):
 
 
 def _epoch(settings: list[str], *callbacks: Callback) -> _Steps:
-    assembly, steps = assemble(compose(settings)), _Steps()
+    assembly, steps = assemble(config := compose(settings)), _Steps()
     short = {"precision": "32-true", "max_epochs": 1, "limit_val_batches": 0}
-    trainer: Any = build_trainer(assembly.config["trainer"] | short)
+    trainer: Any = build_trainer(config["trainer"] | short)
     trainer.callbacks += [steps, *callbacks]
     trainer.fit(assembly.method, datamodule=assembly.data)
     return steps

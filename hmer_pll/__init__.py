@@ -3,11 +3,11 @@
 import os
 from typing import TYPE_CHECKING, Any
 
+from hmer_pll.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from hmer_pll.core.parts import Trust
     from hmer_pll.core.predictor import Predictor
-
-__version__ = "0.3.0.dev0"
 
 
 def load(

@@ -31,8 +31,8 @@ def main(arguments: Sequence[str]) -> None:
 
     from hmer_pll.runtime.cli.process_settings import tune_process  # `--help` needs no PyTorch
     from hmer_pll.runtime.inference.calibrating import calibrate
-    from hmer_pll.runtime.inference.loading import checkpoint_path
     from hmer_pll.runtime.inference.onnx.folder import is_export
+    from hmer_pll.runtime.runs.naming import checkpoint_path
 
     if is_export(path := checkpoint_path(options.checkpoint)):
         raise InputError(f"{path} is an export. Calibrate its checkpoint, and export the result.")

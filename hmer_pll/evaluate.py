@@ -9,9 +9,8 @@ from hmer_pll.runtime.cli.printing import print_results
 
 
 def _evaluate(config: Config) -> None:
-    from hmer_pll.runtime.training.evaluation import (
-        evaluate,  # spares `--help` the import of PyTorch
-    )
+    # Imported here, to spare `--help` the import of PyTorch.
+    from hmer_pll.runtime.training.scoring.evaluation import evaluate
 
     print_results(evaluate(config))
 

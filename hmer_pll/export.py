@@ -18,7 +18,7 @@ def main(arguments: Sequence[str]) -> None:
     with command.needing_extra("export"):
         import_module("onnxscript")
     from hmer_pll.runtime.inference.export.folder import export  # `--help` does without PyTorch
-    from hmer_pll.runtime.inference.loading import checkpoint_path
+    from hmer_pll.runtime.runs.naming import checkpoint_path
 
     export(checkpoint_path(options.checkpoint), options.out, options.trust)
     print(f"Wrote {options.out}. Its README.md says how to use it.")

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from hmer_pll.core.io.files import write_bytes, write_text
-from hmer_pll.core.io.sheet_writing import write_csv
+from hmer_pll.core.tables.writing import write_csv
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.report.figure import draw_report
 from hmer_pll.runtime.report.groups import group_runs, telling_settings

@@ -27,7 +27,7 @@ def main(arguments: Sequence[str]) -> None:
     options = parser.parse_args(arguments)
 
     from hmer_pll.core.io.files import is_free  # `--help` needs none of these
-    from hmer_pll.hmer.reading.predictor import FormulaPredictor
+    from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
     from hmer_pll.runtime.inference.reviewing import review
 
     if not is_free(options.out):

@@ -42,7 +42,12 @@ def main(arguments: Sequence[str]) -> None:
         raise InputError(f"--plot would write to {options.plot}. Name a file that ends in .png.")
 
     # `--help` needs no PyTorch.
-    from hmer_pll.hmer.scoring import analyse_pairs, confidence_curve, pair_files, score_pairs
+    from hmer_pll.hmer.evaluation.scoring import (
+        analyse_pairs,
+        confidence_curve,
+        pair_files,
+        score_pairs,
+    )
     from hmer_pll.runtime.report.coverage import by_coverage, draw_coverage
     from hmer_pll.runtime.report.misreadings import misreadings_page
 

@@ -8,6 +8,7 @@ from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.cli.config import Config, list_experiments, run_with_hydra
 from hmer_pll.runtime.cli.overrides import as_override
 from hmer_pll.runtime.cli.printing import print_results
+from hmer_pll.runtime.training.typed_settings import respect_typed
 
 # The jobs import PyTorch themselves, so that `--help` and a misspelt key answer at once.
 
@@ -32,7 +33,7 @@ def main(arguments: Sequence[str]) -> float | None:
     if "resume" in keys:
         return run_with_hydra(_resume, "resume", arguments, ("trainer", "data", "logger"))
     if keys & {"experiment", "--help", "-h", "--hydra-help", "--config-name", "-cn"}:
-        return run_with_hydra(_train, "train", arguments)
+        return run_with_hydra(_train, "train", arguments, adjust=respect_typed)
     if arguments:
         raise InputError(f"Name an experiment, as in experiment=can_demo:\n{list_experiments()}")
     print(f"Name an experiment, as in experiment=can_demo:\n{list_experiments()}")

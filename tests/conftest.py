@@ -1,5 +1,6 @@
 import os
 import pickle
+import signal
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -16,7 +17,7 @@ from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.pll import reports
 from hmer_pll.pll.data.drawn import draw_letters
 from hmer_pll.runtime.cli import command
-from hmer_pll.runtime.training import run_folder
+from hmer_pll.runtime.runs import run_folder
 from hmer_pll.runtime.training.launch import processes
 from tests.helpers import TINY, Outcome, drawn, write_cifar
 
@@ -34,6 +35,14 @@ def isolated(tmp_path_factory):
         patch.setenv("WANDB_ERROR_REPORTING", "false")
         patch.setenv("no_proxy", "127.0.0.1")
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals_reach_children():
+    """A job under nohup ignores these. A child would inherit that, but not a handler."""
+    for name in ("SIGINT", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -9,7 +9,7 @@ from PIL import Image
 from hmer_pll.core.io.files import write_bytes, write_text
 from hmer_pll.hmer.data.files import FormulaFiles
 from hmer_pll.hmer.data.formats.layouts.can import write_layout
-from hmer_pll.runtime.report.check.findings import fingerprint
+from hmer_pll.runtime.training.check.findings import fingerprint
 
 
 def rows(formulas, ending="", separator="\t"):

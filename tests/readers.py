@@ -9,10 +9,11 @@ import torch
 from PIL import Image
 
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
-from hmer_pll.hmer.data.formats.picture import with_light_ink
-from hmer_pll.hmer.reading.preprocessing.cropping import label_marks
-from hmer_pll.hmer.reading.preprocessing.geometry import stretched_over
-from hmer_pll.hmer.reading.verdict import NO_INK, ImageError, Located, Maps, Rival, Verdict
+from hmer_pll.hmer.preprocessing.cropping import label_marks
+from hmer_pll.hmer.preprocessing.geometry import stretched_over
+from hmer_pll.hmer.preprocessing.picture import with_light_ink
+from hmer_pll.hmer.preprocessing.refusals import NO_INK, ImageError
+from hmer_pll.hmer.reading.verdict import Located, Maps, Rival, Verdict
 from tests.helpers import ROOT
 
 STORED_CAN = ROOT / "tests/stored/format_1/can/checkpoints/best.ckpt"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from hmer_pll.core.distributed import rank, world_size
+from hmer_pll.core.compute.distributed import rank, world_size
 from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.pll.methods.lws import LeveragedWeighted
 from hmer_pll.pll.methods.papi import PaPi

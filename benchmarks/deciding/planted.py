@@ -9,7 +9,7 @@ import csv
 from pathlib import Path
 from random import Random
 
-from hmer_pll.core.io.cells import unmarked
+from hmer_pll.core.tables.cells import unmarked
 from hmer_pll.hmer.latex.near_misses import NearMisses, plain_positions
 from hmer_pll.hmer.latex.normalising import respelt
 

@@ -14,10 +14,10 @@ import numpy as np
 
 import hmer_pll
 from benchmarks.reading.sets import SETS
-from hmer_pll.core.acceptance import curve_of, divide, find_threshold
+from hmer_pll.core.calibration.acceptance import curve_of, divide, find_threshold
 from hmer_pll.core.errors import InputError
+from hmer_pll.hmer.preprocessing.refusals import ImageError
 from hmer_pll.hmer.reading.confidence import confidences, fit_weights
-from hmer_pll.hmer.reading.verdict import ImageError
 
 _HALVINGS = 200
 

@@ -7,7 +7,7 @@ import argparse
 
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
 from hmer_pll.core.io.rules import with_file_rules
-from hmer_pll.runtime.inference.loading import checkpoint_path
+from hmer_pll.runtime.runs.naming import checkpoint_path
 from hmer_pll.weights import BUNDLED
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 
-from hmer_pll.hmer.data.formats.picture import Pixels
+from hmer_pll.hmer.preprocessing.picture import Pixels
 
 Form = Callable[[Pixels, np.random.Generator], bytes]
 

@@ -11,7 +11,7 @@ import torch
 from benchmarks.speed import official_can, official_papi, ours
 from benchmarks.speed.contest import OFFICIAL, Machine, Side, Turn, contest, matmul_rate, tabulate
 from benchmarks.speed.rounds import formula_rounds, image_rounds
-from hmer_pll.core.precision import has_fast_bf16
+from hmer_pll.core.compute.precision import has_fast_bf16
 
 # The options that each task needs.
 _TASKS = {

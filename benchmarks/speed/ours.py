@@ -9,7 +9,7 @@ from lightning import Trainer
 
 from benchmarks.speed.contest import Machine, Round, Turn
 from hmer_pll.core.checkpoint import load_checkpoint, restore_method
-from hmer_pll.core.data.datamodule import ExperimentData
+from hmer_pll.core.data.datamodule import ExperimentData, Mode
 from hmer_pll.core.data.loader import PlannedLoader
 from hmer_pll.hmer.module import FormulaModule
 from hmer_pll.pll.module import PartialLabelMethod
@@ -43,8 +43,8 @@ class Training:
     def __init__(self, config: Config, precision: str, machine: Machine) -> None:
         tune_process()
         self.assembly, self.precision, self.machine = assemble(config), precision, machine
-        data, method = self.assembly.data, self.assembly.method
-        each_step = method.configure_callbacks()[:-1]  # no round ends with a calibration
+        self.config, data, method = config, self.assembly.data, self.assembly.method
+        each_step = method.configure_callbacks()[:-2]  # no round ends with a calibration
         method.data_callback().start(data, method)
         method.configure_callbacks = lambda: each_step  # type: ignore[method-assign]
         self.epoch = data.training_loader(0)
@@ -53,7 +53,7 @@ class Training:
 
     def __call__(self, work: Round) -> Turn:
         data, method = self.assembly.data, self.assembly.method
-        trainer = _trainer(self.assembly.config, self.precision, self.machine)
+        trainer = _trainer(self.config, self.precision, self.machine)
         loader = _part(data, self.epoch, work)
         data.train_dataloader = lambda: loader  # type: ignore[method-assign]
         started = self.machine.clock()
@@ -89,7 +89,7 @@ class Reading:
         assert isinstance(self.method, FormulaModule)
         self.method.exact, self.method.max_tokens = precision == "fp32", _OFFICIAL_TOKEN_LIMIT
         self.data = build_data(config)
-        self.data.load(checkpoint["spec"], training=False)
+        self.data.load(checkpoint["spec"], Mode.EVALUATION)
         self.trainer, self.machine = _trainer(config, precision, machine), machine
 
     def __call__(self, work: Round) -> Turn:

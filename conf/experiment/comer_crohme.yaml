@@ -4,13 +4,12 @@ defaults:
   - override /data: crohme
   - override /augmentation: scaling
   - override /model: comer
-  - override /network: densenet
+  - override /network: densenet_normed
   - override /optimizer: sgd
   - override /scheduler: plateau
 
 smaller_experiments: [comer_crohme_small]
 recipe:
-  outer_norms: true
   sgd_lr: 0.08
   sgd_weight_decay: 1.0e-4
 data:

@@ -9,7 +9,6 @@ encoder:
   layers: 16
   compression: 0.5
   dropout: 0.2
-  outer_norms: ${oc.select:recipe.outer_norms,false}  # after the stem and at the end, as CoMER has
 counting:
   _target_: hmer_pll.hmer.models.counting.MultiScaleCounting
   kernels: [3, 5]

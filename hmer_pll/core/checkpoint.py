@@ -4,19 +4,16 @@ import io
 import logging
 import pickle
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.files import write_bytes
-from hmer_pll.core.migrations import from_format_1
 from hmer_pll.core.notices import SYNTHETIC
 from hmer_pll.core.parts import Trust, factory
-
-if TYPE_CHECKING:  # it needs Lightning, which takes seconds to import
-    from hmer_pll.core.method import Method
+from hmer_pll.core.stored.checkpoints import from_format_1
 
 log = logging.getLogger(__name__)
 
@@ -103,9 +100,9 @@ def load_weights(module: nn.Module, weights: dict[str, Tensor], source: Path) ->
     module.load_state_dict(weights)
 
 
-def restore_method(checkpoint: Checkpoint, source: Path, trust: Trust = None) -> "Method":
-    """The trained model, in evaluation mode."""
-    method: Method = factory(checkpoint["method"], trust)(checkpoint["spec"])
+def restore_method(checkpoint: Checkpoint, source: Path, trust: Trust = None) -> Any:
+    """The trained `Method`, in evaluation mode."""
+    method = factory(checkpoint["method"], trust)(checkpoint["spec"])
     method.on_load_checkpoint(checkpoint)
     load_weights(method, checkpoint["state_dict"], source)
     return method.eval()

@@ -6,7 +6,7 @@ from typing import Any
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
-from hmer_pll.core.distributed import from_first
+from hmer_pll.core.compute.distributed import from_first
 
 
 class SafeCheckpointIO(TorchCheckpointIO):

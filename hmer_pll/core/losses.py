@@ -3,7 +3,7 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hmer_pll.core.precision import full_precision, widen
+from hmer_pll.core.compute.precision import full_precision, widen
 
 
 def _check_reduction(reduction: str) -> None:

@@ -4,8 +4,9 @@ import inspect
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -17,20 +18,34 @@ from torchmetrics import Metric
 
 from hmer_pll.core.arguments import check_ranges
 from hmer_pll.core.callbacks.data_callback import DataCallback
+from hmer_pll.core.callbacks.evaluator import Evaluator
 from hmer_pll.core.callbacks.finite_loss import FiniteLoss
 from hmer_pll.core.callbacks.learning_rate import LearningRate
 from hmer_pll.core.callbacks.loss_means import LossMeans
 from hmer_pll.core.callbacks.randomness import Randomness
 from hmer_pll.core.checkpoint import FORMAT_VERSION, Checkpoint, load_checkpoint, load_weights
-from hmer_pll.core.distributed import gather_objects, rank, world_size
+from hmer_pll.core.compute.distributed import gather_objects, rank, world_size
+from hmer_pll.core.compute.lightning_state import trainer_of
+from hmer_pll.core.compute.precision import true_fp32
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.io.sheet_writing import Rows
 from hmer_pll.core.parts import Part, Trust, arguments_of, describe, named_class
-from hmer_pll.core.precision import true_fp32
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.core.schedules import Cosine
+from hmer_pll.core.tables.writing import Rows
 
 Metrics = TypeVar("Metrics", bound=nn.Module)
+
+
+@dataclass
+class Provenance:
+    """Where a model's weights come from. A checkpoint has each field under its name."""
+
+    origin: dict[str, Any] = field(default_factory=dict)  # the run's experiment, seed and so on
+    data: Part = field(default_factory=lambda: Part(name="", args={}, parts={}))
+    notices: list[str] = field(default_factory=list)
+
+    def add_notices(self, notices: Iterable[str]) -> None:
+        self.notices = list(dict.fromkeys([*self.notices, *notices]))
 
 
 class Method(LightningModule, ABC):
@@ -54,6 +69,7 @@ class Method(LightningModule, ABC):
     headline_metric: str
     selection_metric: ClassVar[str]
     data_callback: ClassVar[type[DataCallback[Any, Any]]]
+    evaluator: ClassVar[type[Evaluator[Any]]]
     _part: Part
 
     def __new__(cls, *given: Any, **named: Any) -> Self:
@@ -75,9 +91,7 @@ class Method(LightningModule, ABC):
         self.scheduler_config: dict[str, Any] = {}
         self.exact = True
         self.calibration: dict[str, Any] = {}
-        self.trained_on = Part(name="", args={}, parts={})
-        self.origin: dict[str, Any] = {}
-        self.notices: list[str] = []
+        self.provenance = Provenance()
         self.reports: dict[str, Rows | str | bytes] = {}
         self.predictions: dict[str, dict[str, str]] = {}
         self.step_losses: dict[str, Tensor] = {}  # of the last step
@@ -91,24 +105,38 @@ class Method(LightningModule, ABC):
         """Rows for a table that shows the model at work: Pillow images and text, by column."""
         return []
 
-    def admit(self, symbols: Sequence[str]) -> None:
-        """A chance to initialise the tokens or classes that the weights of `init_from` lacked."""
+    def initialise_new_symbols(self, symbols: Sequence[str]) -> None:
+        """Initialise the tokens or classes that the weights of `init_from` lacked."""
 
     def predictor(self, calibration: Mapping[str, Any] | None = None) -> Predictor[Any, Any]:
-        """For users' images. Needs evaluation mode."""
+        """The predictor for users' images. Needs evaluation mode."""
         raise InputError(f"{type(self).__name__} has no predictor. Give it one.")
 
     @property
     def epochs(self) -> float:
         """The run's length, which may be infinite. Outside a trainer, 1."""
-        trainer = self._trainer
+        trainer = trainer_of(self)
         if trainer is None or trainer.max_epochs != -1:
             return (trainer and trainer.max_epochs) or 1
         steps = math.ceil(trainer.num_training_batches / trainer.accumulate_grad_batches)
         return math.ceil(trainer.max_steps / steps) if trainer.max_steps > 0 else math.inf
 
     def configure_callbacks(self) -> list[Callback]:
-        return [Randomness(), FiniteLoss(), LearningRate(), LossMeans(), self.data_callback()]
+        own: list[Callback] = [self.data_callback(), self.evaluator()]
+        return [Randomness(), FiniteLoss(), LearningRate(), LossMeans(), *own]
+
+    def optimise_with(
+        self,
+        optimizer: Callable[..., torch.optim.Optimizer],
+        scheduler: Callable[..., Any] | None,
+        **scheduler_config: Any,
+    ) -> None:
+        """Use these factories. They are tried at once, so a wrong setting shows before `fit`."""
+        tried = optimizer(self.parameters())
+        if scheduler:
+            scheduler(tried)
+        self.make_optimizer, self.make_scheduler = optimizer, scheduler
+        self.scheduler_config = scheduler_config
 
     def configure_optimizers(self) -> Any:
         optimizer = self.make_optimizer(self.parameters(), **self._fused())
@@ -174,11 +202,9 @@ class Method(LightningModule, ABC):
             "pytorch-lightning_version": lightning.__version__,
             "spec": dict(self.spec),
             "method": self._part,
-            "data": self.trained_on,
             "state_dict": self.state_dict(),
-            "origin": self.origin,
             "calibration": self.calibration,
-            "notices": self.notices,
+            **vars(self.provenance),
         }
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -186,9 +212,10 @@ class Method(LightningModule, ABC):
         checkpoint.update(self.checkpoint() | checkpoint)
 
     def on_load_checkpoint(self, checkpoint: Mapping[str, Any]) -> None:
-        self.trained_on, self.calibration = checkpoint["data"], checkpoint.get("calibration", {})
-        self.origin = checkpoint["origin"] | self.origin
-        self.notices = list(dict.fromkeys([*checkpoint["notices"], *self.notices]))
+        own, self.calibration = self.provenance, checkpoint.get("calibration", {})
+        origin = checkpoint["origin"] | own.origin
+        self.provenance = Provenance(origin, checkpoint["data"], checkpoint["notices"])
+        self.provenance.add_notices(own.notices)
 
     @classmethod
     def load_from_checkpoint(  # type: ignore[override]

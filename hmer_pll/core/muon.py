@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
 from hmer_pll.core.arguments import NonNegative, ShareBelowOne, check_ranges
-from hmer_pll.core.precision import has_fast_bf16
+from hmer_pll.core.compute.precision import has_fast_bf16
 
 # Jordan's quintic: steep at 0, and it keeps singular values within about [0.7, 1.2].
 _QUINTIC = (3.4445, -4.7750, 2.0315)

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from hmer_pll.core.distributed import gather
-from hmer_pll.core.precision import widen
+from hmer_pll.core.compute.distributed import gather
+from hmer_pll.core.compute.precision import widen
 
 
 def only_candidates(logits: Tensor, candidates: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from hmer_pll.core.devices import beside
+from hmer_pll.core.compute.devices import beside
 
 
 def token_loss(logits: Tensor, tokens: Tensor, lengths: Tensor | None = None) -> Tensor:

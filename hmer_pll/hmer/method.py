@@ -14,10 +14,11 @@ from hmer_pll.hmer.data.batch import FormulaBatch, as_picture, padded_ids
 from hmer_pll.hmer.data.datamodule import FormulaData
 from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.decoding import Reading
+from hmer_pll.hmer.evaluation.evaluator import FormulaEvaluator
+from hmer_pll.hmer.evaluation.metrics import CountingMetrics, ReadingMetrics
 from hmer_pll.hmer.latex.oneof import nearest
 from hmer_pll.hmer.losses import count_targets
-from hmer_pll.hmer.metrics import CountingMetrics, ReadingMetrics
+from hmer_pll.hmer.reading.can.greedy import Reading
 from hmer_pll.hmer.reading.verdict import Reads
 
 
@@ -37,6 +38,7 @@ class _SetMetrics(torch.nn.Module):
 class FormulaMethod(Method):
     headline_metric = selection_metric = "exprate"
     data_callback: ClassVar[type[DataCallback[Any, Any]]] = FormulaCallback
+    evaluator = FormulaEvaluator
     spec: FormulaSpec
 
     def __init__(self, spec: FormulaSpec, max_tokens: int) -> None:
@@ -64,11 +66,11 @@ class FormulaMethod(Method):
 
     @abstractmethod
     def read(self, batch: FormulaBatch) -> list[Reading]:
-        """Greedily, and each image as it is."""
+        """Decode greedily, with each image as it is."""
 
     @abstractmethod
     def reader(self) -> Reads:
-        """That of its predictor."""
+        """The reader that its predictor uses."""
 
     def examples(self, batch: FormulaBatch) -> list[dict[str, Any]]:
         rows = []

@@ -18,10 +18,8 @@ from hmer_pll.hmer.callbacks import CanCallback
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.candidate_sets import BatchSets
 from hmer_pll.hmer.data.formula import FormulaSpec
-from hmer_pll.hmer.decoding import MAX_TOKENS, Reading, encode_each, greedy_decode
 from hmer_pll.hmer.losses import count_targets, counting_loss, poisson_counting_loss, token_loss
 from hmer_pll.hmer.method import FormulaMethod
-from hmer_pll.hmer.models.engine import TorchEngine
 from hmer_pll.hmer.models.network import (
     Decoder,
     Encoded,
@@ -30,9 +28,10 @@ from hmer_pll.hmer.models.network import (
     both_ways,
     mirrored,
 )
-from hmer_pll.hmer.reading.can.predictor import can_predictor
-from hmer_pll.hmer.reading.can.reader import CanReader
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.can.greedy import MAX_TOKENS, Reading, encode_each, greedy_decode
+from hmer_pll.hmer.reading.can.reader import CanReader, can_predictor
+from hmer_pll.hmer.reading.can.torch_engine import TorchEngine
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 
 # The factors of test-time augmentation.
 Zooms = Annotated[Sequence[Annotated[float, Field(ge=0.25, le=4)]], Field(min_length=1)]

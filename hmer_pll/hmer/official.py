@@ -8,6 +8,7 @@ from torch import Tensor
 
 from hmer_pll.core.checkpoint import Checkpoint, load_tensors, load_weights
 from hmer_pll.core.errors import InputError
+from hmer_pll.core.method import Provenance
 from hmer_pll.core.parts import describe
 from hmer_pll.hmer.data.crohme import Crohme
 from hmer_pll.hmer.data.formula import FormulaSpec
@@ -80,6 +81,6 @@ def convert(official: Path, vocabulary_file: Path) -> Checkpoint:
     spec = FormulaSpec(vocabulary=vocabulary.tokens, scale=1.0, ink=0)
     module = FormulaModule(spec)
     load_weights(module, {f"network.{name}": value for name, value in weights.items()}, official)
-    module.trained_on = describe(Crohme)
-    module.origin = {"model": "can", "converted_from": official.name}
+    origin = {"model": "can", "converted_from": official.name}
+    module.provenance = Provenance(origin, describe(Crohme))
     return module.checkpoint()

@@ -13,18 +13,16 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hmer_pll.core.arguments import Count, NonNegative, Share
-from hmer_pll.core.devices import beside
+from hmer_pll.core.compute.devices import beside
+from hmer_pll.core.compute.precision import full_precision, widen
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.precision import full_precision, widen
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.datamodule import FormulaData
 from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.data.synthesis.stream import PlacedBatch
 from hmer_pll.hmer.data.vocabulary import SOS
-from hmer_pll.hmer.decoding import MAX_TOKENS, Reading
 from hmer_pll.hmer.latex.syntax import Scope
 from hmer_pll.hmer.method import FormulaMethod
-from hmer_pll.hmer.models.pointer.engine import TorchEngine
 from hmer_pll.hmer.models.pointer.losses import (
     Transcripts,
     pointer_losses,
@@ -32,11 +30,13 @@ from hmer_pll.hmer.models.pointer.losses import (
     writing_loss,
 )
 from hmer_pll.hmer.models.pointer.network import Cells, PointerNetwork
-from hmer_pll.hmer.reading.pointer.engine import SIZE_UNIT, STRIDE
-from hmer_pll.hmer.reading.pointer.predictor import pointer_predictor, reader_of
-from hmer_pll.hmer.reading.pointer.reader import PointerReader, counting_maps
+from hmer_pll.hmer.models.pointer.units import SIZE_UNIT, STRIDE
+from hmer_pll.hmer.reading.can.greedy import MAX_TOKENS, Reading
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
+from hmer_pll.hmer.reading.pointer.reader import PointerReader, counting_maps, pointer_predictor
+from hmer_pll.hmer.reading.pointer.restoring import reader_of
 from hmer_pll.hmer.reading.pointer.search import search
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.pointer.torch_engine import TorchEngine
 
 _WRITING_WEIGHT = 4.0  # its squared errors are small beside a cross-entropy
 
@@ -81,7 +81,7 @@ class PointerModule(FormulaMethod):
         return data.shows_sizes or (data.framed and bool(self.network.writing.weight.any()))
 
     @torch.no_grad()
-    def admit(self, symbols: Sequence[str]) -> None:
+    def initialise_new_symbols(self, symbols: Sequence[str]) -> None:
         """Start new tokens as the unknown symbol, which is what the network has taken them for."""
         ids = [self.vocabulary.id_of(token) for token in symbols]
         for head in (self.network.symbols, self.network.decoder.output[-1]):

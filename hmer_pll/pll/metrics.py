@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
-from hmer_pll.core.distributed import exact_sum
+from hmer_pll.core.compute.distributed import exact_sum
 from hmer_pll.core.soft_targets import restricted_softmax
 from hmer_pll.pll.data.images import NO_LABEL
 

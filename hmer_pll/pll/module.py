@@ -13,13 +13,14 @@ from hmer_pll.core.errors import InputError
 from hmer_pll.core.method import Method
 from hmer_pll.core.soft_targets import SoftTargets
 from hmer_pll.pll.callbacks import ClassifierCallback
+from hmer_pll.pll.class_predictor import ClassPredictor
 from hmer_pll.pll.data.batch import EvaluationBatch
 from hmer_pll.pll.data.images import NO_LABEL, FilePixels, ImageSpec
 from hmer_pll.pll.engine import TorchEngine
+from hmer_pll.pll.evaluator import ClassifierEvaluator
 from hmer_pll.pll.metrics import ClassifierMetrics, against_candidates, against_labels, where_known
 from hmer_pll.pll.models.network import ImageNetwork
 from hmer_pll.pll.models.timm import FrozenEncoder
-from hmer_pll.pll.predictor import ClassPredictor
 
 _CLASSIFIED_AT_ONCE = 256
 
@@ -32,6 +33,7 @@ class PartialLabelMethod(Method):
     # What a training batch must hold beside the weak view and the candidates.
     needs: ClassVar[frozenset[str]] = frozenset()
     data_callback = ClassifierCallback
+    evaluator = ClassifierEvaluator
     network: ImageNetwork
     spec: ImageSpec
     mean: Tensor

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hmer_pll.core.io.png import as_png
-from hmer_pll.core.io.sheet_writing import Rows
+from hmer_pll.core.tables.writing import Rows
 
 _MOST_NAMED = 40  # classes on the confusion matrix's axes
 

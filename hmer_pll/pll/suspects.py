@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,9 +11,7 @@ from torch import Tensor
 
 from hmer_pll.core.review.page import LabelFile, Section, Shown, Suspect, review_page
 from hmer_pll.core.soft_targets import restricted_softmax
-
-if TYPE_CHECKING:
-    from hmer_pll.pll.data.datamodule import PartialLabelData as Data
+from hmer_pll.pll.data.datamodule import PartialLabelData
 
 Row = dict[str, Any]  # of training_labels.csv
 
@@ -22,9 +20,11 @@ _SETTLED = 0.9  # a sample whose chosen class has this belief is not ambiguous
 _THUMBNAIL = (128, 128)
 
 
-def label_rows(data: "Data", split: str, beliefs: Tensor, logits: Tensor | None) -> list[Row]:
+def label_rows(
+    data: PartialLabelData, split: str, beliefs: Tensor, logits: Tensor | None
+) -> list[Row]:
     own, classes = data.sets[split], np.array(data.spec["classes"])
-    named = data.votes_of(split) > 0
+    named = data.sets[split].counts > 0
     confidences, chosen = beliefs.max(dim=1)
     columns = {
         "image": own.names,
@@ -35,7 +35,7 @@ def label_rows(data: "Data", split: str, beliefs: Tensor, logits: Tensor | None)
         "label": [classes[label] if label >= 0 else "" for label in own.labels.tolist()],
     }
     if logits is not None:
-        outside = restricted_softmax(logits.double(), data.weighed_votes(split)).masked_fill(
+        outside = restricted_softmax(logits.double(), data.voting.log_likelihoods(own)).masked_fill(
             named, 0
         )
         columns["outside"] = outside.sum(dim=1).round(decimals=6).tolist()
@@ -43,7 +43,7 @@ def label_rows(data: "Data", split: str, beliefs: Tensor, logits: Tensor | None)
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def suspects_page(data: "Data", rows: list[Row]) -> str:
+def suspects_page(data: PartialLabelData, rows: list[Row]) -> str:
     def suspect(row: Row, suggestion: str, note: str) -> Suspect:
         picture, own = None, data.sets[row["split"]]
         if data.has_images:
@@ -76,10 +76,10 @@ def suspects_page(data: "Data", rows: list[Row]) -> str:
     )
 
 
-def _answers(data: "Data", rows: list[Row]) -> Iterator[tuple[str, ...]]:
+def _answers(data: PartialLabelData, rows: list[Row]) -> Iterator[tuple[str, ...]]:
     """A class with three votes is in three of its sample's rows, so no vote is lost."""
     classes, splits = np.array(data.spec["classes"]), dict.fromkeys(row["split"] for row in rows)
-    votes = np.concatenate([data.votes_of(split).numpy() for split in splits])
+    votes = np.concatenate([data.sets[split].counts.numpy() for split in splits])
     for row, own in zip(rows, votes, strict=True):
         for count in range(int(own.max())):
             yield row["image"], "|".join(classes[own > count]), row["label"], row["split"]

@@ -11,8 +11,8 @@ from torchvision import models
 from hmer_pll import evaluate, report, train
 from hmer_pll.core.checkpoint import load_checkpoint
 from hmer_pll.runtime.cli.config import run_with_hydra
-from hmer_pll.runtime.report.check import checking
 from hmer_pll.runtime.training.assembly import assemble
+from hmer_pll.runtime.training.check import checking
 from tests import layouts, pages
 from tests.helpers import PAPI_SHRUNK, SHRUNK, drawn, results, same_weights, table, weights
 

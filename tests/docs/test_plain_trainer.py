@@ -14,6 +14,7 @@ from torch.utils.data import DistributedSampler
 import hmer_pll
 from hmer_pll.core.checkpoint import load_checkpoint
 from hmer_pll.core.checkpoint_io import SafeCheckpointIO
+from hmer_pll.core.data.datamodule import Mode
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.parts import register
 from hmer_pll.core.schedules import Linear
@@ -169,7 +170,7 @@ def test_format_1_opens_in_lightnings_ways():
     last = STORED / "papi" / "checkpoints" / "last.ckpt"
     model = PaPi.load_from_checkpoint(last)
     data = DrawnLetters(test_size=10)
-    data.load(model.spec, training=False)
+    data.load(model.spec, Mode.EVALUATION)
     (answers,) = trainer(plugins=[SafeCheckpointIO()]).predict(model, data, ckpt_path=last)
     assert answers.keys() == set(data.sets["test"].names)
 

@@ -5,9 +5,9 @@ import torch
 
 from hmer_pll.core.muon import Muon
 from hmer_pll.hmer.data.drawn import DrawnFormulas
-from hmer_pll.hmer.decoding import greedy_decode
 from hmer_pll.hmer.models.counting import MultiScaleCounting
 from hmer_pll.hmer.module import FormulaModule
+from hmer_pll.hmer.reading.can.greedy import greedy_decode
 from tests.helpers import tiny_network
 
 

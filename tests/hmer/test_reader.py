@@ -12,11 +12,14 @@ import hmer_pll
 from benchmarks.reading import forms
 from benchmarks.reading.sets import SETS
 from hmer_pll import check, evaluate, train
+from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
+from hmer_pll.core.io.images import ImageFile
 from hmer_pll.core.notices import NON_COMMERCIAL, symbols_credit
 from hmer_pll.hmer.data.formats.layouts.can import write_layout
 from hmer_pll.hmer.data.synthesis.datamodule import Synthesis
-from hmer_pll.hmer.data.synthesis.downloads import SOURCES
+from hmer_pll.hmer.data.synthesis.shapes.downloads import SOURCES
 from hmer_pll.hmer.data.synthesis.symbols import TOKENS
+from hmer_pll.hmer.pointer_module import PointerModule
 from hmer_pll.runtime.cli.signals import Terminated
 from tests.helpers import (
     EXAMPLE,
@@ -101,6 +104,27 @@ def test_finetuning_learns_a_new_token_and_keeps_the_old_ones(run):
     assert sum(found.tokens[-1] == r"\bowtie" for found in tuned(Path("scans").iterdir())) >= 6
     assert tuned(EXAMPLE).latex == EXAMPLE_LATEX
     assert results("r")["notices"] == [NON_COMMERCIAL, *symbols_credit(SOURCES)]
+
+
+def test_evaluate_crops_with_the_tuned_weights_as_predict_does(run, monkeypatch):
+    quick = "data.least_batches=1", "data.replay=0", "trainer.max_epochs=1", "data.val_fraction=0"
+    assert run(train, *own_formulas(2), *quick, "trainer=cpu", "run_dir=r").status == 0
+    stored = load_checkpoint(best := Path("r/checkpoints/best.ckpt"))
+    stored["state_dict"]["network.writing.bias"][0] += 0.5  # it takes all writing to be larger
+    save_checkpoint(stored, best)
+    given, step = {}, PointerModule.test_step
+
+    def watching(self, batch, *others):
+        given.update(zip(batch.names, batch.unpadded(), strict=True))
+        step(self, batch, *others)
+
+    monkeypatch.setattr(PointerModule, "test_step", watching)
+    files = "data.test_images=scans", "data.test_labels=labels.txt"
+    assert run(evaluate, "checkpoint=r", *files, "trainer=cpu").status == 0
+    tuned, file = hmer_pll.load("r"), ImageFile("scans/f0_000.png")
+    own, bundled = (len(each.prepare(file, "")) for each in (tuned, hmer_pll.load()))
+    assert given["f0_000"].shape[1] == pytest.approx(own * tuned.reader.scale, abs=1)
+    assert own < 0.8 * bundled
 
 
 def test_check_shows_what_finetuning_is_given(run):

@@ -6,7 +6,7 @@ import torch
 from lightning import Callback
 from torch import Tensor
 
-from hmer_pll.core.distributed import gather_objects
+from hmer_pll.core.compute.distributed import gather_objects
 from hmer_pll.core.errors import RunError
 
 _LOOK_EVERY = 50  # steps

@@ -7,7 +7,7 @@ import torch
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from hmer_pll.core.distributed import gather_objects, own_entry
+from hmer_pll.core.compute.distributed import gather_objects, own_entry
 
 
 def log_figures(module: LightningModule, figures: dict[str, float]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
 
-from hmer_pll.core.distributed import gather_objects, own_entry
+from hmer_pll.core.compute.distributed import gather_objects, own_entry
 
 
 def seed_all(seed: int) -> None:

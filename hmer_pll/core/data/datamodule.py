@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeVar
 
@@ -12,11 +13,11 @@ from lightning.fabric.utilities import suggested_max_num_workers
 from torch.utils.data import DataLoader, Dataset
 
 from hmer_pll.core.arguments import Count, ShareBelowOne, Whole, check_ranges, path_arguments
+from hmer_pll.core.compute.distributed import rank, world_size
 from hmer_pll.core.data.audit import Audit
 from hmer_pll.core.data.fingerprint import Content, fingerprint, require_unchanged
 from hmer_pll.core.data.loader import EpochPlan, PlannedLoader
 from hmer_pll.core.data.survey import Preview, Record
-from hmer_pll.core.distributed import rank, world_size
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.paths import WITHHELD, without_paths
 from hmer_pll.core.parts import Part, describe
@@ -25,6 +26,19 @@ from hmer_pll.core.predictor import Predictor
 PARTS = ("augmentation", "candidate_sets", "encoder")  # the arguments that only training needs
 Batch = TypeVar("Batch")
 _MOST_WORKERS = 16
+
+
+class Mode(Enum):
+    """What the data is loaded for."""
+
+    NEW = auto()  # a run from new weights
+    WARM_START = auto()  # a new run from a model: tokens join its tokens, and classes replace its
+    RESUME = auto()  # more of a run, with its model's symbols and splits
+    EVALUATION = auto()  # the test splits alone
+
+    @property
+    def trains(self) -> bool:
+        return self is not Mode.EVALUATION
 
 
 @dataclass(kw_only=True, eq=False)
@@ -36,6 +50,7 @@ class ExperimentData(LightningDataModule, ABC):
 
     symbols: ClassVar[str]  # the key under which `spec` lists the tokens or classes
     training_only: ClassVar[frozenset[str]] = frozenset()  # paths that `evaluate` never reads
+    framed: ClassVar[bool] = False  # whether a predictor crops and scales all of its images
 
     batch_size: Count = 8
     num_workers: Whole | Literal["auto"] = "auto"
@@ -48,6 +63,8 @@ class ExperimentData(LightningDataModule, ABC):
         check_ranges(type(self), self.arguments)
         self.seed = int(os.environ.get("PL_GLOBAL_SEED", 0))  # that of `seed_everything`
         self.spec: Mapping[str, Any] = {}  # plain values, from which the model is built
+        self.given: Mapping[str, Any] = {}  # the spec of the model that it is loaded for
+        self.mode = Mode.NEW
         self.sizes: dict[str, int] = {}
         self.watched: list[str] = []  # the splits that are scored after each epoch
         self.notices: list[str] = []  # what goes with any weights that are trained on it
@@ -76,24 +93,29 @@ class ExperimentData(LightningDataModule, ABC):
             return 0
         return min(suggested_max_num_workers(trainer.num_devices), _MOST_WORKERS)
 
-    @abstractmethod
-    def load(
-        self,
-        spec: Mapping[str, Any] | None = None,
-        training: bool = True,
-        own_symbols: bool = False,
-    ) -> None:
+    def load(self, spec: Mapping[str, Any] | None = None, mode: Mode | None = None) -> None:
         """Read and check the data.
 
         Args:
             spec: That of a model which exists already.
-            own_symbols: For a new run from that model. The data's tokens join those of `spec`, and
-                its classes take their place.
+            mode: By default `NEW`, or with a `spec`, `RESUME`.
         """
+        self.given, self.mode = spec or {}, mode or (Mode.RESUME if spec else Mode.NEW)
+        self.load_splits()
 
-    def keeps_copies_apart(self, spec: Mapping[str, Any] | None, own_symbols: bool) -> bool:
-        """For `load`, with its arguments. A run goes on with the split that it began with."""
-        return "copies_apart" in spec if spec and not own_symbols else not self.benchmark
+    @abstractmethod
+    def load_splits(self) -> None:
+        """Set `spec`, `sizes` and `watched`, for the `mode` and the `given` spec."""
+
+    @property
+    def inherited(self) -> Mapping[str, Any]:
+        """The spec to which the data must conform. A warm start makes its own."""
+        return {} if self.mode is Mode.WARM_START else self.given
+
+    @property
+    def deduplicates(self) -> bool:
+        """Whether copies of an image stay in one split. A run keeps the split it began with."""
+        return "copies_apart" in self.inherited if self.inherited else not self.benchmark
 
     def records(self) -> Iterator[Record]:
         """Every sound sample that `load` has read while `checking`."""
@@ -104,7 +126,7 @@ class ExperimentData(LightningDataModule, ABC):
         return iter(())
 
     def prepare_with(self, predictor: Predictor[Any, Any]) -> None:
-        """Before `load`, where a predictor prepares its images otherwise than training does."""
+        """Have the images prepared by this predictor, not as training does. Call before `load`."""
 
     def standard_error(self, score: float) -> float:
         """How far below the best validation score an epoch may be, and still count as its equal."""

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset, DistributedSampler, SequentialSampler
 
-from hmer_pll.core.distributed import rank
+from hmer_pll.core.compute.distributed import rank
 from hmer_pll.core.errors import InputError
 
 Batch = TypeVar("Batch")

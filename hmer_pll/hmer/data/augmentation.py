@@ -19,7 +19,7 @@ from pydantic import Field
 from hmer_pll.core.arguments import Count, Share, check_ranges
 from hmer_pll.core.errors import require
 from hmer_pll.core.io.images import Size
-from hmer_pll.hmer.data.formats.picture import Pixels
+from hmer_pll.hmer.preprocessing.picture import Pixels
 
 _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
 _EDGE_KEPT = 0.3

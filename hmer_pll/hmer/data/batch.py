@@ -10,13 +10,14 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import Dataset
 
-from hmer_pll.core.devices import Pinnable
+from hmer_pll.core.compute.devices import Pinnable
 from hmer_pll.hmer.data.batching import Item
 from hmer_pll.hmer.data.candidate_sets import BatchSets, SetTable
-from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.formula import Formula, FormulaSpec
 from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary
 from hmer_pll.hmer.latex.oneof import Tokens
+from hmer_pll.hmer.models.padding import pad_together
+from hmer_pll.hmer.preprocessing.picture import Pixels
 
 
 @dataclass
@@ -39,17 +40,6 @@ class FormulaBatch(Pinnable):
         heights, widths = self.mask[:, :, 0].sum(1).tolist(), self.mask[:, 0].sum(1).tolist()
         sizes = zip(self.images, heights, widths, strict=True)
         return [image[:, :height, :width] for image, height, width in sizes]
-
-
-def pad_together(maps: Sequence[Tensor], multiple: int = 1) -> tuple[Tensor, Tensor]:
-    """Maps (channels, height, width) of any sizes -> one zero-padded batch, and its mask."""
-    height, width = (-(-max(m.shape[axis] for m in maps) // multiple) * multiple for axis in (1, 2))
-    batch = maps[0].new_zeros(len(maps), len(maps[0]), height, width)
-    mask = batch.new_zeros(len(maps), height, width, dtype=torch.bool)
-    for row, values in enumerate(maps):
-        batch[row, :, : values.shape[1], : values.shape[2]] = values
-        mask[row, : values.shape[1], : values.shape[2]] = True
-    return batch, mask
 
 
 def padded_ids(labels: Sequence[Tokens], vocabulary: Vocabulary) -> tuple[Tensor, Tensor]:

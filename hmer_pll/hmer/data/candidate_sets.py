@@ -14,7 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from hmer_pll.core.devices import Pinnable
+from hmer_pll.core.compute.devices import Pinnable
 from hmer_pll.core.soft_targets import restricted_softmax
 from hmer_pll.hmer.data.formula import Formula, SetsSpec
 from hmer_pll.hmer.data.vocabulary import EOS, Vocabulary

@@ -1,20 +1,20 @@
 """From sets of formulas to loaders. A dataset subclasses `FormulaData` and writes `read`."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from torch.utils.data import Dataset
 
 from hmer_pll.core.arguments import Count, Positive
-from hmer_pll.core.data.datamodule import ExperimentData
+from hmer_pll.core.compute.distributed import own_rows
+from hmer_pll.core.data.datamodule import ExperimentData, Mode
 from hmer_pll.core.data.fingerprint import Content
 from hmer_pll.core.data.loader import PlannedLoader
 from hmer_pll.core.data.survey import Preview, Record
-from hmer_pll.core.distributed import own_rows
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.images import Source
 from hmer_pll.hmer.data.augmentation import Augmentation
@@ -23,7 +23,7 @@ from hmer_pll.hmer.data.batching import Item, plan_evaluation, plan_training
 from hmer_pll.hmer.data.candidate_sets import SetTable
 from hmer_pll.hmer.data.formula import Formula, FormulaSpec
 from hmer_pll.hmer.data.look_alikes import LookAlikes
-from hmer_pll.hmer.data.split import describe_originals, digests_of, split_by_transcription
+from hmer_pll.hmer.data.split import Digests, describe_originals, digests_of, split_by_transcription
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.oneof import Tokens, all_candidates, sets_in
 
@@ -43,7 +43,6 @@ class FormulaData(ExperimentData):
     """The settings are described in conf/data/formula_files.yaml."""
 
     symbols = "vocabulary"
-    framed: ClassVar[bool] = False  # whether the bundled reader has cropped and scaled its images
 
     scale: Positive = 1.0
     pad_multiple: Count = 1
@@ -73,28 +72,23 @@ class FormulaData(ExperimentData):
         """To which `read` has scaled every image."""
         return None
 
-    def load(
-        self,
-        spec: Mapping[str, Any] | None = None,
-        training: bool = True,
-        own_symbols: bool = False,
-    ) -> None:
-        if spec and "vocabulary" not in spec:
+    def load_splits(self) -> None:
+        if self.given and "vocabulary" not in self.given:
             raise InputError("The checkpoint is not one of a formula reader. Name another.")
-        given = Vocabulary(spec["vocabulary"]) if spec and not own_symbols else None
-        sets, vocabulary = self.read(given, training)
-        if spec and own_symbols:  # a few new formulas must not cost a model its other tokens
-            vocabulary = Vocabulary(spec["vocabulary"]).joined(vocabulary)
+        fixed = Vocabulary(self.inherited["vocabulary"]) if self.inherited else None
+        sets, vocabulary = self.read(fixed, self.mode.trains)
+        if self.mode is Mode.WARM_START:  # a few new formulas must not cost a model its tokens
+            vocabulary = Vocabulary(self.given["vocabulary"]).joined(vocabulary)
         self.as_read = dict(sets)
         self.spec = self._spec = FormulaSpec(
             vocabulary=vocabulary.tokens,
             height=self.common_height(),
             scale=self.scale,
-            ink=spec["ink"] if spec else 1,
+            ink=self.given.get("ink", 1),
         )
         if "train" in sets:
             sets["train"] = self.within_train_size(sets["train"])
-            sets = self._split(sets, self.keeps_copies_apart(spec, own_symbols))
+            sets = self._split(sets)
         self.learnt_from = {name: sets[name] for name in ("train", "val") if name in sets}
         if self.candidate_sets:
             self._draw_sets(self.candidate_sets, vocabulary)
@@ -125,12 +119,11 @@ class FormulaData(ExperimentData):
         order = np.random.default_rng(self.split_seed).permutation(len(ordered))
         return [ordered[row] for row in order]
 
-    def _split(self, sets: Sets, copies_apart: bool) -> Sets:
+    def _split(self, sets: Sets) -> Sets:
         train, scored = sets["train"], {name: sets[name] for name in sets if name != "train"}
-        digests = (
-            digests_of([f for of_set in sets.values() for f in of_set]) if copies_apart else {}
-        )
-        if copies_apart:
+        digests: Digests = {}
+        if self.deduplicates:
+            digests = digests_of([formula for of_set in sets.values() for formula in of_set])
             self._spec["copies_apart"] = True
             seen = {digests[f] for of_set in scored.values() for f in of_set if f in digests}
             train = [formula for formula in train if digests.get(formula) not in seen]

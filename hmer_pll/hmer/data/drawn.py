@@ -13,9 +13,9 @@ from PIL import Image, ImageDraw, ImageFont
 from hmer_pll.core.arguments import Count
 from hmer_pll.core.notices import SYNTHETIC
 from hmer_pll.hmer.data.datamodule import FormulaData, Sets
-from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.preprocessing.picture import Pixels
 
 _SYMBOLS = "0123456789abnxy"
 _OPERATORS = "+-="

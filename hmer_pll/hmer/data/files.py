@@ -1,6 +1,6 @@
 """Formulas from users' files: a folder in a known layout, or images and labels named one by one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +12,7 @@ from hmer_pll.core.io.images import MAX_FILE_PIXELS
 from hmer_pll.core.io.rules import is_of_first_release, with_file_rules
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.hmer.data.datamodule import FormulaData, Sets
-from hmer_pll.hmer.data.formats import inkml, layouts
+from hmer_pll.hmer.data.formats import layouts
 from hmer_pll.hmer.data.formats.labels import LabelReader
 from hmer_pll.hmer.data.formats.layouts.places import Place, Places
 from hmer_pll.hmer.data.formats.screening import Prepare, Screening
@@ -20,6 +20,7 @@ from hmer_pll.hmer.data.formats.sources import SourceFinder
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.captions import OF_CAPTIONS
 from hmer_pll.hmer.latex.normalising import TokenLimits
+from hmer_pll.hmer.preprocessing import inkml
 
 
 @dataclass(kw_only=True, eq=False)
@@ -53,7 +54,6 @@ class FormulaFiles(FormulaData):
         super().__post_init__()
         self._prepare: Prepare | None = None
         self._of_first_release = False
-        self._inherited: frozenset[str] = frozenset()
 
     def common_height(self) -> int | None:
         return self.height
@@ -69,16 +69,9 @@ class FormulaFiles(FormulaData):
             "layout."
         )
 
-    def load(
-        self,
-        spec: Mapping[str, Any] | None = None,
-        training: bool = True,
-        own_symbols: bool = False,
-    ) -> None:
-        self._of_first_release = is_of_first_release(spec, own_symbols)
-        # A new run from a model has that model's tokens too, and a resume will read by them.
-        self._inherited = frozenset(spec.get("vocabulary", ()) if spec and own_symbols else ())
-        super().load(spec, training, own_symbols)
+    def load_splits(self) -> None:
+        self._of_first_release = is_of_first_release(self.inherited, False)
+        super().load_splits()
         if not self._of_first_release:
             self.spec = with_file_rules(self.spec)
 
@@ -92,7 +85,7 @@ class FormulaFiles(FormulaData):
             if name == "train" and not vocabulary:
                 # The other splits are then read as `evaluate` will read them.
                 tokens = Vocabulary.from_transcriptions(f.tokens for f in sets[name]).tokens
-                screening.reader.known = self._inherited.union(tokens)
+                screening.reader.known = self._known(tokens)
         self.audit.notes += screening.notes()
         self.audit.settle_faults(
             {name: len(rows) for name, rows in sets.items()}, self.skip_invalid
@@ -101,7 +94,7 @@ class FormulaFiles(FormulaData):
 
     def screening(self, vocabulary: Vocabulary | None = None) -> Screening:
         limits = TokenLimits(self.max_tokens, self.max_nesting)
-        known = self._inherited.union(vocabulary.tokens if vocabulary else OF_CAPTIONS)
+        known = self._known(vocabulary.tokens if vocabulary else OF_CAPTIONS)
         repeats = self.duplicates == "candidates"
         reader = LabelReader(
             self.audit.faults, self.encoding, self.label_format, limits, known, repeats
@@ -113,6 +106,10 @@ class FormulaFiles(FormulaData):
         return Screening(
             reader, finder, self.ink, self.height, self.scale, self.max_pixels, self._prepare
         )
+
+    def _known(self, tokens: Iterable[str]) -> frozenset[str]:
+        """A warm start has its model's tokens too, and a resume will read by them."""
+        return frozenset([*tokens, *self.given.get("vocabulary", ())])
 
     def _places(self, training: bool) -> tuple[Places, Path | None]:
         """What is named one by one takes the place of the root's own."""

@@ -11,17 +11,17 @@ import numpy as np
 from torch.utils.data import Dataset
 
 from hmer_pll.core.arguments import Count, NonNegative
-from hmer_pll.core.distributed import own_rows, rank, world_size
+from hmer_pll.core.compute.distributed import own_rows, rank, world_size
 from hmer_pll.core.errors import require
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.datamodule import Sets
 from hmer_pll.hmer.data.files import FormulaFiles
 from hmer_pll.hmer.data.synthesis.drafts import Drafter
-from hmer_pll.hmer.data.synthesis.glyphs import Glyphs, skeletons
+from hmer_pll.hmer.data.synthesis.shapes.glyphs import Glyphs, skeletons
 from hmer_pll.hmer.data.synthesis.stream import Planned, SyntheticBatches, plan_stream
 from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.reading.pointer.engine import DIGIT_HEIGHT
-from hmer_pll.hmer.reading.pointer.predictor import bundled_predictor
+from hmer_pll.hmer.models.pointer.units import DIGIT_HEIGHT
+from hmer_pll.hmer.reading.pointer.restoring import bundled_predictor
 
 
 class _Mixed(Dataset[FormulaBatch]):
@@ -60,7 +60,8 @@ class ReaderFiles(FormulaFiles):
         return Drafter([], glyphs, glyphs, DIGIT_HEIGHT)
 
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
-        self.prepare_with(bundled_predictor(self.scale))
+        if not self._prepare:  # `evaluate` has given the model's own
+            self.prepare_with(bundled_predictor(self.scale))
         return super().read(vocabulary, training)
 
     def training_plan(self, epoch: int) -> Sequence[Any]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
 from hmer_pll.core.io.images import Size
-from hmer_pll.hmer.data.formats.picture import Picture, Pixels
+from hmer_pll.hmer.preprocessing.picture import Picture, Pixels
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)

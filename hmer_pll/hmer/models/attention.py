@@ -14,8 +14,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hmer_pll.core.compute.precision import full_precision
 from hmer_pll.core.errors import require
-from hmer_pll.core.precision import full_precision
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 
-from hmer_pll.core.precision import full_precision
+from hmer_pll.core.compute.precision import full_precision
 
 
 class Append(Function):

@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hmer_pll.core.compute.precision import widen
 from hmer_pll.core.errors import require
-from hmer_pll.core.precision import widen
 
 
 class CountingHead(nn.Module):

@@ -11,9 +11,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hmer_pll.core.devices import beside
+from hmer_pll.core.compute.devices import beside
+from hmer_pll.core.compute.precision import full_precision, widen
 from hmer_pll.core.errors import require
-from hmer_pll.core.precision import full_precision, widen
 from hmer_pll.hmer.models.attention import AttentionState, CoverageAttention
 from hmer_pll.hmer.models.dropout import Dropout
 from hmer_pll.hmer.models.position import position_term

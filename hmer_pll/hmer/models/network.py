@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hmer_pll.core.devices import beside
+from hmer_pll.core.compute.devices import beside
 from hmer_pll.hmer.data.vocabulary import SOS
 from hmer_pll.hmer.models.counting import MultiScaleCounting
 from hmer_pll.hmer.models.decoder import CoverageDecoder

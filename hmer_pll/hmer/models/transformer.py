@@ -14,9 +14,9 @@ import torch
 from torch import Tensor, nn
 
 from hmer_pll.core.arguments import Count, ShareBelowOne
-from hmer_pll.core.devices import beside
+from hmer_pll.core.compute.devices import beside
+from hmer_pll.core.compute.precision import widen
 from hmer_pll.core.errors import require
-from hmer_pll.core.precision import widen
 from hmer_pll.hmer.data.vocabulary import EOS, SOS
 from hmer_pll.hmer.models.dropout import Dropout
 from hmer_pll.hmer.models.position import position_term, sinusoids

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from hmer_pll.core.fitting import fit_logistic
+from hmer_pll.core.calibration.fitting import fit_logistic
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.normalising import respelt

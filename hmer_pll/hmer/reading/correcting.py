@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.vocabulary import EOS
 from hmer_pll.hmer.latex.normalising import respelt, tokenise
 from hmer_pll.hmer.latex.oneof import Tokens
+from hmer_pll.hmer.preprocessing.picture import Pixels
 from hmer_pll.hmer.reading.matching import weigh
 from hmer_pll.hmer.reading.verdict import Reads, Verdict, runner_up
 

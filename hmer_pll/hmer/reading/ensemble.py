@@ -7,8 +7,8 @@ import numpy as np
 from hmer_pll.core.io.images import Source
 from hmer_pll.core.predictor import MAX_TOP
 from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.hmer.reading.prediction import FormulaPrediction
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
 
 
 def read_together(

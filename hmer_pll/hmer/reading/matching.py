@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit, logsumexp
 
-from hmer_pll.core.fitting import fit_logistic
-from hmer_pll.hmer.data.formats.picture import Pixels
+from hmer_pll.core.calibration.fitting import fit_logistic
 from hmer_pll.hmer.data.vocabulary import SOS, Vocabulary
 from hmer_pll.hmer.latex.near_misses import NearMisses
 from hmer_pll.hmer.latex.oneof import Tokens, sets_in
 from hmer_pll.hmer.latex.printing import to_latex
-from hmer_pll.hmer.reading.preprocessing.geometry import Box, Crop
+from hmer_pll.hmer.preprocessing.geometry import Box, Crop
+from hmer_pll.hmer.preprocessing.picture import Pixels
 from hmer_pll.hmer.reading.verdict import Reads, Verdict
 
 # A wrong answer could have any of some 50 symbols in that place, so a chance of 1/50 is even odds.

@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from hmer_pll.hmer.data.formats.picture import Pixels
-from hmer_pll.hmer.reading.pointer.preprocessing import lift
-from hmer_pll.hmer.reading.preprocessing.background import pen_width, reduction
-from hmer_pll.hmer.reading.preprocessing.cropping import Writing, label_marks, writing_in
-from hmer_pll.hmer.reading.preprocessing.geometry import Crop, Transform, moved, scaled
-from hmer_pll.hmer.reading.preprocessing.lines import MOST_MARKS, Chosen, Marks
-from hmer_pll.hmer.reading.preprocessing.ruling import without_margins
-from hmer_pll.hmer.reading.verdict import CUT_SHORT, NO_INK, ImageError, Reads, Verdict
+from hmer_pll.hmer.preprocessing.background import pen_width, reduction
+from hmer_pll.hmer.preprocessing.cropping import Writing, label_marks, writing_in
+from hmer_pll.hmer.preprocessing.frames import lift
+from hmer_pll.hmer.preprocessing.geometry import Crop, Transform, moved, scaled
+from hmer_pll.hmer.preprocessing.lines import MOST_MARKS, Chosen, Marks
+from hmer_pll.hmer.preprocessing.picture import Pixels
+from hmer_pll.hmer.preprocessing.refusals import NO_INK, ImageError
+from hmer_pll.hmer.preprocessing.ruling import without_margins
+from hmer_pll.hmer.reading.verdict import CUT_SHORT, Reads, Verdict
 
 _MOST_ROWS = 150
 _MARGIN = 0.45  # around a line, in symbols

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from hmer_pll.hmer.latex.mathml import to_mathml
+from hmer_pll.hmer.preprocessing.geometry import Box, Crop
 from hmer_pll.hmer.reading.matching import Fit, ScoredSymbol, any_matches
-from hmer_pll.hmer.reading.preprocessing.geometry import Box, Crop
 
 DOUBTFUL = 0.7  # a symbol of less confidence is marked
 

@@ -10,18 +10,11 @@ from PIL import Image
 
 from hmer_pll.core.export import Portable
 from hmer_pll.hmer.data.vocabulary import SOS
-from hmer_pll.hmer.reading.preprocessing.geometry import Crop
+from hmer_pll.hmer.preprocessing.geometry import Crop
 
 Map = NDArray[np.float32]  # (rows, columns)
 
 DEFAULT_BEAM = 5
-LEAST_LIMIT = 256  # tokens: a picture that so many could fill is never too much
-NO_INK = "has no ink"
-TOO_MUCH = "has too much for one formula; crop it to one, or read it with --lines"
-
-
-class ImageError(ValueError):
-    """The image has no reading. The message goes on from its name."""
 
 
 class Located(NamedTuple):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from hmer_pll.core.devices import Pinnable
+from hmer_pll.core.compute.devices import Pinnable
 from hmer_pll.pll.data.images import ImageSet
 from hmer_pll.pll.data.views import RowViews, Views
 

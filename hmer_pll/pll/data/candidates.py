@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +14,6 @@ from hmer_pll.core.checkpoint import load_checkpoint, restore_method
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.soft_targets import restricted_softmax
 from hmer_pll.pll.data.images import ImageSet
-from hmer_pll.pll.module import PartialLabelMethod
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class InstanceDependent(Uniform):
         wrong = ~F.one_hot(images.labels, len(classes)).bool()
         return (self.rate * len(classes) * restricted_softmax(logits, wrong)).clamp(max=1)
 
-    def _open(self, classes: list[str]) -> PartialLabelMethod:
+    def _open(self, classes: list[str]) -> Any:
         remedy = (
             "Train one on this data with model=supervised, and name it: "
             "candidate_sets.classifier=RUN_DIR/checkpoints/best.ckpt"
@@ -92,6 +92,6 @@ class InstanceDependent(Uniform):
             raise InputError(f"Instance-dependent sets need a trained classifier. {remedy}")
         path = Path(self.classifier)
         method = restore_method(load_checkpoint(path), path, self.trust)
-        if not isinstance(method, PartialLabelMethod) or method.spec["classes"] != classes:
+        if method.spec.get("classes") != classes:
             raise InputError(f"{path} is not a classifier of this data's classes. {remedy}")
         return method.to("cuda" if torch.cuda.is_available() else "cpu")

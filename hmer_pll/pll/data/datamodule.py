@@ -3,7 +3,7 @@
 import hashlib
 import math
 from abc import abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
 
@@ -13,13 +13,13 @@ from PIL import Image
 from torch import Tensor
 
 from hmer_pll.core.arguments import Count, Positive
+from hmer_pll.core.compute.distributed import own_rows, rank
 from hmer_pll.core.data.datamodule import ExperimentData
 from hmer_pll.core.data.fingerprint import Content
 from hmer_pll.core.data.loader import PlannedLoader
-from hmer_pll.core.data.splits import groups_held_out
 from hmer_pll.core.data.survey import Preview, Record, describe_pixels
-from hmer_pll.core.distributed import own_rows, rank
 from hmer_pll.core.errors import InputError, require
+from hmer_pll.core.soft_targets import SoftTargets
 from hmer_pll.pll.data.batch import (
     EvaluationBatch,
     EvaluationBatches,
@@ -31,20 +31,31 @@ from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.frozen import FeatureCache
 from hmer_pll.pll.data.images import (
     NO_LABEL,
+    FilePixels,
     ImageSet,
     ImageSpec,
     feature_scales,
     in_colour,
     record,
 )
+from hmer_pll.pll.data.split import deduplicated, held_out
 from hmer_pll.pll.data.views import RowViews, Views, unmirrored_views
-from hmer_pll.pll.data.votes import USUAL_ODDS, Answers, majority, settled_odds
+from hmer_pll.pll.data.votes import USUAL_ODDS, Answers, Voting, majority
 
 
 class Learner(Protocol):
+    """What the data and its callback need of a partial-label method."""
+
     needs: ClassVar[frozenset[str]]
+    soft_targets: SoftTargets
 
     def start(self, candidates: Tensor) -> None: ...
+
+    def classify(self, images: Tensor | FilePixels) -> Tensor: ...
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> Any: ...
 
 
 @dataclass(kw_only=True, eq=False)
@@ -69,9 +80,7 @@ class PartialLabelData(ExperimentData):
         super().__post_init__()
         require((self.vote_odds or 2) > 1, "data.vote_odds", self.vote_odds, "above 1")
         self.needs = frozenset[str]()
-        self.may_be_wrong = False  # whether a true class can lie outside its set
-        self._odds = self.vote_odds or USUAL_ODDS
-        self._copies_apart = False
+        self.voting = Voting(self.answers, self.vote_odds or USUAL_ODDS)
         self.known_classes: list[str] = []  # those of the model for which the data is read
         self.as_read: dict[str, tuple[ImageSet, list[str]]] = {}
 
@@ -79,36 +88,25 @@ class PartialLabelData(ExperimentData):
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
         """Any `test`; `train` and any `val` if `training`; and the classes' names."""
 
-    def load(
-        self,
-        spec: Mapping[str, Any] | None = None,
-        training: bool = True,
-        own_symbols: bool = False,
-    ) -> None:
-        self.known_classes = list(spec.get("classes", [])) if spec else []
+    def load_splits(self) -> None:
+        spec, training = self.given, self.mode.trains
+        self.known_classes = list(spec.get("classes", []))
         if spec and not self.known_classes:
             raise InputError("The checkpoint was not trained on this data's classes. Name another.")
         if training:
             self._require_fitting_parts()
         sets, classes = self.read(training)
         sets = {name: in_colour(name, images) for name, images in sets.items()}
-        if spec and not own_symbols and self.known_classes != classes:
+        if self.inherited and self.known_classes != classes:
             raise InputError("The checkpoint was not trained on this data's classes. Name another.")
         self.as_read = {name: (sets[name], classes) for name in sets if self.audit.checking}
-        self._copies_apart = training and self.keeps_copies_apart(spec, own_symbols)
-        if self._copies_apart:
-            sets = self._without_shared({name: sets[name].with_digests() for name in sets})
+        if training and self.deduplicates:
+            sets = deduplicated(sets, self.audit)
         self.sets = {name: self._sample(name, sets.pop(name)) for name in list(sets)}
         if training:
-            if self.encoder and not self.audit.checking:
-                if spec and not own_symbols and spec.get("encoder") != self.encoder.description:
-                    raise InputError(
-                        f"{self.encoder.name} is not the encoder that the run began with: its "
-                        "weights or its side have changed. Start a new run."
-                    )
-                for name, images in self.sets.items():
-                    self.sets[name] = self.encoder.with_features(images, exact=name == "test")
-            self._prepare_training(classes, spec or {})
+            self._encode()
+            digest = self._settle_candidates(classes)
+            self.spec = self._describe(classes, digest)
         self.sizes = {name: len(images) for name, images in self.sets.items()}
         self.watched = [name for name in self.sets if name != "train"]
 
@@ -123,16 +121,8 @@ class PartialLabelData(ExperimentData):
                 else "augmentation=rows is for rows of numbers. For images, choose another."
             )
 
-    def _without_shared(self, sets: dict[str, ImageSet]) -> dict[str, ImageSet]:
-        train = sets["train"]
-        seen = {digest for name in sets if name != "train" for digest in sets[name].digests or ()}
-        shared = torch.tensor([digest in seen for digest in train.digests or ()])
-        names = [train.names[row] for row in shared.nonzero()[:, 0].tolist()]
-        self.audit.note_shared(names, len(train) - len(names))
-        return sets | {"train": train.subset((~shared).nonzero()[:, 0])} if names else sets
-
     def shuffled(self, size: int) -> Tensor:
-        """By `split_seed` alone: no label decides where an image goes."""
+        """An order that follows from `split_seed` alone: no label decides where an image goes."""
         return torch.from_numpy(np.random.default_rng(self.split_seed).permutation(size))
 
     def _sample(self, name: str, images: ImageSet) -> ImageSet:
@@ -144,27 +134,42 @@ class PartialLabelData(ExperimentData):
         )
         return images.subset(self.shuffled(len(images))[:size].sort().values)
 
-    def _prepare_training(self, classes: list[str], earlier: Mapping[str, Any]) -> None:
+    def _encode(self) -> None:
+        if self.encoder and not self.audit.checking:
+            if self.inherited:
+                self.encoder.require_same(self.inherited)
+            for name, images in self.sets.items():
+                self.sets[name] = self.encoder.with_features(images, exact=name == "test")
+
+    def _settle_candidates(self, classes: list[str]) -> str:
+        """Give `train` and `val` their sets. Returns a digest of those."""
         digest = hashlib.sha256()
         for stream, name in enumerate(name for name in ("train", "val") if name in self.sets):
             self.sets[name] = self._with_candidates(self.sets[name], classes, self.seed + stream)
-            digest.update(self.candidates_of(name).numpy().tobytes())
+            digest.update(self.sets[name].named.numpy().tobytes())
         if "val" not in self.sets:
-            self.sets = self._held_out(self.sets.pop("train")) | self.sets
+            whole = self.sets.pop("train")
+            order = self.shuffled(len(whole)).tolist()
+            self.sets = held_out(whole, order, self.val_fraction, self.deduplicates) | self.sets
         if not self.vote_odds:
-            self._odds, note = settled_odds(self.votes_of("train") if self.may_be_wrong else None)
-            self.audit.notes += [note] * (self.answers == "votes")
+            note = self.voting.estimate(self.sets["train"])
+            if self.answers == "votes":
+                self.audit.notes.append(note)
+        return digest.hexdigest()
+
+    def _describe(self, classes: list[str], digest: str) -> ImageSpec:
+        earlier = self.given
         *_, scored = self.sets.values()
-        self.spec = spec = ImageSpec(
+        spec = ImageSpec(
             classes=classes,
             mean=list(self.mean),
             std=list(self.std),
             size=list(self.sets["train"].pixels.shape[1:3]),
             train_size=len(self.sets["train"]),
-            candidates_digest=digest.hexdigest(),
+            candidates_digest=digest,
             labelled=bool((scored.labels != NO_LABEL).any()),
         )
-        if self._copies_apart:
+        if self.deduplicates:
             spec["copies_apart"] = True
         if (rows := self.sets["train"].features) is not None:
             spec["features"] = rows.shape[1]
@@ -175,10 +180,11 @@ class PartialLabelData(ExperimentData):
             spec["mean"], spec["std"] = list(earlier["mean"]), list(earlier["std"])
         if isinstance(views := self.augmentation, RowViews):
             views.mean, views.std = torch.tensor(spec["mean"]), torch.tensor(spec["std"])
+        return spec
 
     def _with_candidates(self, images: ImageSet, classes: list[str], seed: int) -> ImageSet:
         drawn = self.candidate_sets
-        self.may_be_wrong |= images.candidates is not None or drawn.miss_rate > 0
+        self.voting.may_be_wrong |= images.candidates is not None or drawn.miss_rate > 0
         if images.candidates is None:
             return replace(images, candidates=drawn.draw(images, classes, seed))
         if drawn.partial_rate is not None or drawn.miss_rate:
@@ -188,39 +194,11 @@ class PartialLabelData(ExperimentData):
             return replace(images, candidates=majority(images.votes))
         return images
 
-    def _held_out(self, images: ImageSet) -> dict[str, ImageSet]:
-        """An image's copies go where it goes."""
-        groups: Sequence[Hashable] = range(len(images))
-        if self._copies_apart and images.digests:
-            groups = images.digests
-        order = list(dict.fromkeys(groups[row] for row in self.shuffled(len(images)).tolist()))
-        # The last group is always trained on.
-        held_out = groups_held_out(order[:-1], groups, self.val_fraction * len(images))
-        in_val = torch.tensor([group in held_out for group in groups])
-        parts = {"train": ~in_val, "val": in_val}
-        return {
-            name: images.subset(rows.nonzero()[:, 0]) for name, rows in parts.items() if rows.any()
-        }
-
-    def candidates_of(self, name: str) -> Tensor:
-        candidates = self.sets[name].candidates
-        assert candidates is not None
-        return candidates
-
-    def votes_of(self, name: str) -> Tensor:
-        votes = self.sets[name].votes
-        return self.candidates_of(name) if votes is None else votes
-
-    def weighed_votes(self, name: str) -> Tensor:
-        """Each class's log-likelihood, given the answers."""
-        return self.votes_of(name) * math.log(self._odds)
-
     def evidence_of(self, name: str) -> Tensor:
-        """What a method learns from, as `core.soft_targets` takes it."""
-        return self.weighed_votes(name) if self.answers == "votes" else self.candidates_of(name)
+        return self.voting.evidence(self.sets[name])
 
     def provide(self, needs: frozenset[str]) -> None:
-        """What training batches hold beside the weak view and the candidates."""
+        """Have training batches hold these, beside the weak view and the candidates."""
         self.needs = needs
         if "sets" in needs and self.answers == "votes":
             raise InputError(
@@ -241,7 +219,7 @@ class PartialLabelData(ExperimentData):
 
     def contents(self, split: str) -> list[Content]:
         images = self.sets[split].with_digests()
-        counts = self.votes_of(split) if self.answers == "votes" else self.candidates_of(split)
+        counts = self.sets[split].counts if self.answers == "votes" else self.sets[split].named
         labels = (np.repeat(np.arange(len(row)), row).tolist() for row in counts.numpy())
         texts = map(str, zip(labels, images.labels.tolist(), strict=True))
         return list(map(Content, images.names, texts, images.digests or ()))
@@ -268,7 +246,7 @@ class PartialLabelData(ExperimentData):
 
     def standard_error(self, score: float) -> float:
         """Among a few hundred images, an early epoch wins by chance."""
-        if not self._copies_apart:  # a benchmark, or a run that began with the plain maximum
+        if not self.deduplicates:  # a benchmark, or a run that began with the plain maximum
             return 0.0
         return math.sqrt(max(score * (1 - score), 0) / self.sizes["val"])
 
@@ -280,7 +258,7 @@ class PartialLabelData(ExperimentData):
 
     def previews(self) -> Iterator[Preview]:
         """Each image's weak view, and then its strong one. A frozen encoder gets it as it is."""
-        classes, sets = np.array(self.spec["classes"]), self.candidates_of("train")
+        classes, sets = np.array(self.spec["classes"]), self.sets["train"].named
         for loaded in self.training_loader(0) if self.has_images else ():
             views = {"as it is": loaded.pixels}
             if not self.encoder:

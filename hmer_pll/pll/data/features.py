@@ -1,9 +1,8 @@
 """Partial labels on rows of numbers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -26,7 +25,8 @@ class FeatureData(PartialLabelData):
     augmentation: Views | RowViews = field(default_factory=RowViews)
     candidate_sets: Uniform = field(default_factory=lambda: Uniform(None))
 
-    def keeps_copies_apart(self, spec: Mapping[str, Any] | None, own_symbols: bool) -> bool:
+    @property
+    def deduplicates(self) -> bool:
         return False  # two samples may well have the same few numbers
 
 
@@ -49,20 +49,14 @@ class FeatureFiles(FeatureData):
         require(self.folds != 1, "data.folds", 1, "2 or more, or null")
         require(self.fold < (self.folds or 1), "data.fold", self.fold, "below data.folds")
 
-    def load(
-        self,
-        spec: Mapping[str, Any] | None = None,
-        training: bool = True,
-        own_symbols: bool = False,
-    ) -> None:
-        self.columns, self._own_symbols = list((spec or {}).get("columns", [])), own_symbols
-        self._width = (spec or {}).get("features")
-        super().load(spec, training, own_symbols)
+    def load_splits(self) -> None:
+        self.columns, self._width = list(self.given.get("columns", [])), self.given.get("features")
+        super().load_splits()
         self.spec = {**self.spec, "columns": self.columns}
 
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
         tables: dict[str, Table] = {}
-        known = [] if self._own_symbols else self.known_classes
+        known = self.inherited.get("classes", [])
         if training or not self.test_features:
             if self.features is None:
                 raise InputError("Name your table: data.features=FILE.")

@@ -1,7 +1,7 @@
 """Partial labels from users' files: a folder of images, and perhaps a sheet of candidates."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -70,21 +70,15 @@ class ImageFiles(PartialLabelData):
         expected = f"above 0, and its square within data.max_pixels={self.max_pixels}"
         require(fits, "data.size", self.size, expected)
         self._entries_read: dict[str, list[Entry]] = {}
-        self._as_first_release = self._own_symbols = self._new_images = False
+        self._as_first_release = self._new_images = False
 
     def prepare_with(self, predictor: Predictor[Any, Any]) -> None:
         self._new_images = True  # and not those of the checkpoint's run
 
-    def load(
-        self,
-        spec: Mapping[str, Any] | None = None,
-        training: bool = True,
-        own_symbols: bool = False,
-    ) -> None:
-        self._as_first_release = is_of_first_release(spec, own_symbols) and not self._new_images
-        self._own_symbols = own_symbols
-        super().load(spec, training, own_symbols)
-        if training and not self._as_first_release:
+    def load_splits(self) -> None:
+        self._as_first_release = is_of_first_release(self.inherited, False) and not self._new_images
+        super().load_splits()
+        if self.mode.trains and not self._as_first_release:
             self.spec = with_file_rules(self.spec)
 
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
@@ -130,7 +124,7 @@ class ImageFiles(PartialLabelData):
         if candidates is None:
             answers, given = from_folders(folder, names, split, self.audit.faults), False
         else:
-            known = [] if self._own_symbols else self.known_classes
+            known = self.inherited.get("classes", [])
             path, faults = Path(candidates), self.audit.faults
             sheet = read_answers(path, self.encoding, faults)
             answers, given = from_sheet(

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +14,8 @@ from torch import Tensor
 from tqdm import tqdm
 
 from hmer_pll.core.checkpoint import load_tensors, save_checkpoint
+from hmer_pll.core.compute.precision import has_fast_bf16
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.precision import has_fast_bf16
 from hmer_pll.pll.data.images import ImageSet
 from hmer_pll.pll.models.timm import FrozenEncoder
 
@@ -45,8 +46,15 @@ class FeatureCache:
     def description(self) -> dict[str, Any]:
         return self.encoder.description()
 
+    def require_same(self, spec: Mapping[str, Any]) -> None:
+        if spec.get("encoder") != self.description:
+            raise InputError(
+                f"{self.name} is not the encoder that the run began with: its weights or its side "
+                "have changed. Start a new run."
+            )
+
     def with_features(self, images: ImageSet, exact: bool) -> ImageSet:
-        """Unless they must be `exact`, they are computed in bf16 where that is faster."""
+        """The images with their features, in bf16 where that is faster and none is `exact`."""
         device = "cuda" if torch.cuda.is_available() else "cpu"
         halved = not exact and has_fast_bf16(device)
         images = images.with_digests()

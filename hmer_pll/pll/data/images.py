@@ -68,6 +68,17 @@ class ImageSet:
         return cls(names, pixels, labels, None, candidates, digests, votes, rows.float())
 
     @property
+    def named(self) -> Tensor:
+        """The `candidates`, of a split that must have them."""
+        assert self.candidates is not None
+        return self.candidates
+
+    @property
+    def counts(self) -> Tensor:
+        """The `votes`, or else one for each candidate."""
+        return self.named if self.votes is None else self.votes
+
+    @property
     def inputs(self) -> Tensor | FilePixels:
         return self.pixels if self.features is None else self.features
 
@@ -89,6 +100,9 @@ class ImageSet:
         )
         pixels, labels = self.pixels[index], self.labels[index]
         return ImageSet(names, pixels, labels, self.groups, candidates, digests, votes, features)
+
+    def where(self, chosen: Tensor) -> "ImageSet":
+        return self.subset(chosen.nonzero()[:, 0])
 
     def with_digests(self) -> "ImageSet":
         if self.digests is not None:

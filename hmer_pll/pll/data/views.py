@@ -15,7 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hmer_pll.core.arguments import NonNegative, Share, ShareBelowOne, Whole, check_ranges
-from hmer_pll.core.devices import beside
+from hmer_pll.core.compute.devices import beside
 from hmer_pll.core.errors import require
 
 _SIDE = 32  # of the images for which `pad` and `cutout` are given

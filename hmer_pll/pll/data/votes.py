@@ -1,9 +1,12 @@
 """What several labellers' answers become. `votes` is (samples, classes): how many named each."""
 
 import math
+from dataclasses import dataclass
 from typing import Literal
 
 from torch import Tensor
+
+from hmer_pll.pll.data.images import ImageSet
 
 Answers = Literal["union", "majority", "votes"]
 
@@ -12,7 +15,7 @@ _LEAST_PAIRS = 20
 
 
 def majority(votes: Tensor) -> Tensor:
-    """In a tie, all the tied classes stay candidates."""
+    """The classes that most named. In a tie, all the tied classes stay candidates."""
     return (votes == votes.amax(dim=1, keepdim=True)) & (votes > 0)
 
 
@@ -32,10 +35,28 @@ def estimate_odds(votes: Tensor) -> float | None:
     return right * others / (1 - right)
 
 
-def settled_odds(votes: Tensor | None) -> tuple[float, str]:
-    """The estimated odds or else the usual ones, with a note that says which."""
-    estimated = None if votes is None else estimate_odds(votes)
-    odds = estimated or USUAL_ODDS
-    source = "by the labellers' agreement" if estimated else "as the votes cannot tell"
-    note = f"A vote makes a class {odds:.1f} times as likely, {source}. data.vote_odds sets that."
-    return odds, note
+@dataclass
+class Voting:
+    """What a method learns from each sample's answers."""
+
+    answers: Answers
+    odds: float = USUAL_ODDS
+    may_be_wrong: bool = False  # whether a true class can lie outside its set
+
+    def estimate(self, images: ImageSet) -> str:
+        """Take the odds from the labellers' agreement, if it tells. Returns a note on them."""
+        estimated = estimate_odds(images.counts) if self.may_be_wrong else None
+        self.odds = estimated or USUAL_ODDS
+        source = "by the labellers' agreement" if estimated else "as the votes cannot tell"
+        return (
+            f"A vote makes a class {self.odds:.1f} times as likely, {source}. data.vote_odds sets "
+            "that."
+        )
+
+    def log_likelihoods(self, images: ImageSet) -> Tensor:
+        """Each class's log-likelihood, given the answers."""
+        return images.counts * math.log(self.odds)
+
+    def evidence(self, images: ImageSet) -> Tensor:
+        """The sets, or the votes' log-likelihoods, as `core.soft_targets` takes them."""
+        return self.log_likelihoods(images) if self.answers == "votes" else images.named

@@ -14,8 +14,8 @@ from torch import Tensor
 from torch.distributions import Beta
 
 from hmer_pll.core.arguments import Count, FirstAndLast, NonNegative, Positive
-from hmer_pll.core.distributed import gather
-from hmer_pll.core.early_backward import with_known_gradients
+from hmer_pll.core.compute.distributed import gather
+from hmer_pll.core.compute.early_backward import with_known_gradients
 from hmer_pll.core.soft_targets import momentum_at, only_candidates, restricted_softmax
 from hmer_pll.pll.data.batch import TrainingBatch
 from hmer_pll.pll.data.images import ImageSpec

@@ -12,8 +12,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hmer_pll.core.arguments import Count, FirstAndLast, NonNegative, Positive, Share, Whole
-from hmer_pll.core.distributed import gather
-from hmer_pll.core.precision import full_precision, widen
+from hmer_pll.core.compute.distributed import gather
+from hmer_pll.core.compute.precision import full_precision, widen
 from hmer_pll.core.soft_targets import momentum_at, only_candidates
 from hmer_pll.pll.data.batch import TrainingBatch
 from hmer_pll.pll.data.images import ImageSpec

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hmer_pll.core.precision import widen
+from hmer_pll.core.compute.precision import widen
 from hmer_pll.pll.data.images import ImageSpec
 from hmer_pll.pll.models.network import ImageNetwork
 from hmer_pll.pll.models.prototypes import Prototypes

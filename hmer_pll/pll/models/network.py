@@ -6,7 +6,7 @@ from typing import Protocol
 import torch
 from torch import Tensor, nn
 
-from hmer_pll.core.precision import widen
+from hmer_pll.core.compute.precision import widen
 from hmer_pll.pll.models.resnet import ResNet18
 
 

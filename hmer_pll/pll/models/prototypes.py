@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hmer_pll.core.precision import full_precision
+from hmer_pll.core.compute.precision import full_precision
 
 
 class Prototypes(nn.Module):

@@ -18,7 +18,6 @@ from hmer_pll.core.errors import InputError, suggestion
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.cli.jobs import Jobs
 from hmer_pll.runtime.cli.overrides import CONF, NOT_PARSED, as_override, quoted
-from hmer_pll.runtime.cli.own_views import keep_classes
 from hmer_pll.runtime.cli.shell import train_command
 from hmer_pll.runtime.cli.signals import Terminated
 
@@ -54,12 +53,14 @@ def run_with_hydra(
     config_name: str,
     arguments: Sequence[str],
     open_keys: Collection[str] = (),
+    adjust: Callable[[Config, set[str], bool], None] | None = None,
 ) -> float | None:
     """Compose the configuration and call `job` with it: once, or for each job of a multirun.
 
     Returns what the last job returned. A sweeper gets that of each.
 
     Keys under `open_keys` are set without a `+` although the YAML does not list them.
+    `adjust` gets each configuration first, with the typed keys and whether its experiment is ours.
     """
     arguments = list(map(as_override, arguments))
     opened = tuple(f"{key}." for key in open_keys)
@@ -76,12 +77,11 @@ def run_with_hydra(
         _check_recipe(config)
         plain = OmegaConf.to_container(config, resolve=True)
         assert isinstance(plain, dict)
-        _check_decoder(plain, settings)
         composed = {str(key): value for key, value in plain.items()}
-        # A user's own experiment, and a stored configuration, ask for what they hold.
-        if HydraConfig.get().runtime.choices.get("experiment") in choices("experiment"):
+        if adjust:
+            ours = HydraConfig.get().runtime.choices.get("experiment") in choices("experiment")
             with command.messages():
-                keep_classes(composed, {text.partition("=")[0].lstrip("+") for text in settings})
+                adjust(composed, {text.partition("=")[0].lstrip("+") for text in settings}, ours)
         return jobs.run(composed)
 
     # With HYDRA_FULL_ERROR, Hydra raises instead of printing and exiting with 1.
@@ -119,16 +119,6 @@ def _check_recipe(config: DictConfig) -> None:
         raise InputError(
             f"No choice asks for recipe.{key}.{suggestion(key, known)}\n"
             f"The keys are {', '.join(sorted(known))}."
-        )
-
-
-def _check_decoder(config: dict[Any, Any], settings: Sequence[str]) -> None:
-    """A setting that has no effect would make a sweep of identical runs."""
-    typed = [text for text in settings if text.lstrip("+").startswith("network.decoder")]
-    if typed and (config.get("model") or {}).get("decoder"):
-        raise InputError(
-            f"This model has a decoder of its own, so {typed[0]} has no effect. Its settings are "
-            "under model.decoder."
         )
 
 

@@ -11,9 +11,9 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 
+from hmer_pll.core.compute import slurm
 from hmer_pll.core.errors import InputError, RunError
 from hmer_pll.runtime.cli import command, signals
-from hmer_pll.runtime.training.launch import slurm
 
 log = logging.getLogger(__name__)
 

@@ -22,16 +22,15 @@ def tune_environment() -> None:
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # large tensors on huge pages
 
 
-def keep_compiled_shapes() -> None:
-    """Before training. A CPU compiles each layer for each shape, and would keep only 1,024.
+def tune_process(recurring_shapes: bool = False) -> None:
+    """Tune each process that does some work, before it does any.
 
-    It is for batches whose shapes recur. With any others the kept code grows to gigabytes.
+    Args:
+        recurring_shapes: A CPU compiles each layer for each shape, and keeps only 1,024. This keeps
+            more. Where batches' shapes do not recur, the kept code would grow to gigabytes.
     """
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
-
-
-def tune_process() -> None:
-    """Before any work, in each process that does some."""
+    if recurring_shapes:
+        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
     import torch
 
     # Attention drives many values towards 0, and a CPU is very slow on denormal numbers. Threads

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmer_pll.core.acceptance import curve_of, divide, find_threshold, require_enough
+from hmer_pll.core.calibration.acceptance import curve_of, divide, find_threshold, require_enough
 from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from hmer_pll.core.errors import Fault, FileError, InputError, refuse_faults
 from hmer_pll.core.io.folders import list_folder
@@ -18,12 +18,12 @@ from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.latex.normalising import respelt
 from hmer_pll.hmer.latex.oneof import nearest
 from hmer_pll.hmer.reading.confidence import calibrate_on
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
+from hmer_pll.pll.class_predictor import ClassPredictor, fit_temperature
 from hmer_pll.pll.data.formats.answers import from_folders, from_sheet, read_answers
-from hmer_pll.pll.predictor import ClassPredictor, fit_temperature
 from hmer_pll.runtime.inference.labelled import labelled_formulas
 from hmer_pll.runtime.inference.loading import restore_predictor
-from hmer_pll.runtime.training.run_folder import trained_on
+from hmer_pll.runtime.runs.run_folder import trained_on
 
 log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from hmer_pll.core.io.folders import is_picture, named_pages, skipped_note
 from hmer_pll.core.io.images import ImageFile, InMemory, Source
 from hmer_pll.core.io.names import has_extension, without_extension
 from hmer_pll.core.io.pickles import is_pickle
-from hmer_pll.hmer.data.formats.inkml import InkFile
-from hmer_pll.hmer.data.formats.picture import Bitmap
 from hmer_pll.hmer.data.formats.sources import SourceFinder
+from hmer_pll.hmer.preprocessing.inkml import InkFile
+from hmer_pll.hmer.preprocessing.picture import Bitmap
 
 log = logging.getLogger(__name__)
 

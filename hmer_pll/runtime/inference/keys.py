@@ -12,9 +12,9 @@ from hmer_pll.core.errors import InputError, refuse_faults
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.hmer.data.formats.labels import match_labels
 from hmer_pll.hmer.latex.oneof import Tokens
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.hmer.reading.matching import MOST_ANSWERS
 from hmer_pll.hmer.reading.prediction import FormulaPrediction
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
 from hmer_pll.runtime.inference.labelled import read_labels
 
 log = logging.getLogger("hmer_pll")

@@ -8,7 +8,7 @@ from hmer_pll.core.errors import InputError, refuse_faults
 from hmer_pll.core.io.images import Source
 from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
 from hmer_pll.hmer.data.formats.sources import SourceFinder, as_labels_name_them
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 
 log = logging.getLogger("hmer_pll")
 

@@ -8,19 +8,10 @@ from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.parts import Trust
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.runtime.inference.onnx.folder import is_export, open_export
-from hmer_pll.weights import BUNDLED
+from hmer_pll.runtime.runs.naming import checkpoint_path
 
 if TYPE_CHECKING:
     from hmer_pll.core.checkpoint import Checkpoint
-
-
-def checkpoint_path(checkpoint: str | os.PathLike[str] | None) -> Path:
-    """A run's folder stands for its best checkpoint."""
-    if checkpoint is None or str(checkpoint) == "bundled":
-        return BUNDLED
-    path = Path(os.path.expanduser(checkpoint))  # noqa: PTH111 (Path's own raises on ~old)
-    best = path / "checkpoints" / "best.ckpt"
-    return best if os.path.isfile(best) else path  # noqa: PTH113 (raises on a name too long)
 
 
 def load_predictor(
@@ -50,7 +41,7 @@ def restore_predictor(
     stored: "Checkpoint", source: Path, trust: Trust = None, device: str = "cpu"
 ) -> Predictor[Any, Any]:
     from hmer_pll.core.checkpoint import restore_method
-    from hmer_pll.hmer.reading.pointer.predictor import restore_pointer
+    from hmer_pll.hmer.reading.pointer.restoring import restore_pointer
 
     if predictor := restore_pointer(stored, source, trust, device):
         return predictor

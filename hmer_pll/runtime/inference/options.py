@@ -26,8 +26,9 @@ def add_labelled(parser: ArgumentParser) -> None:
 def load_model(options: Namespace) -> "Predictor[Any, Any]":
     """In a process that is tuned for it."""
     from hmer_pll.runtime.cli.process_settings import tune_process
-    from hmer_pll.runtime.inference.loading import checkpoint_path, load_predictor
+    from hmer_pll.runtime.inference.loading import load_predictor
     from hmer_pll.runtime.inference.onnx.folder import is_export
+    from hmer_pll.runtime.runs.naming import checkpoint_path
 
     if not is_export(checkpoint_path(options.checkpoint)) and find_spec("torch"):
         tune_process()

@@ -13,19 +13,19 @@ from tqdm import tqdm
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io.files import write_folder
 from hmer_pll.core.io.images import Source
-from hmer_pll.core.io.sheet_writing import as_csv
-from hmer_pll.core.io.sheets import read_table
 from hmer_pll.core.review.page import LabelFile, Section, Shown, Suspect, review_page
+from hmer_pll.core.tables.sheets import read_table
+from hmer_pll.core.tables.writing import as_csv
 from hmer_pll.hmer.data.formats.label_files.rows import label_rows
 from hmer_pll.hmer.data.formats.labels import Label
 from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.errors import marked
+from hmer_pll.hmer.evaluation.error_analysis import marked
 from hmer_pll.hmer.latex.mathml import to_mathml
 from hmer_pll.hmer.latex.normalising import respelt
 from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
 from hmer_pll.hmer.reading.correcting import doubt_of, examine, suggest
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.hmer.reading.matching import scored_symbols, worst_of
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
 from hmer_pll.runtime.inference.labelled import labelled_formulas
 
 log = logging.getLogger(__name__)

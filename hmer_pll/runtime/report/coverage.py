@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from hmer_pll.core.acceptance import Curve
+from hmer_pll.core.calibration.acceptance import Curve
+from hmer_pll.core.calibration.statistics import interval
 from hmer_pll.core.io.png import as_png
-from hmer_pll.core.statistics import interval
 
 _COVERAGES = (0.1, 0.25, 0.5, 0.75, 1.0)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from hmer_pll.core.io.sheet_writing import columns_of
+from hmer_pll.core.tables.writing import columns_of
 from hmer_pll.runtime.report.runs import Run
 
 log = logging.getLogger(__name__)

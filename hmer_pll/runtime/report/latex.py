@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from hmer_pll.core.io.sheet_writing import Rows
+from hmer_pll.core.tables.writing import Rows
 from hmer_pll.runtime.report.groups import Group
 from hmer_pll.runtime.report.tables import paper_rows
 

@@ -11,10 +11,10 @@ from hmer_pll.core.errors import FileError, InputError
 from hmer_pll.core.io.images import Source
 from hmer_pll.core.io.names import NameIndex
 from hmer_pll.core.io.png import image_tag, png_tag
-from hmer_pll.hmer.data.formats.picture import with_light_ink
 from hmer_pll.hmer.data.formats.sources import SourceFinder, as_labels_name_them
-from hmer_pll.hmer.errors import edits_of, marked
-from hmer_pll.hmer.scoring import Pair
+from hmer_pll.hmer.evaluation.error_analysis import edits_of, marked
+from hmer_pll.hmer.evaluation.scoring import Pair
+from hmer_pll.hmer.preprocessing.picture import with_light_ink
 
 _CONFUSIONS_SHOWN = 15
 _THUMBNAIL = (420, 90)

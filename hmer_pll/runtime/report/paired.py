@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from hmer_pll.core.io.sheet_writing import Rows
-from hmer_pll.core.statistics import compare, interval
-from hmer_pll.hmer.errors import by_length, by_symbol
+from hmer_pll.core.calibration.statistics import compare, interval
+from hmer_pll.core.tables.writing import Rows
+from hmer_pll.hmer.evaluation.error_analysis import by_length, by_symbol
 from hmer_pll.runtime.report.groups import Group
 
 

@@ -12,8 +12,8 @@ from typing import Any
 import yaml
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.io.cells import unmarked
-from hmer_pll.runtime.training.run_folder import INCIDENTAL, RunFolder, whole_epochs
+from hmer_pll.core.tables.cells import unmarked
+from hmer_pll.runtime.runs.run_folder import INCIDENTAL, RunFolder
 
 log = logging.getLogger(__name__)
 
@@ -107,13 +107,12 @@ def _rows(path: Path) -> list[dict[str, str]]:
 
 
 def _read(folder: Path) -> Run:
-    config = RunFolder(folder).read_config()
+    config, results = RunFolder(folder).read_config(), RunFolder(folder).read_results()
     try:
-        results = json.loads((folder / "results.json").read_bytes())
         rows = _rows(folder / "metrics.csv")
         history = [{name: float(cell) for name, cell in row.items() if cell} for row in rows]
         # What was used, where the configuration says `auto` or a time limit cut the run short.
-        used = {"trainer.precision": results["precision"], "epochs": whole_epochs(results)}
+        used = {"trainer.precision": results["precision"], "epochs": results["whole_epochs"]}
         del history[results["epochs"] :]  # of a resume that has no results yet
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hmer_pll.core.io.sheet_writing import Rows
+from hmer_pll.core.tables.writing import Rows
 from hmer_pll.runtime.report.groups import Group, Spread
 
 

@@ -3,7 +3,7 @@
 import inspect
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,10 @@ from typing import Any
 from hmer_pll.core.arguments import check_settings
 from hmer_pll.core.callbacks.randomness import seed_all
 from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, load_weights
-from hmer_pll.core.data.datamodule import PARTS, ExperimentData
-from hmer_pll.core.distributed import world_size
+from hmer_pll.core.compute.distributed import world_size
+from hmer_pll.core.data.datamodule import PARTS, ExperimentData, Mode
 from hmer_pll.core.errors import ChecksumError, DownloadError, InputError, require
-from hmer_pll.core.method import Method
-from hmer_pll.core.notices import NON_COMMERCIAL
+from hmer_pll.core.method import Method, Provenance
 from hmer_pll.runtime.cli.config import Config
 from hmer_pll.runtime.cli.overrides import TopLevel
 from hmer_pll.runtime.training.binding import bind, is_node
@@ -25,60 +24,70 @@ log = logging.getLogger(__name__)
 
 _HALVES = {"hmer_pll.hmer.": "formulas", "hmer_pll.pll.": "partial labels"}
 _FOR_LIGHTNING = ("interval", "frequency", "monitor", "strict")  # among a scheduler's keys
+# For `trainer.max_epochs=auto`: the samples that a run sees, and its least and most epochs.
+_SEEN, _SHORTEST, _LONGEST = 760_000, 16, 80
+
+
+@dataclass(frozen=True)
+class Start:
+    """What a run starts from."""
+
+    mode: Mode = Mode.NEW
+    checkpoint: Checkpoint = field(default_factory=dict)
+    source: Path = Path()
+
+    @classmethod
+    def of(cls, config: Config, last: Checkpoint | None = None) -> "Start":
+        """The run's `last` checkpoint, or else that of `init_from`, or else new weights."""
+        if last:
+            return cls(Mode.RESUME, last, Path("last.ckpt"))
+        if config["init_from"]:
+            source = Path(config["init_from"])
+            return cls(Mode.WARM_START, load_checkpoint(source), source)
+        return cls()
 
 
 @dataclass(frozen=True)
 class Assembly:
-    config: Config  # with the data that is really used
     data: ExperimentData
     method: Method
     monitor: str | None  # the metric that picks the best epoch
 
 
-def assemble(config: Config, last: Checkpoint | None = None) -> Assembly:
-    """With new weights, with those of `init_from`, or as it was in a run's `last` checkpoint."""
+def assemble(config: Config, start: Start | None = None) -> Assembly:
+    """Build a run's data and its model. The settings are checked before any data is read."""
+    start = start or Start.of(config)
     check_config(config)
     make_method = _method_factory(config)
-    make_optimizer = bind(config["optimizer"], "optimizer")
-    make_scheduler, scheduler_config = _scheduler(config.get("scheduler"))
-    source = Path(config["init_from"] or "")
-    start = load_checkpoint(source) if config["init_from"] and not last else None
-
-    if last:  # a run that began on real data never goes on with a stand-in
-        _, data = load_data(config | {"fallback_data": None}, last["spec"])
-        data.load_state_dict(last.get(type(data).__qualname__, {}))
-        data.require_spec(last["spec"])
-    else:
-        config, data = load_data(config, start and start["spec"], own_symbols=True)
+    optimizer = bind(config["optimizer"], "optimizer")
+    scheduler, scheduler_config = _scheduler(config.get("scheduler"))
+    data = load_data(config, start)
     seed_all(config["seed"])
     try:
         method: Method = make_method(data.spec)
-        optimizer = make_optimizer(method.parameters())
-        if make_scheduler:
-            make_scheduler(optimizer)
+        method.optimise_with(optimizer, scheduler, **scheduler_config)
     except (ValueError, RuntimeError, TypeError, ZeroDivisionError) as error:
         raise InputError(
             f"A setting under model, network, optimizer or scheduler is wrong: {error}"
         ) from error
-    method.make_optimizer = make_optimizer
-    method.make_scheduler, method.scheduler_config = make_scheduler, scheduler_config
-    method.origin = {key: config["names"][key] for key in ("experiment", "model")}
-    method.origin |= {key: config[key] for key in ("seed", "partial_rate")}
-    method.origin["selected_on"] = config["select_on"]
-    # Format 1 kept what a run had started from in its configuration alone.
-    inherited = [NON_COMMERCIAL] * (source.name == "can_bundled.ckpt")
-    inherited += (last or start or {}).get("notices", [])
-    method.notices = list(dict.fromkeys(inherited + data.notices))
+    method.provenance = Provenance(_origin(config))
+    method.provenance.add_notices([*start.checkpoint.get("notices", ()), *data.notices])
 
-    if last:
-        load_weights(method, last["state_dict"], Path("last.ckpt"))
-    elif start:
-        start_from(start, source, method, make_method, data)
+    if start.mode is Mode.RESUME:
+        load_weights(method, start.checkpoint["state_dict"], start.source)
+    elif start.mode is Mode.WARM_START:
+        start_from(start.checkpoint, start.source, method, make_method, data)
     else:
         initialise_parts(method, data)
     split = _selecting_split(config, data)
     metric = method.selection_metric if split == "val" else method.headline_metric
-    return Assembly(config, data, method, split and f"{split}/{metric}")
+    return Assembly(data, method, split and f"{split}/{metric}")
+
+
+def _origin(config: Config) -> dict[str, Any]:
+    origin = {key: config["names"][key] for key in ("experiment", "model")}
+    origin |= {key: config[key] for key in ("seed", "partial_rate")}
+    return origin | {"selected_on": config["select_on"]}
 
 
 def _method_factory(config: Config) -> partial[Method]:
@@ -118,7 +127,7 @@ def check_config(config: Config) -> None:
 
 
 def _half(node: Any) -> str | None:
-    """A user's own class belongs to neither."""
+    """The half that a node's class belongs to. A user's own belongs to neither."""
     target = node["_target_"] if is_node(node) else ""
     return next((half for prefix, half in _HALVES.items() if target.startswith(prefix)), None)
 
@@ -133,22 +142,38 @@ def build_data(config: Config) -> ExperimentData:
 
 
 def load_data(
-    config: Config,
-    spec: dict[str, Any] | None = None,
-    own_symbols: bool = False,
-    build: Callable[[Config], ExperimentData] = build_data,
-) -> tuple[Config, ExperimentData]:
-    """With the configuration of the data that is really used."""
+    config: Config, start: Start, build: Callable[[Config], ExperimentData] = build_data
+) -> ExperimentData:
+    """The run's data, or where that cannot be downloaded, any that stands in for it."""
     seed_all(config["seed"])  # for a user's own `read`
     data = build(config)
     try:
-        data.load(spec, own_symbols=own_symbols)
+        data.load(start.checkpoint.get("spec"), start.mode)
     except DownloadError as error:
-        if config["fallback_data"] is None or isinstance(error, ChecksumError):
+        # A run that began on real data never goes on with a stand-in.
+        may_stand_in = config["fallback_data"] and start.mode is not Mode.RESUME
+        if not may_stand_in or isinstance(error, ChecksumError):
             raise
         log.warning("%s\nGoing on with synthetic data instead.", error)
-        return load_data(with_fallback_data(config), spec, own_symbols, build)
-    return config, data
+        return load_data(with_fallback_data(config), start, build)
+    if start.mode is Mode.RESUME:
+        data.load_state_dict(start.checkpoint.get(type(data).__qualname__, {}))
+        data.require_spec(start.checkpoint["spec"])
+    return data
+
+
+def as_run(config: Config, data: ExperimentData) -> Config:
+    """The configuration with what only the data could tell: a stand-in, and the run's length."""
+    if type(data) is not bind(config["data"], "data").func and config["fallback_data"]:
+        config = with_fallback_data(config)
+    return with_length(config, min(max(round(_SEEN / data.sizes["train"]), _SHORTEST), _LONGEST))
+
+
+def with_length(config: Config, epochs: int) -> Config:
+    """The configuration with so many epochs in the place of `auto`."""
+    if config["trainer"]["max_epochs"] != "auto":
+        return config
+    return config | {"trainer": config["trainer"] | {"max_epochs": epochs}}
 
 
 def with_fallback_data(config: Config) -> Config:

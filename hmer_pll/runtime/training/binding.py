@@ -16,7 +16,7 @@ from hmer_pll.core.arguments import check_settings, path_arguments
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.cli.overrides import TopLevel
-from hmer_pll.runtime.inference.loading import checkpoint_path
+from hmer_pll.runtime.runs.naming import checkpoint_path
 
 _LIGHTNINGS = (f"lightning.pytorch.{kind}." for kind in ("callbacks", "loggers", "profilers"))
 _TRUSTED = ("hmer_pll.", "torch.optim.", *_LIGHTNINGS)

@@ -11,7 +11,7 @@ from lightning.pytorch.loggers import Logger, WandbLogger
 from lightning.pytorch.utilities import rank_zero_only
 from PIL import Image
 
-from hmer_pll.core.distributed import rank
+from hmer_pll.core.compute.distributed import rank
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.paths import without_paths
 from hmer_pll.runtime.cli.shell import quote

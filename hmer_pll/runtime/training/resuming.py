@@ -1,30 +1,35 @@
 """The configuration and the checkpoint with which a stopped run goes on."""
 
+import logging
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from hmer_pll.core.arguments import path_arguments
 from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint
-from hmer_pll.core.errors import InputError
+from hmer_pll.core.compute.distributed import rank
+from hmer_pll.core.errors import InputError, RunError, WriteError
 from hmer_pll.core.parts import require_trust
+from hmer_pll.core.stored.run_folders import with_notices_of_run
 from hmer_pll.runtime.cli.config import Config
 from hmer_pll.runtime.cli.shell import train_command
-from hmer_pll.runtime.training.assembly import with_fallback_data
+from hmer_pll.runtime.runs.run_folder import INCIDENTAL, RunFolder
+from hmer_pll.runtime.training.assembly import with_fallback_data, with_length
 from hmer_pll.runtime.training.binding import bind, foreign_targets, with_absolute_paths
-from hmer_pll.runtime.training.run_folder import INCIDENTAL, RunFolder, whole_epochs
+
+log = logging.getLogger(__name__)
 
 
 def trainer_of(changes: Config) -> Config:
-    """As far as this process can know. Only the first machine needs the run's folder."""
+    """The trainer's settings, as far as they are known. Only one machine needs the folder."""
     with suppress(InputError):
         return RunFolder(Path(changes["resume"])).read_config()["trainer"] | changes["trainer"]
     return changes["trainer"]
 
 
 def changed_config(stored: Config, changes: Config) -> Config:
-    """With the settings of conf/resume.yaml."""
+    """The stored configuration with the settings of conf/resume.yaml."""
     for target in foreign_targets(stored):
         require_trust(target, changes["trust"])
     movable = {"num_workers", *path_arguments(bind(stored["data"], "data").func)}
@@ -34,12 +39,13 @@ def changed_config(stored: Config, changes: Config) -> Config:
     config = stored | {key: stored[key] | changes[key] for key in ("data", "trainer", "logger")}
     if changes["data_dir"] is not None and "data_dir" in config["data"]:
         config["data_dir"] = config["data"]["data_dir"] = changes["data_dir"]
-    return with_absolute_paths(config)
+    return with_absolute_paths(with_length(config, stored["trainer"]["max_epochs"]))
 
 
 def same_job(config: Config, folder: RunFolder) -> Config:
-    """For a sweep's job that was begun before. One with other settings is refused."""
+    """The configuration of a sweep's job that was begun before. Other settings are refused."""
     stored = folder.read_config()
+    config = with_length(config, stored["trainer"]["max_epochs"])
     if config["fallback_data"] and not stored["fallback_data"]:
         config = with_fallback_data(config)
     for key, old, new in _differences(stored, config):
@@ -61,13 +67,13 @@ def _differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, Any, 
 
 
 def has_finished(folder: RunFolder, epochs: int) -> bool:
-    """A run that a time limit ended has results too."""
+    """Whether the run has done its epochs. One that a time limit ended has results too."""
     results = folder.read_results() if folder.results.exists() else None
-    return bool(results and (results.get("stopped_early") or whole_epochs(results) >= epochs))
+    return bool(results and (results.get("stopped_early") or results["whole_epochs"] >= epochs))
 
 
-def last_checkpoint(folder: RunFolder, trainer: Config) -> Checkpoint | None:
-    """None for a run that is new, or that stopped before it had saved a step."""
+def last_checkpoint(folder: RunFolder, config: Config) -> Checkpoint | None:
+    """What a run goes on from. None if it is new, or stopped before it had saved a step."""
     if not folder.last.exists():
         if folder.best.exists():
             raise InputError(
@@ -75,7 +81,10 @@ def last_checkpoint(folder: RunFolder, trainer: Config) -> Checkpoint | None:
                 f"one with init_from={folder.best}"
             )
         return None
-    checkpoint = load_checkpoint(folder.last)
+    checkpoint, trainer = (
+        with_notices_of_run(load_checkpoint(folder.last), config),
+        config["trainer"],
+    )
     if "progress" not in checkpoint:
         raise InputError(f"{folder.last} holds weights alone. Start a new run with init_from=.")
     if (done := len(checkpoint["progress"]["history"])) > trainer["max_epochs"]:
@@ -86,7 +95,16 @@ def last_checkpoint(folder: RunFolder, trainer: Config) -> Checkpoint | None:
     return checkpoint if steps else None
 
 
-def resume_command(folder: RunFolder, config: Config) -> str:
-    packages = sorted({target.partition(".")[0] for target in foreign_targets(config)})
-    trust = [f"trust=[{','.join(packages)}]"] if packages else []
-    return train_command([f"resume={folder.path.absolute()}", *trust])
+@contextmanager
+def saying_how_to_resume(folder: RunFolder, config: Config) -> Iterator[None]:
+    """Print the command that goes on with a run that is stopped, unless it would fail again."""
+    try:
+        yield
+    except BaseException as error:
+        would_recur = isinstance(error, InputError | RunError) and not isinstance(error, WriteError)
+        if rank() == 0 and folder.config.exists() and not would_recur:
+            packages = sorted({target.partition(".")[0] for target in foreign_targets(config)})
+            trust = [f"trust=[{','.join(packages)}]"] if packages else []
+            command = train_command([f"resume={folder.path.absolute()}", *trust])
+            log.error("Stopped. To go on from the last checkpoint:\n  %s", command)
+        raise

@@ -20,9 +20,9 @@ from lightning.pytorch.strategies import DDPStrategy
 
 from hmer_pll.core.arguments import Count, Positive, check_settings
 from hmer_pll.core.checkpoint_io import SafeCheckpointIO
-from hmer_pll.core.distributed import world_size
+from hmer_pll.core.compute.distributed import world_size
+from hmer_pll.core.compute.precision import has_fast_bf16
 from hmer_pll.core.errors import InputError, require
-from hmer_pll.core.precision import has_fast_bf16
 from hmer_pll.runtime.training.binding import build
 from hmer_pll.runtime.training.callbacks.progress import BarOnStandardError
 
@@ -61,8 +61,11 @@ def uses_cuda(settings: Mapping[str, Any]) -> bool:
 
 
 def count_devices(settings: Mapping[str, Any]) -> int:
-    """On this machine. It also tries the settings, before any time is spent on the data."""
-    return build_trainer({k: v for k, v in settings.items() if k not in _SEVERAL}).num_devices
+    """How many devices of this machine train. It tries the settings, before the data is read."""
+    tried = {key: value for key, value in settings.items() if key not in _SEVERAL}
+    if tried.get("max_epochs") == "auto":  # only the data can tell
+        tried["max_epochs"] = 1
+    return build_trainer(tried).num_devices
 
 
 def build_trainer(

@@ -57,7 +57,7 @@ def start_from(
             + (f" Dropped: {_named(dropped)}." if dropped else "")
         )
     load_weights(method.network, weights, source)
-    method.admit([symbol for symbol in new if symbol not in old])
+    method.initialise_new_symbols([symbol for symbol in new if symbol not in old])
 
 
 def _named(symbols: Sequence[str]) -> str:

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from hmer_pll.core.io.images import ImageFile, files_below
-from hmer_pll.hmer.data.formats.picture import Picture
+from hmer_pll.hmer.preprocessing.picture import Picture
 from tests.helpers import drawn
 
 INK = drawn(1)[0].pixels

@@ -9,9 +9,9 @@ import hmer_pll
 from benchmarks.reading import forms
 from benchmarks.reading.pages import stacked
 from hmer_pll.core.errors import FileError
+from hmer_pll.hmer.preprocessing.lines import Marks
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.hmer.reading.pages import Page
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
-from hmer_pll.hmer.reading.preprocessing.lines import Marks
 from tests.helpers import EXAMPLE, EXAMPLE_LATEX, drawn
 from tests.readers import Counting, marks
 

@@ -10,7 +10,7 @@ from hmer_pll import predict
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io.images import ImageFile, InMemory
 from hmer_pll.hmer.reading.can import reader
-from hmer_pll.hmer.reading.can.predictor import can_predictor
+from hmer_pll.hmer.reading.can.reader import can_predictor
 from tests.helpers import EXAMPLE, EXAMPLE_TOKENS, drawn
 from tests.readers import STORED_CAN, set_on
 

@@ -6,13 +6,13 @@ import pytest
 import torch
 
 from hmer_pll.hmer.data.vocabulary import EOS, SOS, Vocabulary
-from hmer_pll.hmer.decoding import encode_each, greedy_decode
-from hmer_pll.hmer.models.engine import TorchEngine
 from hmer_pll.hmer.models.network import both_ways
 from hmer_pll.hmer.models.two_way import TwoWayDecoder
 from hmer_pll.hmer.reading.can.engine import batch_of
+from hmer_pll.hmer.reading.can.greedy import encode_each, greedy_decode
 from hmer_pll.hmer.reading.can.rescoring import rescore
 from hmer_pll.hmer.reading.can.search import beam_search
+from hmer_pll.hmer.reading.can.torch_engine import TorchEngine
 from tests.helpers import tiny_network
 
 VOCABULARY = Vocabulary(["eos", "sos", "a", "b", "{", "}"])

@@ -24,7 +24,7 @@ def loaded(features, **settings):
 
 def assert_clean(data):
     np.testing.assert_array_equal(data.sets["train"].features, ROWS)
-    np.testing.assert_array_equal(data.candidates_of("train"), SETS)
+    np.testing.assert_array_equal(data.sets["train"].named, SETS)
 
 
 def write_csv(header="a,b,candidates", row="{a},{b},{cell}", rows=ROWS, cells=CELLS, name="t.csv"):

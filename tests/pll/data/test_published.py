@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import io
 
+from hmer_pll.core.data.datamodule import Mode
 from hmer_pll.core.errors import InputError
 from hmer_pll.pll.data.published import FashionMnist, MiniImageNet, Svhn
 
@@ -12,7 +13,7 @@ PIXELS = np.random.default_rng(0).integers(256, size=(4, 32, 32, 3), dtype=np.ui
 
 
 def its_test_split(data):
-    data.load(training=False)
+    data.load(mode=Mode.EVALUATION)
     return data.sets["test"]
 
 

@@ -9,7 +9,7 @@ import pytest
 import hmer_pll
 from hmer_pll import calibrate, predict, score, train
 from hmer_pll.core.checkpoint import load_checkpoint
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.runtime.inference import calibrating
 from tests.helpers import OWN_IMAGES, STORED
 from tests.readers import STORED_CAN, Counting, marks

@@ -17,9 +17,9 @@ from hmer_pll import predict, score, train
 from hmer_pll.core.checkpoint import load_checkpoint, restore_method
 from hmer_pll.core.errors import FileError, InputError
 from hmer_pll.core.notices import NON_COMMERCIAL, symbols_credit
-from hmer_pll.hmer.data.synthesis.downloads import SOURCES
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
-from hmer_pll.pll.predictor import fit_temperature
+from hmer_pll.hmer.data.synthesis.shapes.downloads import SOURCES
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
+from hmer_pll.pll.class_predictor import fit_temperature
 from hmer_pll.weights import BUNDLED
 from tests.helpers import EXAMPLE, EXAMPLE_LATEX, EXAMPLE_TOKENS, ROOT, TINY_PAPI, drawn
 from tests.readers import Counting, ending, marks

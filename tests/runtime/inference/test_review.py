@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from hmer_pll import review, train
 from hmer_pll.hmer.data.files import FormulaFiles
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.pll.data.files import ImageFiles
 from tests.helpers import OWN_FORMULAS, OWN_IMAGES, table
 from tests.readers import Counting, marks
@@ -122,7 +122,7 @@ def test_a_classifiers_page_saves_every_vote_but_those_that_were_overruled(run, 
                 key: count for key, count in zip(data.spec["classes"], row, strict=True) if count
             }
             for split, own in data.sets.items()
-            for image, row in zip(own.names, data.votes_of(split).tolist(), strict=True)
+            for image, row in zip(own.names, data.sets[split].counts.tolist(), strict=True)
         }
 
     assert votes(saved(page)) == votes("votes.csv") | {name: {suggestion: 1}}

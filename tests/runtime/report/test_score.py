@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from hmer_pll import score
-from hmer_pll.core.io.sheet_writing import label_row
+from hmer_pll.core.tables.writing import label_row
 from tests.helpers import drawn
 
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from hmer_pll import report, train
-from hmer_pll.core.io.sheet_writing import write_csv
+from hmer_pll.core.tables.writing import write_csv
 from hmer_pll.pll.methods.cc import ClassifierConsistent
 from hmer_pll.runtime.cli.jobs import job_name
 from tests.helpers import TINY_PAPI, results, table

@@ -9,10 +9,10 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from hmer_pll import train
-from hmer_pll.core.precision import true_fp32
+from hmer_pll.core.compute.precision import true_fp32
 from hmer_pll.runtime.training.assembly import assemble
 from tests.helpers import METHODS, TINY, TINY_AMBIGUOUS, TINY_PAPI, history
-from tests.runtime.test_config import compose
+from tests.runtime.cli.test_config import compose
 
 READS = {"item", "tolist", "numpy", "cpu", "__bool__", "__int__", "__float__", "__index__"}
 READS |= {"nonzero", "argwhere", "masked_select", "unique", "equal", "bincount"}

@@ -13,7 +13,7 @@ from hmer_pll.hmer.data.batch import network_input
 from hmer_pll.hmer.data.formats.layouts.can import write_layout
 from hmer_pll.hmer.models.decoder import CoverageDecoder
 from hmer_pll.hmer.module import FormulaModule
-from hmer_pll.hmer.reading.preprocessing.geometry import resized
+from hmer_pll.hmer.preprocessing.geometry import resized
 from tests import layouts
 from tests.helpers import STORED, TINY, drawn, official_weights, results, write_official_vocabulary
 

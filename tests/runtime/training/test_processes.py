@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from hmer_pll import evaluate, train
-from hmer_pll.core import distributed
-from hmer_pll.core.distributed import exact_sum, own_rows
+from hmer_pll.core.compute import distributed
+from hmer_pll.core.compute.distributed import exact_sum, own_rows
 from tests.helpers import TINY_PAPI, history, results, table, weights
 from tests.spies import SPIED, steps_of
 

@@ -9,7 +9,7 @@ from PIL import Image
 from hmer_pll import evaluate, train
 from hmer_pll.core.checkpoint import load_checkpoint
 from hmer_pll.core.errors import InputError
-from hmer_pll.hmer.metrics import ReadingMetrics
+from hmer_pll.hmer.evaluation.metrics import ReadingMetrics
 from hmer_pll.hmer.module import FormulaModule
 from tests.helpers import SHRUNK, TINY, history, results, same_weights, weights
 

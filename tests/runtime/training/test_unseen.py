@@ -21,6 +21,7 @@ from hmer_pll.pll.data.files import ImageFiles
 from hmer_pll.pll.module import PartialLabelMethod
 from hmer_pll.runtime.cli.config import run_with_hydra
 from hmer_pll.runtime.training.assembly import build_data
+from hmer_pll.runtime.training.typed_settings import respect_typed
 from tests import layouts
 from tests.helpers import OWN_FORMULAS, OWN_IMAGES, TINY_PAPI, drawn, results, table
 
@@ -149,7 +150,7 @@ def changes_of(views):
 )
 def test_own_images_are_mirrored_or_recoloured_only_on_request(settings, expected):
     configs = []
-    run_with_hydra(configs.append, "train", f"experiment={settings}".split())
+    run_with_hydra(configs.append, "train", f"experiment={settings}".split(), adjust=respect_typed)
     assert changes_of(build_data(configs[0]).augmentation) == expected
 
 

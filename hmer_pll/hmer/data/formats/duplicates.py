@@ -8,8 +8,8 @@ from hmer_pll.core.data.survey import describe_pixels
 from hmer_pll.core.errors import Fault, FileError
 from hmer_pll.core.io.images import for_each_file
 from hmer_pll.hmer.data.formats.labels import Label
-from hmer_pll.hmer.data.formats.picture import Picture
 from hmer_pll.hmer.latex.oneof import BRACES, Tokens, one_of
+from hmer_pll.hmer.preprocessing.picture import Picture
 
 Labelled = tuple[Label, Picture]  # the rows that name one image share its picture
 

@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from hmer_pll.core.errors import Fault, InputError, list_faults
 from hmer_pll.core.io.names import NameIndex
-from hmer_pll.core.io.sheets import read_table
+from hmer_pll.core.tables.sheets import read_table
 from hmer_pll.hmer.data.formats.label_files.cells import transcription, what_numbers_stand_for
 from hmer_pll.hmer.data.formats.label_files.first_release import FirstRelease
 from hmer_pll.hmer.data.formats.label_files.rows import label_rows

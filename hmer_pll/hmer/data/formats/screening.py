@@ -10,14 +10,14 @@ from hmer_pll.core.errors import Fault, FileError, InputError
 from hmer_pll.core.io.images import Size, Source, for_each_file
 from hmer_pll.core.io.names import NameIndex, split_named, without_extension
 from hmer_pll.hmer.data.formats.duplicates import Labelled, merge_duplicates
-from hmer_pll.hmer.data.formats.inkml import InkFile
 from hmer_pll.hmer.data.formats.labels import Label, LabelReader, Transcription, match_labels
 from hmer_pll.hmer.data.formats.layouts.places import Place
-from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.formats.sources import SourceFinder, Sources, as_labels_name_them
 from hmer_pll.hmer.data.formula import Formula, Screened
 from hmer_pll.hmer.data.vocabulary import MARKERS, Vocabulary
 from hmer_pll.hmer.latex.oneof import all_candidates
+from hmer_pll.hmer.preprocessing.inkml import InkFile
+from hmer_pll.hmer.preprocessing.picture import Pixels
 
 _NEEDS_HEADER = "; a CSV needs a header, such as image,label"
 

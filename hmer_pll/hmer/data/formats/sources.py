@@ -14,8 +14,8 @@ from hmer_pll.core.io.images import FORMATS, MAX_FILE_PIXELS, SUFFIXES, ImageFil
 from hmer_pll.core.io.names import as_others_name_them, has_extension
 from hmer_pll.core.io.pickles import is_pickle, load_pickle
 from hmer_pll.core.io.text import read_rows
-from hmer_pll.hmer.data.formats import inkml
-from hmer_pll.hmer.data.formats.picture import Bitmap
+from hmer_pll.hmer.preprocessing import inkml
+from hmer_pll.hmer.preprocessing.picture import Bitmap
 
 Sources = dict[str, Source]
 

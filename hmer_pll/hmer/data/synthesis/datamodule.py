@@ -12,26 +12,30 @@ from PIL import Image
 from torch.utils.data import Dataset
 
 from hmer_pll.core.arguments import Count
+from hmer_pll.core.compute.distributed import rank, world_size
 from hmer_pll.core.data.survey import Preview
-from hmer_pll.core.distributed import rank, world_size
 from hmer_pll.core.errors import FileError, InputError, require
 from hmer_pll.core.io.images import Mode, Size, Source
 from hmer_pll.core.notices import NON_COMMERCIAL, symbols_credit
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.crohme import Crohme
 from hmer_pll.hmer.data.datamodule import Sets
-from hmer_pll.hmer.data.formats.inkml import Stroke, draw_strokes, place_strokes
-from hmer_pll.hmer.data.formats.picture import Bitmap, Picture
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.synthesis import symbols
-from hmer_pll.hmer.data.synthesis.downloads import strokes_of
 from hmer_pll.hmer.data.synthesis.drafts import Draft, Drafter
-from hmer_pll.hmer.data.synthesis.drawing import draw
-from hmer_pll.hmer.data.synthesis.expressions import Expression, collection_of, read_expressions
-from hmer_pll.hmer.data.synthesis.glyphs import Glyphs, read_collection, skeletons
-from hmer_pll.hmer.data.synthesis.inventions import inventions
+from hmer_pll.hmer.data.synthesis.rendering.drawing import draw
+from hmer_pll.hmer.data.synthesis.shapes.downloads import strokes_of
+from hmer_pll.hmer.data.synthesis.shapes.expressions import (
+    Expression,
+    collection_of,
+    read_expressions,
+)
+from hmer_pll.hmer.data.synthesis.shapes.glyphs import Glyphs, read_collection, skeletons
+from hmer_pll.hmer.data.synthesis.shapes.inventions import inventions
 from hmer_pll.hmer.data.synthesis.stream import Planned, SyntheticBatches, plan_stream
 from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.preprocessing.inkml import Stroke, draw_strokes, place_strokes
+from hmer_pll.hmer.preprocessing.picture import Bitmap, Picture
 
 _STANDARD_DIGIT = 36  # pixels high, in CROHME's bitmaps
 _SHOWN = 100  # of the real expressions stand for the training set, where a finite one is needed

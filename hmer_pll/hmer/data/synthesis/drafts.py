@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 
 from hmer_pll.core.io.images import Size
 from hmer_pll.hmer.data.synthesis import symbols
-from hmer_pll.hmer.data.synthesis.expressions import Expression
-from hmer_pll.hmer.data.synthesis.glyphs import Glyphs
-from hmer_pll.hmer.data.synthesis.grammar import invent, namesake, renamed
 from hmer_pll.hmer.data.synthesis.hands import Hand, Mark
 from hmer_pll.hmer.data.synthesis.layout import lay_out
-from hmer_pll.hmer.data.synthesis.recombining import Recombiner
+from hmer_pll.hmer.data.synthesis.shapes.expressions import Expression
+from hmer_pll.hmer.data.synthesis.shapes.glyphs import Glyphs
+from hmer_pll.hmer.data.synthesis.transcriptions.grammar import invent, namesake, renamed
+from hmer_pll.hmer.data.synthesis.transcriptions.recombining import Recombiner
 
 # Each kind of sample, its share, and the chance that it is photographed and not scanned.
 _KINDS = {

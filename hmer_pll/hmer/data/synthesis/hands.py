@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from random import Random
 
 from hmer_pll.hmer.data.synthesis import symbols
-from hmer_pll.hmer.data.synthesis.fonts import FAMILIES, Font, Type, printed
-from hmer_pll.hmer.data.synthesis.glyphs import Glyph, Glyphs
+from hmer_pll.hmer.data.synthesis.shapes.fonts import FAMILIES, Font, Type, printed
+from hmer_pll.hmer.data.synthesis.shapes.glyphs import Glyph, Glyphs
 
 _AXIS = -0.45  # the height of a minus sign and of a fraction's bar
 _WIDEST = 1.45  # a letter's width over its height

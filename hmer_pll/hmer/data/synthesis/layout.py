@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate, zip_longest
 
 from hmer_pll.hmer.data.synthesis import symbols
-from hmer_pll.hmer.data.synthesis.fonts import printed
 from hmer_pll.hmer.data.synthesis.hands import Hand, Mark
+from hmer_pll.hmer.data.synthesis.shapes.fonts import printed
 
 _SMALLEST = 0.42
 _SPACED = frozenset(symbols.OPERATORS + symbols.RELATIONS)

@@ -16,10 +16,11 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from hmer_pll.core.io.images import Size
-from hmer_pll.hmer.data.batch import FormulaBatch, network_input, pad_together, padded_ids
+from hmer_pll.hmer.data.batch import FormulaBatch, network_input, padded_ids
 from hmer_pll.hmer.data.synthesis.drafts import Draft, Drafter
-from hmer_pll.hmer.data.synthesis.drawing import draw, places
+from hmer_pll.hmer.data.synthesis.rendering.drawing import draw, places
 from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.models.padding import pad_together
 
 _MEAN_AREA = 10_000  # of a padded picture, in pixels
 _LARGEST_AREA = 72_000

@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hmer_pll.core.precision import widen
+from hmer_pll.core.compute.precision import widen
 from hmer_pll.hmer.latex.syntax import CONTEXTS
 
 # Offsets, in cells, at which a bias is learnt. Between them it is interpolated.

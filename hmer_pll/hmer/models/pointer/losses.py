@@ -7,12 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from hmer_pll.core.precision import full_precision
+from hmer_pll.core.compute.precision import full_precision
 from hmer_pll.hmer.data.vocabulary import EOS, SOS
 from hmer_pll.hmer.latex.syntax import Scope
 from hmer_pll.hmer.models.pointer.decoder import Steps, spots
 from hmer_pll.hmer.models.pointer.network import Cells, PointerNetwork
-from hmer_pll.hmer.reading.pointer.engine import START, TILT_UNIT
+from hmer_pll.hmer.models.pointer.units import START, TILT_UNIT
 
 _SMOOTHING = 0.02
 

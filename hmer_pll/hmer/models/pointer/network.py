@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from hmer_pll.core.precision import widen
+from hmer_pll.core.compute.precision import widen
 from hmer_pll.hmer.data.vocabulary import EOS
 from hmer_pll.hmer.models.pointer.decoder import PointerDecoder
 from hmer_pll.hmer.models.pointer.encoder import ContextEncoder

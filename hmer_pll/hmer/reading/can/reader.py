@@ -4,9 +4,10 @@ Beam search proposes readings, from both ends if the decoder can. Each is then r
 image at each size of the test-time augmentation, in each direction, and against the counting heads.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +15,19 @@ from PIL import Image
 from scipy.special import logsumexp
 
 from hmer_pll.core.export import Portable
-from hmer_pll.hmer.data.formats.picture import Pixels
 from hmer_pll.hmer.data.vocabulary import UNCOUNTED, Vocabulary
 from hmer_pll.hmer.latex.syntax import leaves_ink
-from hmer_pll.hmer.reading.can.engine import Encoded, Engine, Floats, batch_of
-from hmer_pll.hmer.reading.can.rescoring import Evidence, rescore
-from hmer_pll.hmer.reading.can.search import HOPELESS, beam_search
-from hmer_pll.hmer.reading.preprocessing.geometry import Crop, resized
-from hmer_pll.hmer.reading.preprocessing.rescaling import (
+from hmer_pll.hmer.preprocessing.geometry import Crop, resized
+from hmer_pll.hmer.preprocessing.picture import Pixels
+from hmer_pll.hmer.preprocessing.rescaling import (
     CROHME_STATISTICS,
     Statistics,
     crop_like_training,
 )
+from hmer_pll.hmer.reading.can.engine import Encoded, Engine, Floats, batch_of
+from hmer_pll.hmer.reading.can.rescoring import Evidence, rescore
+from hmer_pll.hmer.reading.can.search import HOPELESS, beam_search
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.hmer.reading.verdict import (
     CUT_SHORT,
     DEFAULT_BEAM,
@@ -175,6 +177,16 @@ class CanReader:
         inked = np.flatnonzero(leaves_ink([self.vocabulary[index] for index in ids])).tolist()
         places = [(cell * _centre(attention[position])).tolist() for position in inked]
         return [Located(n, x, y) for n, (x, y) in zip(inked, places, strict=True)]
+
+
+def can_predictor(
+    reader: CanReader, calibration: Mapping[str, Any] | None = None
+) -> FormulaPredictor:
+    """A predictor that matches each picture to the reader's training images."""
+    if calibration and "look" in calibration:
+        return FormulaPredictor(replace(reader, statistics=calibration["look"]), calibration)
+    # How large the symbols are at a common height, only the training images could tell.
+    return FormulaPredictor(reader, calibration, as_is=reader.height is not None)
 
 
 def _merit(evidence: Evidence) -> float:

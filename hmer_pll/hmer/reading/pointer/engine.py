@@ -8,12 +8,6 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Ids = NDArray[np.int64]
 
-STRIDE = 8  # the cell (r, c) is centred on the pixel (8r, 8c)
-DIGIT_HEIGHT = 21.0  # in pixels: the size at which a formula is read
-SIZE_UNIT = 16.0  # a digit's height, in pixels, of which the network gives a size as a multiple
-START = -2.0  # the column and the row of step 0, outside the image
-TILT_UNIT = 0.2  # radians, in which the network gives a tilt
-
 
 class Encoded(NamedTuple):
     """One image. Each but the last is (rows, columns, ...)."""

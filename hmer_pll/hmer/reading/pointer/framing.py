@@ -14,10 +14,11 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from hmer_pll.hmer.reading.pointer.engine import SIZE_UNIT, STRIDE, TILT_UNIT, Engine, Floats
-from hmer_pll.hmer.reading.pointer.preprocessing import Box, Frame, cut
-from hmer_pll.hmer.reading.preprocessing.background import pen_width
-from hmer_pll.hmer.reading.preprocessing.cropping import label_marks
+from hmer_pll.hmer.models.pointer.units import SIZE_UNIT, STRIDE, TILT_UNIT
+from hmer_pll.hmer.preprocessing.background import pen_width
+from hmer_pll.hmer.preprocessing.cropping import label_marks
+from hmer_pll.hmer.preprocessing.frames import Box, Frame, cut
+from hmer_pll.hmer.reading.pointer.engine import Engine, Floats
 
 _MOST_PIXELS = 500_000  # in one pass of the network
 _SMALLEST = 5.0  # pixels: a lower digit cannot be read, so nothing is enlarged further

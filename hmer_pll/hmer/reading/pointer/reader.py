@@ -1,9 +1,10 @@
 """From a picture to its framed formula, and from that to a reading with its evidence."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,19 +14,19 @@ from scipy.special import logsumexp, softmax, xlogy
 from hmer_pll.core.export import Portable
 from hmer_pll.hmer.data.vocabulary import UNCOUNTED, Vocabulary
 from hmer_pll.hmer.latex.syntax import Syntax
-from hmer_pll.hmer.reading.pointer.engine import DIGIT_HEIGHT, STRIDE, Encoded, Engine, Floats
+from hmer_pll.hmer.models.pointer.units import DIGIT_HEIGHT, STRIDE
+from hmer_pll.hmer.preprocessing.background import reduction
+from hmer_pll.hmer.preprocessing.frames import cut, lift, network_view
+from hmer_pll.hmer.preprocessing.geometry import Crop, scaled, stretched_over
+from hmer_pll.hmer.preprocessing.refusals import LEAST_LIMIT, TOO_MUCH, ImageError
+from hmer_pll.hmer.preprocessing.rescaling import Statistics, crop_like_training
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
+from hmer_pll.hmer.reading.pointer.engine import Encoded, Engine, Floats
 from hmer_pll.hmer.reading.pointer.framing import find_formula
-from hmer_pll.hmer.reading.pointer.preprocessing import cut, lift, network_view
 from hmer_pll.hmer.reading.pointer.search import HOPELESS, Reading, search
-from hmer_pll.hmer.reading.preprocessing.background import reduction
-from hmer_pll.hmer.reading.preprocessing.geometry import Crop, scaled, stretched_over
-from hmer_pll.hmer.reading.preprocessing.rescaling import Statistics, crop_like_training
 from hmer_pll.hmer.reading.verdict import (
     CUT_SHORT,
     DEFAULT_BEAM,
-    LEAST_LIMIT,
-    TOO_MUCH,
-    ImageError,
     Located,
     Maps,
     Rival,
@@ -153,6 +154,14 @@ class PointerReader:
             rivals=[Rival(r.ids, float(np.exp(r.total))) for r in wider if r.ids != best.ids],
             runners_up=best.runners_up,
         )
+
+
+def pointer_predictor(
+    reader: PointerReader, calibration: Mapping[str, Any] | None = None
+) -> FormulaPredictor:
+    return FormulaPredictor(
+        replace(reader, statistics=(calibration or {}).get("look")), calibration
+    )
 
 
 def _from_corners(cells: Floats) -> Floats:

@@ -11,7 +11,8 @@ import numpy as np
 from scipy.special import softmax
 
 from hmer_pll.hmer.latex.syntax import Scope, Syntax
-from hmer_pll.hmer.reading.pointer.engine import START, Encoded, Engine, Floats, Ids
+from hmer_pll.hmer.models.pointer.units import START
+from hmer_pll.hmer.reading.pointer.engine import Encoded, Engine, Floats, Ids
 from hmer_pll.hmer.reading.verdict import runner_up
 
 _EOS, _SOS = 0, 1

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from hmer_pll.core.errors import Fault, InputError
-from hmer_pll.core.io.cells import damage, is_missing, unmarked
 from hmer_pll.core.io.names import NameIndex, split_named
-from hmer_pll.core.io.sheets import IMAGE_COLUMN, Sheet, has_column, read_sheet, read_table
+from hmer_pll.core.tables.cells import damage, is_missing, unmarked
+from hmer_pll.core.tables.sheets import IMAGE_COLUMN, Sheet, has_column, read_sheet, read_table
 from hmer_pll.pll.data.formats.class_names import CellError, ClassNames, tidied
 from hmer_pll.pll.data.formats.columns import (
     Columns,

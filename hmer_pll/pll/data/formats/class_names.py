@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.io.cells import damage, is_missing, quoted_items, unmarked
+from hmer_pll.core.tables.cells import damage, is_missing, quoted_items, unmarked
 
 _BARS = re.compile(r"[|\N{FULLWIDTH VERTICAL LINE}]")
 _COMMAS = re.compile(r"\s*[,;，；、]\s*")  # noqa: RUF001

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.io.cells import damage, is_missing, unmarked
-from hmer_pll.core.io.sheets import IMAGE_COLUMN, Sheet, find_column, has_column, plain
+from hmer_pll.core.tables.cells import damage, is_missing, unmarked
+from hmer_pll.core.tables.sheets import IMAGE_COLUMN, Sheet, find_column, has_column, plain
 from hmer_pll.pll.data.formats.class_names import ClassNames
 
 _CANDIDATES = (

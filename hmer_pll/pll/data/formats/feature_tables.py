@@ -13,7 +13,14 @@ import torch
 from numpy.typing import NDArray
 
 from hmer_pll.core.errors import Fault, InputError
-from hmer_pll.core.io.sheets import IMAGE_COLUMN, Sheet, find_column, plain, read_sheet, read_table
+from hmer_pll.core.tables.sheets import (
+    IMAGE_COLUMN,
+    Sheet,
+    find_column,
+    plain,
+    read_sheet,
+    read_table,
+)
 from hmer_pll.pll.data.formats import matrices
 from hmer_pll.pll.data.formats.answers import Answer, as_tensors, from_sheet
 from hmer_pll.pll.data.formats.columns import is_answer

@@ -5,11 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import hmer_pll
-
 # Not the package's own name, so that a program may import both.
 PACKAGE = "hmer_pll_onnx"
-_ROOT = Path(hmer_pll.__file__).parent
+_ROOT = Path(__file__).parents[3]
 _OWN_IMPORT = re.compile(r"^(\s*from )hmer_pll\b", re.MULTILINE)
 
 

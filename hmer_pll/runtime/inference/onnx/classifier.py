@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hmer_pll.pll.predictor import ClassPredictor
+from hmer_pll.pll.class_predictor import ClassPredictor
 from hmer_pll.runtime.inference.onnx.graph import OnnxGraph
 
 

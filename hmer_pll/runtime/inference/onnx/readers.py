@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 
 from hmer_pll.hmer.latex.syntax import Syntax
 from hmer_pll.hmer.reading.can import engine as can
-from hmer_pll.hmer.reading.can.predictor import can_predictor
-from hmer_pll.hmer.reading.can.reader import CanReader
+from hmer_pll.hmer.reading.can.reader import CanReader, can_predictor
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.hmer.reading.pointer.engine import Encoded, Floats, Ids
-from hmer_pll.hmer.reading.pointer.predictor import pointer_predictor
-from hmer_pll.hmer.reading.pointer.reader import PointerReader
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.pointer.reader import PointerReader, pointer_predictor
 from hmer_pll.runtime.inference.onnx.graph import OnnxGraph
 
 State = dict[str, NDArray[Any]]

@@ -15,11 +15,11 @@ from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 
-from hmer_pll import __version__
 from hmer_pll.core.errors import FileError, InputError
 from hmer_pll.core.io.images import Source
 from hmer_pll.core.io.png import as_png
 from hmer_pll.core.predictor import MAX_TOP, Predictor, named_answers
+from hmer_pll.core.version import __version__
 from hmer_pll.hmer.latex.mathml import to_mathml
 from hmer_pll.hmer.latex.normalising import LatexError, Malformed, tokenise
 from hmer_pll.hmer.reading.prediction import DOUBTFUL

@@ -8,8 +8,8 @@ from starlette.exceptions import HTTPException
 
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io.images import ImageFile, Source
-from hmer_pll.hmer.data.formats.inkml import InkFile
-from hmer_pll.hmer.data.formats.inkml.document import Ink, parse_inkml
+from hmer_pll.hmer.preprocessing.inkml import InkFile
+from hmer_pll.hmer.preprocessing.inkml.document import Ink, parse_inkml
 
 
 @dataclass(frozen=True)

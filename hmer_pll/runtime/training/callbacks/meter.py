@@ -8,7 +8,7 @@ import torch
 from lightning import Callback, LightningModule, Trainer
 
 from hmer_pll.core.callbacks.loss_means import log_figures
-from hmer_pll.core.distributed import gather_objects, own_entry
+from hmer_pll.core.compute.distributed import gather_objects, own_entry
 
 
 class Meter(Callback):

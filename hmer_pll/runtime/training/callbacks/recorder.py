@@ -14,12 +14,12 @@ from lightning.pytorch.callbacks import Checkpoint, EarlyStopping
 from torch import Tensor
 
 from hmer_pll.core.checkpoint import save_checkpoint
+from hmer_pll.core.compute.lightning_state import is_between_epochs, mark_epoch_ended
 from hmer_pll.core.errors import RunError
 from hmer_pll.core.method import Method
-from hmer_pll.core.migrations import between_epochs
+from hmer_pll.runtime.runs.run_folder import RunFolder
 from hmer_pll.runtime.training.callbacks.best_epoch import BestEpoch
 from hmer_pll.runtime.training.callbacks.progress import say_epoch
-from hmer_pll.runtime.training.run_folder import RunFolder
 
 _SECONDS_BETWEEN_PLOTS = 30  # one takes a second, which is much of an epoch on a GPU
 _COUNTS = ("count", "train_images", "peak_memory_mb")
@@ -60,7 +60,7 @@ class Recorder(Checkpoint):
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.began = time.monotonic(), trainer.current_epoch
         # Lightning steps these after it has saved, so a checkpoint is one step short of them.
-        row = self.best.history[-1] if self.best.history and trainer.fit_loop.batch_idx < 0 else {}
+        row = self.best.history[-1] if self.best.history and is_between_epochs(trainer) else {}
         for config in trainer.lr_scheduler_configs:
             if config.reduce_on_plateau and config.interval == "epoch" and config.monitor in row:
                 pl_module.lr_scheduler_step(config.scheduler, row[config.monitor])
@@ -71,7 +71,8 @@ class Recorder(Checkpoint):
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
-        stops = trainer.should_stop and trainer.fit_loop._can_stop_early
+        may_stop = trainer.current_epoch >= (trainer.min_epochs or 0)
+        stops = trainer.should_stop and may_stop and trainer.global_step >= (trainer.min_steps or 0)
         self.cut = (stops or trainer.global_step == trainer.max_steps) and (
             batch_idx + 1 < trainer.num_training_batches
         )
@@ -110,23 +111,21 @@ class Recorder(Checkpoint):
         self.saved = {k: v.to("cpu", copy=True) for k, v in checkpoint["state_dict"].items()}
         _require_finite(pl_module, self.saved, epoch)
         if self.ending:
-            # With `max_steps`, Lightning would end this epoch a second time on a resume.
-            batches = trainer.fit_loop.total_batch_idx + 1
-            checkpoint["loops"] = between_epochs(epoch, trainer.global_step, batches)
+            mark_epoch_ended(checkpoint, trainer)
             if self.best.row is self.best.history[-1]:
                 self.best.weights = self.saved
         checkpoint["callbacks"].pop("Timer", None)  # `max_time` counts from each start
         checkpoint["state_dict"] = self.saved
-        checkpoint["origin"] = pl_module.origin | {"epoch": epoch}
+        checkpoint["origin"] = pl_module.provenance.origin | {"epoch": epoch}
         checkpoint["progress"] = {"history": self.best.history, "best": self.best.weights}
 
     def save_best(self, method: Method) -> None:
-        origin = method.origin | {"epoch": self.best.row["epoch"]}
+        origin = method.provenance.origin | {"epoch": self.best.row["epoch"]}
         own = {"state_dict": self.best.weights, "origin": origin}
         save_checkpoint(method.checkpoint() | own, self.folder.best)
 
     def draw_curves(self, method: Method) -> None:
-        title = "{experiment}: {model}, seed {seed}".format_map(method.origin)
+        title = "{experiment}: {model}, seed {seed}".format_map(method.provenance.origin)
         self.folder.write_curves(self.best.history, title)
         self.drawn = time.monotonic()
 

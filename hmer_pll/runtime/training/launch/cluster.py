@@ -9,7 +9,7 @@ from typing import Any
 import torch.distributed as dist
 from torch.distributed.rendezvous import rendezvous
 
-from hmer_pll.runtime.training.launch import slurm
+from hmer_pll.core.compute import slurm
 from hmer_pll.runtime.training.trainer import uses_cuda
 
 log = logging.getLogger("hmer_pll")

@@ -21,7 +21,7 @@ from typing import Any, TypeVar
 import torch
 from torch.multiprocessing.spawn import ProcessException, start_processes
 
-from hmer_pll.core.distributed import rank, world_size
+from hmer_pll.core.compute.distributed import rank, world_size
 from hmer_pll.core.errors import InputError, RunError
 from hmer_pll.runtime.cli import command, signals
 from hmer_pll.runtime.training.callbacks.memory import naming_memory_settings

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import openpyxl
 import pytest
 
+from hmer_pll.core.data.datamodule import Mode
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.data.files import FormulaFiles
 from hmer_pll.hmer.data.formats.labels import LabelReader
@@ -264,7 +265,7 @@ def test_a_checkpoint_has_its_labels_read_as_they_were_in_training():
         data = FormulaFiles(**settings)
         if predictor:
             data.prepare_with(predictor)
-        data.load(spec, training=False)
+        data.load(spec, Mode.EVALUATION)
         return [" ".join(formula.tokens) for formula in data.sets["test"]]
 
     for texts, first, today in (
@@ -284,7 +285,7 @@ def test_a_run_from_another_model_resumes_on_the_tokens_that_it_began_with():
     save_images(Path("scans"), formulas := drawn(1))
     Path("labels").write_text(f"{formulas[0].name}\t\\vert a \\le b \\ge c")
     begun, resumed = (FormulaFiles(images="scans", labels="labels", val_fraction=0) for _ in "ab")
-    begun.load({"vocabulary": ["eos", "sos", r"\le"], "ink": 1}, own_symbols=True)
+    begun.load({"vocabulary": ["eos", "sos", r"\le"], "ink": 1}, Mode.WARM_START)
     resumed.load(begun.spec)
     for data in (begun, resumed):
         assert " ".join(data.sets["train"][0].tokens) == r"\vert a \le b \geq c"

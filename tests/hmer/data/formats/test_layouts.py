@@ -10,7 +10,7 @@ from PIL import Image
 from hmer_pll.core.data.survey import Record, describe_pixels
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.data.hme100k import Hme100k
-from hmer_pll.runtime.report.check.findings import fingerprint
+from hmer_pll.runtime.training.check.findings import fingerprint
 from tests import layouts
 from tests.helpers import drawn
 from tests.layouts import LAYOUTS, fingerprint_of, load, rows, save_images

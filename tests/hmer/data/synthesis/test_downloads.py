@@ -7,8 +7,8 @@ import pytest
 
 from hmer_pll.core.errors import DownloadError, InputError
 from hmer_pll.hmer.data.synthesis.datamodule import Synthesis
-from hmer_pll.hmer.data.synthesis.downloads import SOURCES, strokes_of
-from hmer_pll.hmer.data.synthesis.glyphs import read_collection
+from hmer_pll.hmer.data.synthesis.shapes.downloads import SOURCES, strokes_of
+from hmer_pll.hmer.data.synthesis.shapes.glyphs import read_collection
 from tests import strokes
 
 CROHME = {

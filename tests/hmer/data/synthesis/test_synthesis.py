@@ -12,14 +12,14 @@ from hmer_pll.core.notices import NON_COMMERCIAL
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.datamodule import Synthesis
 from hmer_pll.hmer.data.synthesis.drafts import Drafter
-from hmer_pll.hmer.data.synthesis.drawing import draw, places
-from hmer_pll.hmer.data.synthesis.expressions import read_expressions
-from hmer_pll.hmer.data.synthesis.glyphs import Glyphs, read_collection, skeletons
-from hmer_pll.hmer.data.synthesis.grammar import invent, rules
 from hmer_pll.hmer.data.synthesis.hands import Hand
-from hmer_pll.hmer.data.synthesis.inventions import inventions
 from hmer_pll.hmer.data.synthesis.layout import lay_out
-from hmer_pll.hmer.data.synthesis.recombining import Recombiner
+from hmer_pll.hmer.data.synthesis.rendering.drawing import draw, places
+from hmer_pll.hmer.data.synthesis.shapes.expressions import read_expressions
+from hmer_pll.hmer.data.synthesis.shapes.glyphs import Glyphs, read_collection, skeletons
+from hmer_pll.hmer.data.synthesis.shapes.inventions import inventions
+from hmer_pll.hmer.data.synthesis.transcriptions.grammar import invent, rules
+from hmer_pll.hmer.data.synthesis.transcriptions.recombining import Recombiner
 from hmer_pll.hmer.latex.normalising import argument_count, tokenise
 from hmer_pll.hmer.latex.syntax import Syntax
 from tests import strokes

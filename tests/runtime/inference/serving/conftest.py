@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.runtime.inference.serving.app import build_app
 from hmer_pll.runtime.inference.serving.server import address_of, listen, server_of
 from tests.readers import Counting

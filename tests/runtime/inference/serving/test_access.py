@@ -7,7 +7,7 @@ import pytest
 import requests
 
 from hmer_pll import serve
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.runtime.inference.serving import app, server
 from hmer_pll.runtime.inference.serving.access import token_for
 from tests.readers import Counting, marks

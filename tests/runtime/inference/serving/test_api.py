@@ -11,7 +11,7 @@ from PIL import Image
 
 import hmer_pll
 from hmer_pll import predict
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.runtime.inference.serving import admission
 from tests.helpers import STORED
 from tests.readers import marks

@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 import hmer_pll
-from hmer_pll.hmer.reading.predictor import FormulaPredictor
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from tests.apart import posix
 from tests.helpers import EXAMPLE, EXAMPLE_LATEX
 from tests.readers import Counting, marks
@@ -29,7 +29,7 @@ def watch(event, arguments):
             os._exit(9)
 sys.addaudithook(watch)
 import numpy
-from hmer_pll.pll.predictor import ClassPredictor
+from hmer_pll.pll.class_predictor import ClassPredictor
 from hmer_pll.runtime.inference import options
 engine = lambda images: numpy.array([[0.1, 0.9]])
 options.load_model = lambda _: ClassPredictor(engine, ["cat", "<i>dog"], (8, 8), True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from hmer_pll.core.io.cells import is_missing, quoted_items
+from hmer_pll.core.tables.cells import is_missing, quoted_items
 from hmer_pll.hmer.latex.normalising import LatexError
 from hmer_pll.hmer.latex.spelling import KNOWN
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.io.sheets import IMAGE_COLUMN, Sheet, Titles, find_column, has_column, plain
+from hmer_pll.core.tables.sheets import IMAGE_COLUMN, Sheet, Titles, find_column, has_column, plain
 
 _TOKENS = ("tokens",)
 _LATEX = ("latex", "transcription", "formula", "caption")

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from hmer_pll.core.errors import Fault, InputError
-from hmer_pll.core.io.sheets import IMAGE_COLUMN, Sheet, has_column
 from hmer_pll.core.io.text import Lines
+from hmer_pll.core.tables.sheets import IMAGE_COLUMN, Sheet, has_column
 from hmer_pll.hmer.data.formats.label_files.columns import is_header
 
 # Stands for a value that is no text, which is a fault only in a column that is read.

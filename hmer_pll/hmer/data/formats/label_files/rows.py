@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hmer_pll.core.errors import Fault, InputError
-from hmer_pll.core.io.cells import damage, unmarked
 from hmer_pll.core.io.names import EXTENSION, has_extension
-from hmer_pll.core.io.sheets import IMAGE_COLUMN, Sheet, has_column, read_pairs, read_sheet
 from hmer_pll.core.io.text import Lines
+from hmer_pll.core.tables.cells import damage, unmarked
+from hmer_pll.core.tables.sheets import IMAGE_COLUMN, Sheet, has_column, read_pairs, read_sheet
 from hmer_pll.hmer.data.formats.label_files.columns import columns_of, is_header, text_titles
 from hmer_pll.hmer.data.formats.label_files.json_rows import NOT_TEXT, is_json, json_sheets
 

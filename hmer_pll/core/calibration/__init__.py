@@ -1,0 +1,1 @@
+"""Confidences and their uncertainty: fitting, thresholds for a stated precision, and statistics."""

@@ -1,0 +1,1 @@
+"""The handwritten and printed symbols that synthesis writes with."""

@@ -1,0 +1,1 @@
+"""What a synthetic formula says."""

@@ -1,0 +1,1 @@
+"""Judging readings: metrics, scoring, error analysis, and resolving candidate sets."""

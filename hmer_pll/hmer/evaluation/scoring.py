@@ -1,0 +1,130 @@
+"""Scoring a file of predictions against a label file."""
+
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hmer_pll.core.calibration.acceptance import Curve, curve_of
+from hmer_pll.core.calibration.statistics import compare, intervals
+from hmer_pll.core.errors import InputError, refuse_faults
+from hmer_pll.core.io.names import as_others_name_them
+from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
+from hmer_pll.hmer.evaluation.error_analysis import by_length, by_symbol
+from hmer_pll.hmer.evaluation.metrics import ReadingMetrics
+from hmer_pll.hmer.latex.normalising import TokenLimits, respelt
+from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
+
+log = logging.getLogger(__name__)
+
+# A model that has lost its way writes on and on, and is still to be scored.
+_LIMITS = TokenLimits(max_tokens=100_000, max_nesting=100_000)
+
+
+class Pair(NamedTuple):
+    name: str
+    label: Tokens  # of a set, the candidate that fits the reading
+    reading: Tokens | None  # None where there is no prediction
+    confidence: str = ""  # as it is written
+
+
+def score_pairs(pairs: Sequence[Pair]) -> dict[str, float]:
+    """The metrics over every labelled row. One with no prediction counts as read empty."""
+    metrics = ReadingMetrics()
+    metrics.update([pair.reading or () for pair in pairs], [pair.label for pair in pairs])
+    counts = {"count": len(pairs), "missing": sum(pair.reading is None for pair in pairs)}
+    return counts | {name: value.item() for name, value in metrics.compute().items()}
+
+
+def analyse_pairs(
+    pairs: Sequence[Pair], scores: Mapping[str, float], rivals: Sequence[Pair] | None = None
+) -> dict[str, Any]:
+    """The rates' intervals, the errors, and the test against other readings of the same labels."""
+    found: dict[str, Any] = {f"{name}_interval": ends for name, ends in intervals(scores).items()}
+    if rivals:
+        right = ([pair.label == pair.reading for pair in own] for own in (pairs, rivals))
+        found |= compare(*right)._asdict()
+    tokens = [(pair.label, pair.reading or ()) for pair in pairs]
+    return found | {"by_length": by_length(tokens), "by_symbol": by_symbol(tokens)}
+
+
+def confidence_curve(pairs: Sequence[Pair]) -> Curve | None:
+    """Of the predictions, if each has a number for its confidence. A comma may be its point."""
+    read = [pair for pair in pairs if pair.reading is not None]
+    try:
+        confidences = [float(pair.confidence.replace(",", ".").removesuffix("%")) for pair in read]
+    except ValueError:
+        confidences = [math.nan]
+    if all(map(math.isfinite, confidences)):
+        return curve_of(confidences, [pair.label == pair.reading for pair in read])
+    if any(pair.confidence for pair in read):
+        log.warning("Not every confidence is a number, so precision by coverage is left out.")
+    return None
+
+
+def pair_files(
+    labels: Path, predictions: Path, encoding: str = "utf-8", label_format: str = "auto"
+) -> list[Pair]:
+    """Every labelled row, with its prediction."""
+    reader = LabelReader([], encoding, label_format, _LIMITS).by_flags()
+    truths = reader.read_transcribed(labels, scored=True)
+    readings = replace(reader, predictions=True).read(predictions, scored=True)
+    for note in reader.notes:
+        log.info(note)
+    read = _by_label(readings, truths, reader)
+    if ambiguous := sum(bool(sets_in(row.tokens)) for row in truths):
+        log.info("Labels with candidate sets, within which any reading is right: %d.", ambiguous)
+    pairs = [_pair(row, read.get(row.name)) for row in truths]
+    if label_format == "auto" and (alike := sum(map(_differs_in_spelling_alone, pairs))):
+        log.info(
+            "Readings in tokens that count as wrong for their spelling alone, as in published "
+            "scores: %d. With --label-format latex they are right.",
+            alike,
+        )
+    return pairs
+
+
+def _by_label(readings: list[Label], truths: list[Label], reader: LabelReader) -> dict[str, Label]:
+    """By the label's name. Either file's names may have WAP's ending."""
+    own, others = [row.name for row in truths], [row.name for row in readings]
+    shortened = as_others_name_them(others, own)
+    names = {new: old for old, new in as_others_name_them(own, shortened.values()).items()}
+    readings = [replace(row, name=shortened[row.name]) for row in readings]
+    matched, unmatched = match_labels(readings, list(names), "label", reader)
+    refuse_faults(
+        reader.faults, "Each file needs one row an image: its name, a tab, and its tokens."
+    )
+    if not matched:
+        raise InputError(
+            f"{readings[0].file} and {truths[0].file} have no name in common: they begin with "
+            f"{others[0]} and {own[0]}. Do they belong together?"
+        )
+    if unmatched:
+        first = unmatched[0].name
+        log.warning("Predictions with no label, not scored: %d, such as %s.", len(unmatched), first)
+    if not any(row.tokens for row in readings):
+        log.warning("Every prediction of %s is empty.", readings[0].file)
+    if missing := [name for name in names if name not in matched]:
+        log.warning("Labels with no prediction: %d, such as %s.", len(missing), names[missing[0]])
+    return {names[name]: rows[0] for name, rows in matched.items()}
+
+
+def _pair(truth: Label, prediction: Label | None) -> Pair:
+    if prediction is None:
+        return Pair(truth.name, nearest(truth.tokens, ()), None)
+    label, reading = truth.tokens, prediction.tokens
+    # Typed LaTeX has lost the spellings that a row in tokens keeps, so the other loses them too.
+    if truth.typed != prediction.typed:
+        label, reading = respelt(label), respelt(reading)
+    elif prediction.ungrouped and not truth.ungrouped and nearest(label, reading) != reading:
+        # A model that writes `\frac { 1 } + 2` has lost a group and does not mean `{ + }`, so its
+        # edits are counted as published scores count them.
+        reading = prediction.ungrouped
+    return Pair(truth.name, nearest(label, reading), reading, prediction.confidence)
+
+
+def _differs_in_spelling_alone(pair: Pair) -> bool:
+    label, reading = pair.label, pair.reading or ()
+    return label != reading and respelt(label) == respelt(reading)

@@ -1,0 +1,129 @@
+"""Finding the writing among a picture's marks, and how large it is. A mark is connected ink."""
+
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from hmer_pll.hmer.preprocessing.background import Shades, lift_ink, pen_width
+from hmer_pll.hmer.preprocessing.ruling import RULE, without_ruling
+
+Boxes = NDArray[np.int64]  # (marks, 2, 2): the first row and column, and those after the last
+
+_SPECK = 0.3  # of a dot's area
+_DOT = 3  # in pens: a shorter mark is a dot
+_BLOT = 0.35  # a mark that fills so much of a square of its length has no strokes
+_SMALL_BLOT = 1 / 10  # of the picture's shorter side: a larger one was photographed on purpose
+# A shorter mark is a symbol only among others: in pixels, and as shares of the picture's mean side.
+_FIBRE, _FIBRE_SHARES = 16, np.array([1 / 60, 1 / 20])
+_APART = 3  # in lengths of a mark
+_DOTTED = 20  # so many dots around the writing are the paper's
+_ROOM = 4  # in squares of a symbol's height: what a token may take, with the gaps around it
+_STRAY = (0.8, 3.0)  # in symbols: a dot so far above or beside the writing is dirt
+
+
+class Writing(NamedTuple):
+    ink: Shades  # cropped to the writing, with no other marks
+    symbol: float  # the typical height of a mark, in pixels
+    pen: float
+    margin: float  # the mean of the four
+    marks: int  # those that are no dots
+    corner: tuple[int, int]  # the left and the top of `ink`, in the picture after its `reduction`
+
+    def exceeds(self, tokens: int) -> bool:
+        """Whether it has more marks, or takes more room, than so many tokens could."""
+        height, width = np.divide(self.ink.shape, self.symbol)
+        return bool(max(self.marks, height, width, height * width / _ROOM) > tokens)
+
+
+def find_writing(image: Image.Image, dark: bool | None = None) -> Writing | None:
+    """In a grey picture, whose ink may be known to be `dark`. None where it is blank."""
+    return None if (ink := lift_ink(image, dark)) is None else writing_in(ink)
+
+
+def label_marks(mask: NDArray[np.bool_]) -> tuple[NDArray[np.integer], Boxes]:
+    """Each pixel's mark, counted from 1, and the marks' boxes."""
+    marks, count = ndimage.label(mask, np.ones((3, 3)))
+    corners = ((r.start, c.start, r.stop, c.stop) for r, c in ndimage.find_objects(marks))
+    return marks, np.fromiter(chain.from_iterable(corners), np.int64).reshape(count, 2, 2)
+
+
+def writing_in(ink: Shades) -> Writing | None:
+    """From ink that has been lifted off its paper."""
+    if not (mask := ink > 0.5).any():
+        return None
+    ink = without_ruling(ink, pen_width(mask))
+    if not (mask := ink > 0.5).any():
+        return None
+    pen = pen_width(mask)
+    # Faint ink counts only beside strong ink. It then holds a weak stroke together, and the lines
+    # of ruled paper drop out.
+    beside = ndimage.maximum_filter(mask, 2 * round(pen) + 1)
+    marks, boxes = label_marks(beside & (ink > 0.15))
+    count = len(boxes)
+    lengths = np.diff(boxes, axis=1).max(axis=(1, 2))
+    areas = np.bincount(marks[mask], minlength=count + 1)[1:]
+    kept = areas >= _SPECK * pen**2
+    at_edge = _clearance(boxes, ink.shape) == 0
+    large = kept & (lengths > _DOT * pen)
+    large = large if large.any() else kept
+    lines_and_corners = at_edge & ((lengths > RULE * pen) | (lengths < min(ink.shape) / 4))
+    blots = (lengths <= _DOT * pen) | (areas >= _BLOT * lengths**2)
+    written = large & ~lines_and_corners & ~(blots & (lengths < _SMALL_BLOT * min(ink.shape)))
+    if not written.any() or _is_dust(boxes[written], ink.size):
+        return None
+
+    if (inner := large & ~at_edge).any():
+        symbol = _symbol_size(boxes[inner], pen)
+        if _clearance(boxes[inner], ink.shape).min() > symbol / 2:
+            # The picture is not cropped tightly, so these are a sheet's edges or a shadow's corner.
+            foreign = at_edge & ((lengths > 5 * symbol) | (lengths < symbol / 2))
+            among = marks[tuple(map(slice, *_around(boxes[inner])))]
+            kept &= ~foreign | np.isin(np.arange(count) + 1, among)  # a symbol may hang on a line
+            large &= kept
+    symbol = _symbol_size(boxes[large], pen)
+    first, last = _around(boxes[large])
+    gaps = np.maximum(first - boxes[:, 1], boxes[:, 0] - last)
+    near = (gaps < symbol * np.array(_STRAY)).all(axis=1)
+    if (around := kept & ~large & (gaps > 0).any(axis=1)).sum() >= _DOTTED:
+        kept &= large | (areas > 1.5 * np.median(areas[around]))
+    kept &= near
+
+    area = tuple(map(slice, *_around(boxes[kept])))
+    cropped = ink[area] * np.append(False, kept)[marks[area]]
+    pen = pen_width(cropped > 0.5)
+    margin = (sum(ink.shape) - sum(cropped.shape)) / 4
+    corner = int(area[1].start), int(area[0].start)
+    return Writing(cropped, max(symbol, _DOT * pen), pen, margin, int(large.sum()), corner)
+
+
+def _is_dust(boxes: Boxes, pixels: int) -> bool:
+    """Whether all the marks are tiny, and most of them far from any other."""
+    lengths = np.diff(boxes, axis=1).max(axis=(1, 2))
+    if lengths.max() > np.clip(_FIBRE, *_FIBRE_SHARES * pixels**0.5):
+        return False
+    from scipy.spatial import KDTree  # slow to import, and few pictures get here
+
+    centres = boxes.mean(axis=1)
+    distances, _ = KDTree(centres).query(centres, k=[2])  # infinite for a lone mark
+    return bool(np.mean(np.ravel(distances) > _APART * lengths) > 0.5)
+
+
+def _around(boxes: Boxes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    return boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
+
+
+def _clearance(boxes: Boxes, shape: tuple[int, ...]) -> NDArray[np.int64]:
+    """Each mark's distance from the nearest edge."""
+    return np.minimum(boxes[:, 0], np.array(shape) - boxes[:, 1]).min(axis=1)
+
+
+def _symbol_size(boxes: Boxes, pen: float) -> float:
+    """The geometric mean of the marks' heights. Bars do not count, unless there is nothing else."""
+    heights, widths = (boxes[:, 1] - boxes[:, 0]).T
+    tall = heights[heights >= np.maximum(widths / 3, heights.max() / 8)]
+    size = np.exp(np.log(tall).mean()) if len(tall) else max(heights.max(), np.median(widths) / 2)
+    return float(max(size, _DOT * pen))

@@ -1,0 +1,226 @@
+"""What `hmer_pll.load` returns for a formula reader of either design. It needs no PyTorch."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from hmer_pll.core.errors import FileError, InputError, require
+from hmer_pll.core.export import Portable
+from hmer_pll.core.io.images import Source
+from hmer_pll.core.predictor import Given, Predictor, Unanswered
+from hmer_pll.hmer.data.vocabulary import MARKERS, Vocabulary
+from hmer_pll.hmer.latex.captions import from_either
+from hmer_pll.hmer.latex.normalising import LatexError, TokenLimits, respelt
+from hmer_pll.hmer.latex.oneof import Tokens, nearest
+from hmer_pll.hmer.latex.printing import to_latex
+from hmer_pll.hmer.latex.written_sets import SetError
+from hmer_pll.hmer.preprocessing.geometry import Box, Crop
+from hmer_pll.hmer.preprocessing.inkml import InkFile
+from hmer_pll.hmer.preprocessing.picture import Pixels
+from hmer_pll.hmer.preprocessing.refusals import ImageError
+from hmer_pll.hmer.reading.confidence import (
+    UNCALIBRATED,
+    confidences,
+    rival_confidences,
+)
+from hmer_pll.hmer.reading.matching import (
+    MOST_ANSWERS,
+    UNFITTED,
+    Fit,
+    match_of,
+    scored_symbols,
+    weigh,
+)
+from hmer_pll.hmer.reading.pages import Page, count_lines
+from hmer_pll.hmer.reading.prediction import Alternative, FormulaPrediction, Symbol
+from hmer_pll.hmer.reading.verdict import DEFAULT_BEAM, Maps, Reads, Verdict
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_EXCERPT_PIXELS = 400_000  # many are held at once, and they serve only to be drawn
+
+
+class _Formula(NamedTuple):
+    crop: Crop
+    box: Box
+    excerpt: Image.Image
+
+
+Text = str | Sequence[str]
+Found = FormulaPrediction | list[FormulaPrediction]
+
+
+class FormulaPredictor(Predictor[list[_Formula], Found]):
+    """Reads photos, scans, screenshots and InkML files.
+
+    Attributes:
+        beam: How many readings the search follows. 1 is greedy decoding.
+        as_is: Treat each image as training did, with no cropping, scaling or evening of the light.
+        lines: Take each image for a page, and give a list with a prediction for each of its lines.
+    """
+
+    settings = (*Predictor.settings, "beam", "as_is", "lines")
+
+    def __init__(
+        self, reader: Reads, calibration: Mapping[str, Any] | None = None, as_is: bool = False
+    ) -> None:
+        self.reader, self.calibration = reader, dict(calibration or {})
+        super().__init__(calibrated="confidence" in self.calibration)
+        self.beam = DEFAULT_BEAM
+        self.as_is = self.usually_as_is = as_is
+        self.lines = False
+
+    def open(self, path: str) -> Source:
+        is_ink = path.lower().endswith(".inkml")
+        return InkFile(path, self.max_file_pixels) if is_ink else super().open(path)
+
+    def prepare(self, source: Source, name: str) -> Pixels:
+        try:
+            return self.reader.crop(source.read("L"), self.as_is).pixels
+        except ImageError as error:
+            raise FileError(name, str(error)) from None
+
+    def preprocess(self, source: Source, name: str) -> list[_Formula]:
+        picture = source.read("L")
+        try:
+            if self.lines:
+                crops = Page(picture, self.reader, self.as_is).lines()
+            else:
+                crops = [self.reader.crop(picture, self.as_is)]
+        except ImageError as error:
+            raise FileError(name, str(error)) from None
+        formulas = []
+        for crop in crops:
+            excerpt = picture.crop(box := crop.box_within(picture.size))
+            factor = math.ceil(math.sqrt(excerpt.width * excerpt.height / _EXCERPT_PIXELS))
+            formulas.append(_Formula(crop, box, excerpt.reduce(factor)))
+        return formulas
+
+    def cost(self, prepared: list[_Formula]) -> int:
+        return max(formula.crop.pixels.size for formula in prepared)
+
+    def predict(self, prepared: Sequence[list[_Formula]]) -> list[Found | Unanswered]:
+        require(self.beam > 0, "beam", self.beam, "1 or more")
+        images = [formula.crop.pixels for formulas in prepared for formula in formulas]
+        batches = (images[n : n + self.batch_size] for n in range(0, len(images), self.batch_size))
+        verdicts = (v for b in batches for v in self.reader.read(b, self.beam, self.top or 1))
+        return [self._answer([(one, next(verdicts)) for one in formulas]) for formulas in prepared]
+
+    def _answer(self, read: Sequence[tuple[_Formula, Verdict]]) -> Found | Unanswered:
+        for number, (_, verdict) in enumerate(read, 1):
+            if not verdict.ids:
+                problem = f"was not read to its end in {self.reader.max_tokens} tokens"
+                remedy = f", in line {number}" if self.lines else "; crop it to one formula"
+                return Unanswered(problem + remedy)
+        predictions = [self._prediction(*pair) for pair in read]
+        return predictions if self.lines else predictions[0]
+
+    def _prediction(self, formula: _Formula, verdict: Verdict) -> FormulaPrediction:
+        fitted = self.calibration.get("confidence", {})
+        weights = fitted.get("greedy" if self.beam == 1 else "beam", UNCALIBRATED)
+        (confidence,) = confidences([verdict], weights)
+        readings = [verdict.ids, *(rival.ids for rival in verdict.rivals)][: self.top or 1]
+        chances = [confidence, *rival_confidences(verdict, confidence)]
+        alternatives = []
+        for ids, chance in zip(readings, chances, strict=False):
+            tokens = [self.reader.vocabulary[index] for index in ids]
+            alternatives.append(Alternative(tokens, to_latex(tokens), chance))
+        tokens, latex, _ = alternatives[0]
+
+        symbols, (crop, box, excerpt) = [], formula
+        for located, score in zip(verdict.symbols, verdict.by_symbol()[:-1], strict=True):
+            at = crop.place_within(box, located.x, located.y)
+            symbols.append(Symbol(tokens[located.position], math.exp(score), at, located.position))
+        return FormulaPrediction(
+            tokens=tokens,
+            latex=latex,
+            confidence=confidence,
+            image=Image.fromarray(crop.pixels),
+            symbols=symbols,
+            alternatives=alternatives if self.top else [],
+            box=box,
+            excerpt=excerpt,
+            line_count=1 if self.lines else count_lines(crop.pixels),
+            crop=crop,
+            accept=self.accepts(confidence),
+        )
+
+    @property
+    def threshold(self) -> float | None:
+        """It holds for the search with which it was set."""
+        usual = self.beam == DEFAULT_BEAM and self.as_is == self.usually_as_is
+        return self.calibration.get("accept", {}).get("threshold") if usual else None
+
+    @property
+    def match_is_calibrated(self) -> bool:
+        return "match" in self.calibration.get("confidence", {})
+
+    def score(self, image: Given | FormulaPrediction, transcription: Text) -> Fit:
+        """How well LaTeX, or a list of tokens, fits the picture."""
+        return self.expect(image, [transcription]).answers[0]
+
+    def expect(
+        self, image: Given | FormulaPrediction, answers: str | Sequence[Text]
+    ) -> FormulaPrediction:
+        """The reading, with how well these acceptable answers fit the picture."""
+        answers = [answers] if isinstance(answers, str) else answers
+        count = len(answers)
+        require(0 < count <= MOST_ANSWERS, "The number of answers", count, f"1 to {MOST_ANSWERS}")
+        expected = list(map(self._tokens, answers))
+        found = image if isinstance(image, FormulaPrediction) else self(image)
+        if isinstance(found, list):
+            raise InputError("With lines, give each line's prediction in place of the image.")
+        fits = self._fits(found, expected)
+        lacking = Vocabulary(self.reader.vocabulary).unknown(t for f in fits for t in f.tokens)
+        return replace(found, answers=fits, unknown=lacking)
+
+    def _fits(self, found: FormulaPrediction, answers: Sequence[Tokens]) -> list[Fit]:
+        """Each in whichever spelling suits the model best."""
+        read, (crop, box) = tuple(found.tokens), (found.crop, found.box)
+        spellings = [_spellings(answer, read) for answer in answers]
+        distinct = list(dict.fromkeys(chain([read], *spellings)))
+        verdicts = dict(zip(distinct, weigh(self.reader, crop.pixels, distinct), strict=True))
+        weights = self.calibration.get("confidence", {}).get("match", UNFITTED)
+        matches = {own: match_of(of, verdicts[read], weights) for own, of in verdicts.items()}
+        return [
+            Fit(list(best), scored_symbols(best, verdicts[best], crop, box), matches[best])
+            for best in (max(own, key=matches.__getitem__) for own in spellings)
+        ]
+
+    def _tokens(self, text: Text) -> Tokens:
+        if not isinstance(text, str):
+            tokens = tuple(text)
+        else:
+            try:
+                known = frozenset(self.reader.vocabulary)
+                tokens = from_either(text, TokenLimits(), known, MARKERS).sound().tokens
+            except (LatexError, SetError) as problem:
+                raise InputError(f"The transcription {problem}.") from None
+        if not tokens:
+            raise InputError("The transcription is empty.")
+        return tokens
+
+    def maps(self, prediction: FormulaPrediction) -> Maps:
+        return self.reader.maps(np.asarray(prediction.image), prediction.tokens)
+
+    def figures(self, prediction: FormulaPrediction) -> dict[str, "Figure"]:
+        from hmer_pll.hmer.reading.figures import draw_maps, draw_symbols  # slow to import
+
+        maps = draw_maps(prediction.image, self.maps(prediction))
+        return {"symbols": draw_symbols(prediction)} | maps
+
+    def portable(self) -> Portable:
+        kind, engine, settings = self.reader.portable()
+        return Portable(kind, engine, settings | {"calibration": self.calibration})
+
+
+def _spellings(answer: Tokens, read: Tokens) -> list[Tokens]:
+    """The given one, the normal one, and the reading's where it is the same formula."""
+    own = [given := nearest(answer, read), normal := respelt(given)]
+    return list(filter(None, own + [read] * (respelt(read) == normal)))

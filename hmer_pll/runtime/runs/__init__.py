@@ -1,0 +1,1 @@
+"""A run's folder, which training, inference and reports all read."""

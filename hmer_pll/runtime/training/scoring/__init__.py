@@ -1,0 +1,1 @@
+"""Scoring test sets: the end of `train`, and all of `evaluate`."""

@@ -1,0 +1,113 @@
+"""The data that `evaluate` scores: the test sets of a checkpoint's own run, or new images."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from hmer_pll.core.arguments import check_settings, path_arguments
+from hmer_pll.core.checkpoint import Checkpoint
+from hmer_pll.core.data.datamodule import ExperimentData
+from hmer_pll.core.errors import InputError
+from hmer_pll.core.io.paths import WITHHELD
+from hmer_pll.core.method import Method
+from hmer_pll.core.parts import factory
+from hmer_pll.hmer.data.files import FormulaFiles
+from hmer_pll.pll.data.files import ImageFiles
+from hmer_pll.runtime.cli.config import Config
+from hmer_pll.runtime.runs.run_folder import RunFolder
+
+# A checkpoint's author does not choose what its reader downloads, or how many processes start.
+_NOT_FROM_A_CHECKPOINT = ("url", "checksum", "num_workers")
+_NAMING_NEW_IMAGES = frozenset(
+    {"root", "test_images", "test_labels", "test_candidates", "test_features"}
+)
+# They suited the run's own files. On others they would leave rows out, or misread them.
+_OF_THE_RUNS_FILES = (
+    "scored_tokens",
+    "test_size",
+    "skip_invalid",
+    "label_format",
+    "ink",
+    "folds",
+    "fold",
+)
+# Whoever sets these asks for the images as training makes them.
+_AS_IN_TRAINING = frozenset({"height", "ink"})
+
+Arguments = dict[str, Any]
+
+
+def scored_data(
+    checkpoint: Checkpoint, source: Path, method: Method, config: Config
+) -> ExperimentData:
+    """With the changes of conf/evaluate.yaml, and not loaded yet."""
+    if not checkpoint["data"]["name"]:
+        raise InputError(f"{source} has never been fitted to any data. Name a trained model.")
+    stored, changes = factory(checkpoint["data"], config["trust"]), config["data"]
+    make: Any = stored.func
+    arguments = {k: v for k, v in stored.keywords.items() if k not in _NOT_FROM_A_CHECKPOINT}
+    arguments |= _paths_of_its_run(make, arguments, source)
+    if named := {key for key in changes.keys() & _NAMING_NEW_IMAGES if changes[key]}:
+        arguments = {k: v for k, v in arguments.items() if k not in _OF_THE_RUNS_FILES}
+        if not (named <= _settings_of(make) or "features" in _settings_of(make)):
+            make, arguments = _reading_files(checkpoint["spec"], arguments)
+    if unread := sorted(changes.keys() & make.training_only):
+        raise InputError(
+            f"evaluate reads no data.{unread[0]}. Name what it is to score with data.test_images "
+            "and data.test_labels."
+        )
+    data_dir = config["data_dir"] if "data_dir" in _settings_of(make) else None
+    if data_dir is not None or named & {"root", "test_images", "test_features"}:
+        files = path_arguments(make) - {"data_dir"}
+        arguments = {key: value for key, value in arguments.items() if key not in files}
+    if data_dir is not None:
+        arguments["data_dir"] = data_dir
+    elif not Path(arguments.get("data_dir", "")).is_dir():  # trained on another machine
+        del arguments["data_dir"]
+    of_rows = "features" in _settings_of(make)
+    check_settings(make, changes, "data.")
+    data = make(**_with_every_path(arguments | changes, source, bool(named) or bool(data_dir)))
+    as_they_are = changes.keys() & _AS_IN_TRAINING or of_rows or config["beam"]
+    if data.framed or (named and not as_they_are):
+        data.prepare_with(method.predictor(checkpoint.get("calibration")))
+    return data
+
+
+def _settings_of(make: Callable[..., Any]) -> set[str]:
+    return set(inspect.signature(make).parameters)
+
+
+def _paths_of_its_run(make: Any, arguments: Arguments, source: Path) -> Arguments:
+    """From the config.yaml of the run in whose folder the checkpoint lies, if it is that run's."""
+    try:
+        settings = RunFolder(source.resolve().parent.parent).read_config()["data"]
+    except InputError:
+        return {}
+    withheld = {key for key, value in arguments.items() if value == WITHHELD}
+    shared = arguments.keys() & settings.keys() - withheld - path_arguments(make)
+    if any(arguments[key] != settings[key] for key in shared if not callable(arguments[key])):
+        return {}
+    return {key: settings[key] for key in withheld & settings.keys()}
+
+
+def _reading_files(
+    spec: dict[str, Any], arguments: Arguments
+) -> tuple[Callable[..., ExperimentData], Arguments]:
+    """In place of a dataset that takes no files, such as CIFAR."""
+    make: Callable[..., ExperimentData] = FormulaFiles if "vocabulary" in spec else ImageFiles
+    look: Arguments = {key: spec[key] for key in ("height", "scale") if key in spec}
+    look |= {"size": spec["size"][0]} if "size" in spec else {}
+    return make, {key: arguments[key] for key in arguments.keys() & {"batch_size"}} | look
+
+
+def _with_every_path(arguments: Arguments, source: Path, replaced: bool) -> Arguments:
+    """Without a path that it had, a dataset might fall back on its usual place, and other data."""
+    missing = [key for key, value in arguments.items() if value == WITHHELD]
+    if not replaced and set(missing) - {"vocabulary"}:
+        raise InputError(
+            f"{source} is not in its run's folder, which alone knows where the data is. Name the "
+            "images with data.test_images=PATH, and their labels with data.test_labels= or "
+            "data.test_candidates=."
+        )
+    return {key: value for key, value in arguments.items() if key not in missing}
