@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def load(
     checkpoint: "str | os.PathLike[str] | None" = None, trust: "Trust" = None, device: str = "cpu"
 ) -> "Predictor[Any, Any]":
-    """A predictor, which takes paths, Pillow images or arrays.
+    """Load a predictor, which takes paths, Pillow images or arrays.
 
     Args:
         checkpoint: A file, a run's folder or an exported folder. By default, the bundled reader.

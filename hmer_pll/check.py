@@ -1,4 +1,4 @@
-"""python -m hmer_pll.check experiment=NAME"""
+"""Read all of an experiment's data, list its faults and draw a contact sheet."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""python -m hmer_pll.evaluate checkpoint=FILE"""
+"""Score a checkpoint on the test sets of its own data, or on others."""
 
 import sys
 from collections.abc import Sequence

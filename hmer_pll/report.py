@@ -11,7 +11,7 @@ from hmer_pll.core.io.files import write_bytes, write_text
 from hmer_pll.core.tables.writing import write_csv
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.report.figure import draw_report
-from hmer_pll.runtime.report.groups import group_runs, telling_settings
+from hmer_pll.runtime.report.groups import distinguishing_settings, group_runs
 from hmer_pll.runtime.report.latex import booktabs
 from hmer_pll.runtime.report.paired import error_tables, uncertainty
 from hmer_pll.runtime.report.runs import find_runs
@@ -26,7 +26,7 @@ def main(arguments: Sequence[str]) -> None:
     folders = parser.parse_args(arguments).folders
 
     groups = group_runs(find_runs(folders))
-    settings = telling_settings(groups)
+    settings = distinguishing_settings(groups)
     names, tests = names_of(groups, settings), uncertainty(groups)
     out, table = folders[0] / "report", markdown(groups, names, tests)
     sheets = {"results.csv": csv_rows(groups, names, tests)} | error_tables(groups, names)

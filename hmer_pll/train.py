@@ -1,4 +1,4 @@
-"""python -m hmer_pll.train experiment=NAME"""
+"""Train an experiment or a sweep, or resume a run."""
 
 import sys
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ def _resume(changes: Config) -> float | None:
 
 
 def main(arguments: Sequence[str]) -> float | None:
-    """Returns the run's `optimized_metric`."""
+    """Run the command, and return the run's `optimized_metric`."""
     keys = {as_override(argument).partition("=")[0].lstrip("+") for argument in arguments}
     if "resume" in keys:
         return run_with_hydra(_resume, "resume", arguments, ("trainer", "data", "logger"))

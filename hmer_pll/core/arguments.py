@@ -23,7 +23,7 @@ _RULES = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
 
 
 def check_settings(cls: Any, settings: Mapping[str, Any], prefix: str) -> None:
-    """For plain values from a configuration. Each must have a parameter, and its exact type."""
+    """Refuse a configuration's value that has no parameter, or not exactly its type."""
     parameters = inspect.signature(cls).parameters
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     for name, value in settings.items():
@@ -39,7 +39,7 @@ def check_settings(cls: Any, settings: Mapping[str, Any], prefix: str) -> None:
 
 
 def check_ranges(cls: type, arguments: Mapping[str, Any]) -> None:
-    """For a call from Python, where a tuple may stand for a list, or NumPy's number for a float."""
+    """Refuse Python arguments out of range. A tuple may stand for a list, NumPy's for a float."""
     for name, parameter in inspect.signature(cls).parameters.items():
         if name in arguments and re.search("Annotated|Literal", str(parameter.annotation)):
             _check(name, arguments[name], parameter.annotation, strict=False)

@@ -19,5 +19,5 @@ class SafeCheckpointIO(TorchCheckpointIO):
         save_checkpoint(checkpoint, Path(path))
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
-        """Only the first process needs the file."""
+        """Load on the first process and share the result, so that no other needs the file."""
         return from_first(lambda: load_checkpoint(Path(path)))

@@ -146,10 +146,11 @@ class Method(LightningModule, ABC):
         return {"optimizer": optimizer, "lr_scheduler": scheduler}
 
     def _fused(self) -> dict[str, bool]:
-        """On CUDA, where the optimiser leaves it open. Lightning cannot clip fused fp16 steps."""
+        """Ask for a fused optimiser on CUDA, unless it says otherwise or fp16 steps are clipped."""
         if self.device.type != "cuda":
             return {}
         setting = inspect.signature(self.make_optimizer).parameters.get("fused")
+        # Lightning cannot clip the gradients of a fused step in fp16.
         clipped = self.trainer.precision == "16-mixed" and self.trainer.gradient_clip_val
         return {"fused": True} if setting and setting.default is None and not clipped else {}
 
@@ -173,7 +174,7 @@ class Method(LightningModule, ABC):
         return self._metrics[split]
 
     def _share_buffers(self) -> None:
-        """Each process has gathered its own batch-norm statistics. All take the first's."""
+        """Give every process the first one's batch-norm statistics, in place of its own."""
         if world_size() > 1:
             for buffer in self.buffers():
                 torch.distributed.broadcast(buffer, src=0)
@@ -227,7 +228,7 @@ class Method(LightningModule, ABC):
         trust: Trust = None,
         **arguments: Any,
     ) -> Self:
-        """From any format, and with no code from the file. `arguments` replace the stored ones."""
+        """Load any format, running no code from the file. `arguments` replace the stored ones."""
         stored = load_checkpoint(path := Path(checkpoint_path))
         known = named_class(stored["method"]["name"])
         make: Any = known if known and issubclass(known, cls) else cls

@@ -85,7 +85,7 @@ def register(name: str) -> Callable[[Class], Class]:
 
 
 def named_class(name: str) -> type | None:
-    """One of ours, or a registered one."""
+    """The class of that name among ours and the registered ones, if there is one."""
     return pkgutil.resolve_name(_PATHS[name]) if name in _PATHS else _REGISTERED.get(name)
 
 
@@ -119,7 +119,7 @@ def _plain(value: Any) -> Any:
 
 
 def factory(part: Part, trust: Trust = None) -> partial[Any]:
-    """The inverse of `describe`."""
+    """A partial that builds the part: the inverse of `describe`."""
     return partial(_find(part["name"], trust), **arguments_of(part, trust))
 
 

@@ -34,7 +34,7 @@ class Schedule(LRScheduler, ABC):
         super().__init__(optimizer)
 
     def move_to(self, epoch: int, step: int, steps: int, epochs: float) -> None:
-        """To `step` of the `steps` in `epoch` of `epochs`, both counted from 0."""
+        """Set the rate for `step` of the `steps` in `epoch` of `epochs`, both counted from 0."""
         if self.per_epoch:
             step, steps = 0, 1
         done = epoch + step / steps
@@ -52,7 +52,7 @@ class Schedule(LRScheduler, ABC):
 
     @abstractmethod
     def decay(self, progress: float) -> float:
-        """From 1 at progress 0 to 0 at progress 1."""
+        """The decay's shape: from 1 at progress 0 to 0 at progress 1."""
 
 
 class Cosine(Schedule):

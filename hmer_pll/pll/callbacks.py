@@ -29,7 +29,7 @@ class ClassifierCallback(DataCallback[PartialLabelData, Learner]):
         return {f"train/{name}": v.double().mean().item() for name, v in each.items() if len(v)}
 
     def calibrate(self, data: PartialLabelData, method: Learner, most: int) -> dict[str, Any]:
-        """A frozen encoder joins the checkpoint only now, which keeps each epoch's small."""
+        """Fit the temperature. A frozen encoder is stored only now, to keep earlier files small."""
         found: dict[str, Any] = {}
         if data.encoder:
             found["encoder"] = dict(data.encoder.encoder.cpu().body.state_dict())

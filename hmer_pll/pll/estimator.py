@@ -51,7 +51,7 @@ def _as_sets(candidates: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
 
 
 class PartialLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """It standardises the features, and has the network and optimiser of `pll_features`.
+    """A classifier of standardised features, with the network and optimiser of `pll_features`.
 
     Args:
         method: A choice of the group `model`, such as "cc" or "papi", or a class of your own.
@@ -85,7 +85,7 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """`y` has the candidates: a 0/1 matrix (samples, classes), or a set of classes a sample."""
+        """Fit to the candidates `y`: a 0/1 matrix (samples, classes), or a set a sample."""
         rows = torch.tensor(validate_data(self, X, dtype=np.float32))
         classes, sets = _as_sets(y)
         if len(sets) != len(rows) or len(classes) < 2:
@@ -136,10 +136,10 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
 
 def _fit_quietly(model: PartialLabelMethod, data: FeatureData, epochs: int) -> None:
-    """A search fits hundreds of these, so none prints or writes anything."""
-    speaker = logging.getLogger("lightning.pytorch")
-    level = speaker.level
-    speaker.setLevel(logging.ERROR)
+    """Fit without printing or writing anything, since a search fits hundreds of models."""
+    logger = logging.getLogger("lightning.pytorch")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="lightning")
@@ -147,5 +147,5 @@ def _fit_quietly(model: PartialLabelMethod, data: FeatureData, epochs: int) -> N
             trainer = Trainer(accelerator="cpu", max_epochs=epochs, barebones=True, plugins=alone)
             trainer.fit(model, datamodule=data)
     finally:
-        speaker.setLevel(level)
+        logger.setLevel(level)
     model.trainer, model.reports = None, {}

@@ -12,7 +12,7 @@ from hmer_pll.pll.data.images import NO_LABEL
 
 
 def against_labels(logits: Tensor, labels: Tensor) -> dict[str, Tensor]:
-    """For each sample. With fewer than five classes, all are among the top five."""
+    """Each sample's top-1 and top-5 accuracy. Of fewer than five classes, all are in the top."""
     top = logits.topk(min(5, logits.shape[1])).indices
     return {
         "accuracy": logits.argmax(dim=1) == labels,
@@ -21,7 +21,7 @@ def against_labels(logits: Tensor, labels: Tensor) -> dict[str, Tensor]:
 
 
 def against_candidates(logits: Tensor, candidates: Tensor) -> dict[str, Tensor]:
-    """For each sample: PLENCH's two measures, which need no true label."""
+    """Each sample's values of PLENCH's two measures, which need no true label."""
     predicted = logits.argmax(dim=1, keepdim=True)
     return {
         "covering_rate": candidates.gather(1, predicted)[:, 0],

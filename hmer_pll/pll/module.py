@@ -26,7 +26,7 @@ _CLASSIFIED_AT_ONCE = 256
 
 
 class PartialLabelMethod(Method):
-    """A method writes `losses`, and keeps in `soft_targets` what it believes of each image."""
+    """The base of a method, which writes `losses` and keeps its beliefs in `soft_targets`."""
 
     headline_metric = "accuracy"
     selection_metric = "covering_rate"  # needs no true label
@@ -59,14 +59,15 @@ class PartialLabelMethod(Method):
         self.register_buffer("std", scale * torch.tensor(spec["std"]), persistent=False)
 
     def start(self, candidates: Tensor) -> None:
-        """Before the first step, from all training images' sets: (samples, classes)."""
+        """Start the soft targets from all training images' sets: (samples, classes)."""
         self.soft_targets.reset(candidates)
 
     @cached_property
     def frozen_encoder(self) -> FrozenEncoder:
-        """It is no submodule, so that nothing trains it. A finished checkpoint has its weights."""
+        """The encoder, kept out of the submodules so that nothing trains it."""
         wanted = self.spec["encoder"]
-        encoder = FrozenEncoder(wanted["name"], wanted["side"], self.calibration.get("encoder"))
+        weights = self.calibration.get("encoder")  # a finished checkpoint has them
+        encoder = FrozenEncoder(wanted["name"], wanted["side"], weights)
         if encoder.description() != wanted:
             raise InputError(f"{wanted['name']} has changed since this model was trained on it.")
         return encoder

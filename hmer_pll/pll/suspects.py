@@ -51,7 +51,8 @@ def suspects_page(data: PartialLabelData, rows: list[Row]) -> str:
             picture = ImageOps.contain(
                 Image.fromarray(pixels.numpy()), _THUMBNAIL, Image.Resampling.NEAREST
             )
-        note += f"; true label: {row['label']}" * bool(row["label"])
+        if row["label"]:
+            note += f"; true label: {row['label']}"
         label, suggested = (Shown(text, escape(text)) for text in (row["candidates"], suggestion))
         return Suspect(row["image"], label, suggested, note, picture)
 
@@ -77,7 +78,7 @@ def suspects_page(data: PartialLabelData, rows: list[Row]) -> str:
 
 
 def _answers(data: PartialLabelData, rows: list[Row]) -> Iterator[tuple[str, ...]]:
-    """A class with three votes is in three of its sample's rows, so no vote is lost."""
+    """The label file's rows. A class with three votes is in three of them, so none is lost."""
     classes, splits = np.array(data.spec["classes"]), dict.fromkeys(row["split"] for row in rows)
     votes = np.concatenate([data.sets[split].counts.numpy() for split in splits])
     for row, own in zip(rows, votes, strict=True):

@@ -25,7 +25,7 @@ _GROWTHS = 1.05 ** np.arange(1, 140)  # up to about a thousandfold
 
 
 class Curve(NamedTuple):
-    """For each distinct confidence, the highest first: what a threshold there accepts."""
+    """What a threshold accepts at each distinct confidence, the highest first."""
 
     confidences: NDArray[np.float64]
     accepted: NDArray[np.int64]
@@ -39,7 +39,7 @@ def curve_of(confidences: ArrayLike, right: ArrayLike) -> Curve:
 
 
 def divide(samples: Sequence[Sample], for_a_threshold: bool) -> tuple[list[Sample], list[Sample]]:
-    """Those to fit the confidence on, and the others. A test needs samples that no fit has seen."""
+    """Split off the samples to fit the confidence on. A test needs some that no fit has seen."""
     shuffled = [samples[row] for row in np.random.default_rng(0).permutation(len(samples))]
     fitted = min(int(len(samples) * (_FITTED_SHARE if for_a_threshold else 1)), _MOST_FITTED)
     return shuffled[:fitted], shuffled[fitted:]
@@ -77,7 +77,7 @@ def require_enough(given: int, precision: float) -> None:
 
 
 def find_threshold(curve: Curve, precision: float, given: int) -> float:
-    """Raises an `InputError` that says how many more than the `given` samples it would take."""
+    """The lowest threshold that shows the precision. A refusal says how many samples it takes."""
     if (at := _lowest(curve, precision)) is not None:
         # Half way to the next, so that no rounding moves a sample to the other side.
         return float(curve.confidences[at : at + 2].mean())

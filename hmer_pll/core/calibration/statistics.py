@@ -19,14 +19,14 @@ class Comparison(NamedTuple):
 
 
 def interval(share: float, samples: float) -> list[float]:
-    """Wilson's, which stays within [0, 1] and holds for few samples."""
+    """Wilson's score interval, which stays within [0, 1] and holds for few samples."""
     pull = _Z**2 / samples
     half = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return [min(max((share + pull / 2 + side) / (1 + pull), 0.0), 1.0) for side in (-half, half)]
 
 
 def intervals(metrics: Mapping[str, float]) -> dict[str, list[float]]:
-    """Of the metrics, named `NAME` or `SPLIT/NAME`, that are shares of their split's samples."""
+    """An interval for each metric, `NAME` or `SPLIT/NAME`, that is a share of its samples."""
     found = {}
     for key, value in metrics.items():
         name = key.rpartition("/")[2]
@@ -37,7 +37,7 @@ def intervals(metrics: Mapping[str, float]) -> dict[str, list[float]]:
 
 
 def compare(first: ArrayLike, second: ArrayLike) -> Comparison:
-    """From whether each system got each sample right, or the share of its seeds that did.
+    """Compare two systems by whether each got a sample right, or the share of its seeds that did.
 
     The test is the two-sided sign test, which for one seed is McNemar's exact test. The interval is
     Agresti and Min's: it adds half a sample to each of the four outcomes.

@@ -1,1 +1,1 @@
-"""What every model needs around its steps. It brings these to any trainer."""
+"""The callbacks that every model needs, and brings to any trainer."""

@@ -7,7 +7,7 @@ from lightning import Callback
 
 
 class Compile(Callback):
-    """Scoring stays eager, so that no figure and no checkpoint depends on it.
+    """Compiles the encoder for training alone, so that no figure or checkpoint depends on it.
 
     A size is compiled as it comes, and for any value once it has varied. PyTorch stops
     at eight compilations, and runs any shape that fits none eagerly.

@@ -36,7 +36,7 @@ class DataCallback(Callback, ABC, Generic[Data, Model]):
         """What a predictor needs for its confidence, from at most so many held-out samples."""
 
     def report(self, data: Data, method: Model) -> Reports:
-        """What the candidate sets came to."""
+        """The files that tell what the candidate sets came to."""
         return {}
 
     def setup(self, trainer: Any, pl_module: Any, stage: str) -> None:

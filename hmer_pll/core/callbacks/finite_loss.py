@@ -9,11 +9,11 @@ from torch import Tensor
 from hmer_pll.core.compute.distributed import gather_objects
 from hmer_pll.core.errors import RunError
 
-_LOOK_EVERY = 50  # steps
+_CHECK_EVERY = 50  # steps
 
 
 class FiniteLoss(Callback):
-    """It also looks before anything is scored or saved, and names the first such step's samples."""
+    """Names the samples of the first non-finite loss, before anything is scored or saved."""
 
     def __init__(self) -> None:
         self.steps: list[tuple[Tensor, list[str]]] = []
@@ -23,10 +23,10 @@ class FiniteLoss(Callback):
     ) -> None:
         if "loss" in pl_module.step_losses:
             self.steps.append((pl_module.step_losses["loss"], batch.names))
-        if len(self.steps) == _LOOK_EVERY:
-            self._look(trainer)
+        if len(self.steps) == _CHECK_EVERY:
+            self._check(trainer)
 
-    def _look(self, trainer: Any, *_: Any, **__: Any) -> None:
+    def _check(self, trainer: Any, *_: Any, **__: Any) -> None:
         steps, self.steps = self.steps, []
         if not steps:
             return
@@ -44,4 +44,4 @@ class FiniteLoss(Callback):
                 "samples, lower optimizer.lr, or set trainer.precision=32-true."
             )
 
-    on_validation_start = on_train_epoch_end = on_save_checkpoint = _look
+    on_validation_start = on_train_epoch_end = on_save_checkpoint = _check

@@ -11,7 +11,7 @@ from hmer_pll.core.compute.distributed import gather_objects, own_entry
 
 
 def log_figures(module: LightningModule, figures: dict[str, float]) -> None:
-    """With all their digits. Every process must have the same ones."""
+    """Log figures in float64, to keep all their digits. Every process must have the same ones."""
     for name, value in figures.items():
         exact = torch.tensor(value, dtype=torch.float64, device=module.device)
         module.log(name, exact)

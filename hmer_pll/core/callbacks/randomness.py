@@ -11,7 +11,7 @@ from hmer_pll.core.compute.distributed import gather_objects, own_entry
 
 
 def seed_all(seed: int) -> None:
-    """Unlike Lightning's, it takes any seed, and leaves nothing in the environment."""
+    """Seed every generator. Unlike Lightning's, it takes any seed and sets no variable."""
     torch.manual_seed(seed)
     np.random.seed(seed % 2**32)
     random.seed(seed)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 def beside(values: Tensor, other: Tensor) -> Tensor:
-    """On the other's device. A plain `to` would first wait for all the work that is queued."""
+    """Copy to the other's device. A plain `to` would first wait for all the queued work."""
     return values.to(other.device, non_blocking=values.is_cpu)
 
 

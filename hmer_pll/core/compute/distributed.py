@@ -21,7 +21,7 @@ def world_size() -> int:
 
 
 def rank() -> int:
-    """Process 0, the first, is the one that writes and speaks."""
+    """This process's number. Process 0, the first, is the one that writes and logs."""
     return dist.get_rank() if dist.is_initialized() else 0
 
 
@@ -41,7 +41,7 @@ def gather_objects(value: T) -> list[T]:
 
 
 def own_entry(gathered: Sequence[T]) -> T | None:
-    """Of what `gather_objects` gave earlier. None if there were more or fewer processes then."""
+    """This process's entry of a stored `gather_objects`; None if the world size has changed."""
     return gathered[rank()] if len(gathered) == world_size() else None
 
 
@@ -77,7 +77,7 @@ def from_first(work: Callable[[], T]) -> T:
 
 
 def in_turns(work: Callable[[], T]) -> T:
-    """For work that may download: the first process, then each machine's first, then the rest."""
+    """Do work that may download in turns: the first process, each machine's first, the rest."""
     own = 0 if rank() == 0 else 1 if os.environ["LOCAL_RANK"] == "0" else 2
     return [_where(turn == own, work) for turn in range(3)][own]
 

@@ -24,7 +24,7 @@ class _Known(Function):
 
 
 def _leaves(loss: Tensor) -> list[Tensor]:
-    """The weights on which it depends."""
+    """The weights on which the loss depends."""
     seen: dict[Any, None] = {}
     waiting: list[Any] = [loss.grad_fn]
     while waiting:

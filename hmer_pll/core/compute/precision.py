@@ -10,7 +10,7 @@ from torch import Tensor
 
 
 def widen(tensor: Tensor) -> Tensor:
-    """At least fp32. Unlike `.float()`, it leaves fp64 alone."""
+    """Promote to at least fp32. Unlike `.float()`, it leaves fp64 alone."""
     return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
 
 
@@ -21,9 +21,9 @@ def full_precision(device: torch.device) -> torch.autocast:
 
 @contextmanager
 def true_fp32(device: torch.device) -> Iterator[None]:
-    """For scoring. On CUDA, convolutions would otherwise round their inputs to TF32."""
+    """A context for scoring in fp32. On CUDA, convolutions would round their inputs to TF32."""
     cudnn: Any = torch.backends.cudnn
-    parts = [torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn] * (device.type == "cuda")
+    parts = [torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn] if device.type == "cuda" else []
     before = [part.fp32_precision for part in parts]
     for part in parts:
         part.fp32_precision = "ieee"

@@ -6,7 +6,7 @@ from hmer_pll.core.errors import InputError
 
 
 def tasks() -> int:
-    """How many `srun` has started like this process. A batch script or a shell is one process."""
+    """How many tasks `srun` has started with this one. A batch script or a shell is one."""
     shell = "SLURM_PTY_PORT" in os.environ or os.getenv("SLURM_JOB_NAME") in ("bash", "interactive")
     if shell and os.getenv("SLURM_TASK_PID") != str(os.getpid()):
         return 1

@@ -1,4 +1,4 @@
-"""One self-contained HTML file. It holds the whole label file, so that it can save a new one."""
+"""The review page: one HTML file, which holds the whole label file in order to save a new one."""
 
 import hashlib
 import json
@@ -36,7 +36,7 @@ class Section(NamedTuple):
 
 
 class LabelFile(NamedTuple):
-    """A row begins with a name and a label. A name may have several rows, one a labeller."""
+    """A label file's rows, each from a name and a label. A name may have a row a labeller."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]

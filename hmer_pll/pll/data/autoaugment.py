@@ -26,7 +26,7 @@ def _each(values: Sequence[float], like: Tensor, dtype: torch.dtype = torch.uint
 
 
 def _blend(plain: Callable[[Tensor], Tensor], images: Tensor, levels: Sequence[int]) -> Tensor:
-    """Away from `plain(images)`, or towards it."""
+    """Move the images away from `plain(images)`, or towards it."""
     factors = _each([1 + 0.9 * level / _TOP_LEVEL for level in levels], images, torch.float32)
     return plain(images).float().lerp(images.float(), factors).clamp_(0, 255).byte()
 
@@ -46,7 +46,7 @@ def _solarize(images: Tensor, levels: Sequence[int]) -> Tensor:
 
 @cache
 def _sources(name: str, level: int, height: int, width: int, device: torch.device) -> Tensor:
-    """Which pixel each one comes from, counted from 1. 0 is outside the image."""
+    """The pixel that each moved pixel comes from, counted from 1. 0 is outside the image."""
     share = level / _TOP_LEVEL
     places = torch.arange(1.0, height * width + 1).view(1, height, width)
     across, down = (int(150 / 331 * size * share) for size in (width, height))
@@ -86,13 +86,13 @@ OPERATIONS: dict[str, Operation] = {
 
 
 def auto_augment(images: Tensor, policy: str = "cifar10") -> Tensor:
-    """uint8, (batch, height, width, 3). The randomness is the CPU's global one."""
+    """AutoAugment on uint8 (batch, height, width, 3), drawing from the CPU's global generator."""
     every = AutoAugment(AutoAugmentPolicy(policy)).policies
     return _apply(images, [every[index] for index in torch.randint(len(every), (len(images),))])
 
 
 def rand_augment(images: Tensor, operations: int) -> Tensor:
-    """Each has a random strength. Inverting an image is not among them, and leaving it alone is."""
+    """RandAugment with random strengths. The identity takes the place of inverting."""
     names, shape = list(OPERATIONS), (len(images), operations)
     draws = torch.stack([torch.randint(n, shape) for n in (len(names), _TOP_LEVEL + 1)], dim=2)
     steps = [
@@ -102,13 +102,13 @@ def rand_augment(images: Tensor, operations: int) -> Tensor:
 
 
 def _apply(images: Tensor, chosen: Sequence[Sequence[tuple[str, float, int | None]]]) -> Tensor:
-    """For each image, its operations with their chances and levels."""
+    """Apply to each image its own operations, given with their chances and levels."""
     planes = images.permute(0, 3, 1, 2).clone(memory_format=torch.contiguous_format)
     for stage in zip(*chosen, strict=True):
         drawn: dict[str, dict[int, int]] = defaultdict(dict)  # operation -> row -> level
-        for row, (luck, side) in enumerate(torch.rand(len(images), 2).tolist()):
+        for row, (draw, side) in enumerate(torch.rand(len(images), 2).tolist()):
             name, chance, level = stage[row]
-            if luck < chance:
+            if draw < chance:
                 drawn[name][row] = (level or 0) * (1 if side < 0.5 else -1)
         for name, levels in drawn.items():
             rows = torch.tensor(list(levels)).to(images.device, non_blocking=True)

@@ -27,7 +27,7 @@ def _beside(images: Tensor, *drawn: Tensor) -> list[Tensor]:
 
 
 def _shifted(batch: int, size: int, pad: int) -> Tensor:
-    """For each image, the places that a random crop takes from an axis padded by reflection."""
+    """The places that each image's random crop takes from an axis padded by reflection."""
     places = torch.arange(size) + torch.randint(-pad, pad + 1, (batch, 1))
     return size - 1 - (size - 1 - places.abs()).abs()
 
@@ -45,7 +45,7 @@ def flip_and_crop(images: Tensor, flip: bool, pad: int) -> Tensor:
 
 
 def resized_crop(images: Tensor, least_area: float) -> Tensor:
-    """A part with at least that share of the area, and sides within 3:4, scaled to the whole."""
+    """Crop at least that share of the area, with sides within 3:4, and scale it to the whole."""
     area, ratio, *place = torch.rand(4, len(images))
     area, ratio = least_area + (1 - least_area) * area, (4 / 3) ** (2 * ratio - 1)
     sides = torch.stack([area * ratio, area / ratio], dim=1).sqrt().clamp(max=1)
@@ -58,7 +58,7 @@ def resized_crop(images: Tensor, least_area: float) -> Tensor:
 
 
 def turn_hues(images: Tensor, most: float) -> Tensor:
-    """About the axis of the greys, by up to that share of a full turn."""
+    """Rotate the colours about the axis of the greys, by up to that share of a full turn."""
     (angles,) = _beside(images, 2 * math.pi * most * (2 * torch.rand(len(images), 1, 1, 1) - 1))
     grey = images.float().mean(dim=3, keepdim=True)
     across = (images.roll(1, 3).float() - images.roll(-1, 3)) / math.sqrt(3)
@@ -73,7 +73,7 @@ def _sometimes(chance: float, changed: Tensor, images: Tensor) -> Tensor:
 
 
 def jitter_colours(images: Tensor, strength: float) -> Tensor:
-    """Saturation, contrast and brightness, each by a factor within 1 ± `strength`."""
+    """Scale saturation, contrast and brightness, each by a factor within 1 ± `strength`."""
     factors = 1 + strength * (2 * torch.rand(3, len(images), 1, 1, 1) - 1)
     luma, saturation, contrast, brightness = _beside(images, _LUMA, *factors)
     colours = images.float()
@@ -84,7 +84,7 @@ def jitter_colours(images: Tensor, strength: float) -> Tensor:
 
 
 def cut_out(images: Tensor, side: int | Tensor) -> Tensor:
-    """A black square, centred anywhere. At an edge, part of it falls outside."""
+    """Black out a square, centred anywhere. At an edge, part of it falls outside."""
     batch, height, width, _ = images.shape
     offsets = (
         torch.arange(size) - torch.randint(size, (batch, 1)) + side // 2 for size in (height, width)
@@ -96,7 +96,7 @@ def cut_out(images: Tensor, side: int | Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class View:
-    """The settings are described in conf/augmentation/weak.yaml. The defaults are the weak view."""
+    """One augmentation of images, by default the weak one. See conf/augmentation/weak.yaml."""
 
     flip: bool = True
     pad: Whole = 4
@@ -154,7 +154,7 @@ class Views:
 
 @dataclass
 class RowViews:
-    """For rows of numbers. The settings are described in conf/augmentation/rows.yaml."""
+    """The weak and the strong view of rows of numbers. See conf/augmentation/rows.yaml."""
 
     noise: NonNegative = 0.0
     strong_noise: NonNegative = 0.2
@@ -178,5 +178,5 @@ class RowViews:
 
 
 def unmirrored_views() -> Views:
-    """For classes of which nothing is known: a mirror turns `<` into `>`."""
+    """Views with no flip, for classes of which nothing is known: a mirror turns `<` into `>`."""
     return Views(partial(View, flip=False), partial(View, flip=False))

@@ -8,7 +8,7 @@ from hmer_pll.pll.module import PartialLabelMethod
 
 
 class ClassifierConsistent(PartialLabelMethod):
-    """The loss has no state. The soft targets only record the last belief, for the reports."""
+    """CC, whose loss has no state. The soft targets only record the last belief, for reports."""
 
     def losses(self, batch: TrainingBatch) -> dict[str, Tensor]:
         logits = self(batch.weak)

@@ -14,7 +14,7 @@ from hmer_pll.pll.module import PartialLabelMethod
 
 
 class LeveragedWeighted(PartialLabelMethod):
-    """Each class is weighted by the last belief in it: within the set, or among the others.
+    """LWS, which weights each class by the last belief in it: within the set, or among the others.
 
     Args:
         leverage: The paper's β, the weight of the classes outside the set.
@@ -37,7 +37,7 @@ class LeveragedWeighted(PartialLabelMethod):
         self.outside.reset(~candidates)
 
     def class_losses(self, logits: Tensor, candidates: Tensor, weights: Tensor) -> Tensor:
-        """All are (batch, classes)."""
+        """Each class's weighted loss. The arguments and the result are (batch, classes)."""
         return weights * torch.where(candidates, -logits, logits).sigmoid()
 
     def losses(self, batch: TrainingBatch) -> dict[str, Tensor]:

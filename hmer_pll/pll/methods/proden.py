@@ -14,7 +14,7 @@ from hmer_pll.pll.module import PartialLabelMethod
 
 
 class Proden(PartialLabelMethod):
-    """`target_momentum` is the share of its old target that a sample keeps. The paper has none."""
+    """PRODEN. A sample keeps `target_momentum` of its old target; in the paper it keeps none."""
 
     def __init__(
         self,

@@ -18,7 +18,7 @@ class Encoder(Protocol):
 
 
 class ImageNetwork(nn.Module):
-    """An encoder maps (batch, 3, height, width) to (batch, `channels`), and has that attribute."""
+    """An `Encoder` and a linear classifier of its features."""
 
     def __init__(self, classes: int, encoder: Callable[[], Encoder] = ResNet18) -> None:
         super().__init__()

@@ -8,7 +8,7 @@ from hmer_pll.core.errors import require
 
 
 class PlainEncoder(nn.Module):
-    """For each width, `depth` 3×3 convolutions, the first at stride 2. Then the mean over space."""
+    """A CNN with `depth` 3×3 convolutions a width, the first at stride 2, and global pooling."""
 
     def __init__(self, widths: Sequence[int] = (32, 64, 128), depth: int = 2) -> None:
         super().__init__()

@@ -27,7 +27,7 @@ class Prototypes(nn.Module):
 
     @torch.no_grad()
     def update(self, projections: Tensor, classes: Tensor, momentum: float) -> None:
-        """As if row after row moved its class's vector; then each vector gets length 1."""
+        """Move each class's vector as if by row after row, and then give it length 1."""
         members = F.one_hot(classes, len(self.vectors)).float()  # (batch, classes)
         totals = members.sum(dim=0)
         later = totals - members.cumsum(dim=0)  # rows of the same class after this one

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 
 class ResNet18(nn.Module):
-    """A 3×3 stem at stride 1 and no max pool: (batch, 3, height, width) -> (batch, 512)."""
+    """ResNet-18 with a 3×3 stem at stride 1 and no max pool: images -> (batch, 512)."""
 
     channels = 512
 

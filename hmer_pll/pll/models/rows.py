@@ -11,7 +11,7 @@ from hmer_pll.pll.models.network import ImageNetwork
 
 class _Norm(nn.BatchNorm1d):
     def forward(self, input: Tensor) -> Tensor:
-        """A last batch of one row has no variance, so it takes the running statistics."""
+        """Normalise a batch. A single row has no variance, so it takes the running statistics."""
         if self.training and len(input) == 1:
             return F.batch_norm(input, self.running_mean, self.running_var, self.weight, self.bias)
         return super().forward(input)
@@ -28,7 +28,7 @@ class Mlp(nn.Sequential):
 
 
 class RowNetwork(ImageNetwork):
-    """`hidden` has the width of each hidden layer. With none, it is a linear model."""
+    """An MLP with hidden layers of the widths in `hidden`. With none, it is a linear model."""
 
     def __init__(
         self, classes: int, inputs: int, hidden: Sequence[Count] = (), dropout: ShareBelowOne = 0.0

@@ -37,7 +37,7 @@ def _create(name: str, side: int, pretrained: bool) -> Any:
 
 
 class TimmEncoder(nn.Module):
-    """The named model without its last layer. Opening a checkpoint downloads nothing.
+    """A timm model without its last layer. Opening a checkpoint downloads nothing.
 
     Args:
         side: Images are scaled to this size first.
@@ -56,13 +56,13 @@ class TimmEncoder(nn.Module):
         return self.body(images)
 
     def initialise(self, spec: Mapping[str, Any]) -> None:
-        """At the start of a run that has no other weights."""
+        """Download any pretrained weights, at the start of a run that has no others."""
         if self.pretrained:
             self.body.load_state_dict(_create(self.name, self.side, pretrained=True).state_dict())
 
 
 class FrozenEncoder(TimmEncoder):
-    """From pixels (batch, height, width, 3) to features, with these weights or the downloaded."""
+    """A fixed map from pixels (batch, height, width, 3) to features, by `weights` or timm's."""
 
     mean: Tensor
     std: Tensor

@@ -17,7 +17,7 @@ _UNFIT = ("squeezenet", "googlenet", "inception", "vit_h_14")
 
 
 class TorchvisionEncoder(nn.Module):
-    """The named model without its last layer. Opening a checkpoint downloads nothing."""
+    """A torchvision model without its last layer. Opening a checkpoint downloads nothing."""
 
     def __init__(self, name: str = "resnet18", pretrained: bool = False) -> None:
         from torchvision import models  # takes seconds, which most commands are spared
@@ -40,7 +40,7 @@ class TorchvisionEncoder(nn.Module):
         return self.body(images)
 
     def initialise(self, spec: Mapping[str, Any]) -> None:
-        """At the start of a run that has no other weights."""
+        """Try the images' size and download any weights, at the start of a run that has none."""
         try:
             with torch.no_grad():
                 self.eval()(torch.zeros(1, 3, *spec["size"]))

@@ -20,15 +20,15 @@ log = logging.getLogger("hmer_pll")
 
 
 # Beside ours, those of Lightning's messages that a user has asked for with a setting.
-_SPEAKERS = ("hmer_pll", "lightning.pytorch.profilers", "lightning.pytorch.callbacks")
+_LOGGERS = ("hmer_pll", "lightning.pytorch.profilers", "lightning.pytorch.callbacks")
 _OUTPUT_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
 def messages() -> Iterator[None]:
-    """Our log goes to standard error, once, however these are nested."""
+    """Send our log to standard error, once, however these contexts are nested."""
     with ExitStack() as stack:
-        for name in _SPEAKERS:
+        for name in _LOGGERS:
             stack.enter_context(printed(name, sys.stderr))
         stack.enter_context(warnings.catch_warnings())
         if not sys.warnoptions:
@@ -38,7 +38,7 @@ def messages() -> Iterator[None]:
 
 @contextmanager
 def printed(name: str, stream: TextIO) -> Iterator[None]:
-    """The messages of the logger that has this name."""
+    """Send the messages of the logger that has this name to the stream."""
     logger = logging.getLogger(name)
     outer, logger.handlers = logger.handlers, [logging.StreamHandler(stream)]
     logger.setLevel(logging.INFO)
@@ -50,7 +50,7 @@ def printed(name: str, stream: TextIO) -> Iterator[None]:
 
 
 def _show_warning(message: Any, category: type[Warning], filename: str, *_: Any, **__: Any) -> None:
-    """A user can act on what their own code or Lightning says. Other libraries speak to us."""
+    """Show what a user can act on: their own code's warnings and Lightning's, and no others."""
     folders = Path(filename).parts
     library = {"site-packages", "dist-packages"} & set(folders)
     if issubclass(category, UserWarning) and (not library or "lightning" in folders):
@@ -68,7 +68,7 @@ def parser(name: str, description: str, example: str) -> argparse.ArgumentParser
 
 
 def path(typed: str) -> Path:
-    """A shell leaves the ~ in `key=~/x` and in quotes."""
+    """A typed path with its ~ expanded, which a shell leaves in `key=~/x` and in quotes."""
     return Path(os.path.expanduser(typed))  # noqa: PTH111 (Path's own raises on a name like ~old)
 
 
@@ -97,7 +97,7 @@ def add_label_flags(parser: argparse.ArgumentParser) -> None:
 
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
-    """Around the imports of what only one command needs."""
+    """Name the extra to install where an import fails that only one command needs."""
     try:
         yield
     except ModuleNotFoundError as error:

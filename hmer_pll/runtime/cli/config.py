@@ -108,7 +108,7 @@ def run_with_hydra(
 
 
 def _check_recipe(config: DictConfig) -> None:
-    """A key that no choice asks for is a typing slip. A stored configuration has asked already."""
+    """Refuse a recipe's key that no choice asks for. A stored configuration has asked already."""
     if "recipe" not in config or "format_version" in config:
         return
     sources = HydraConfig.get().runtime.config_sources

@@ -29,7 +29,7 @@ def job_name(sweep: Sequence[str], own: Sequence[str]) -> str:
 
 
 class Jobs:
-    """Failures are kept from Hydra, which would add its own words and tell of one only."""
+    """Runs jobs, keeping failures from Hydra, which would add its words and tell of one only."""
 
     def __init__(
         self, job: Callable[[dict[str, Any]], float | None], overrides: Sequence[str]
@@ -43,7 +43,7 @@ class Jobs:
         self.returned: float | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """A launcher such as submitit runs each job from a pickled copy, in another process."""
+        """Mark the pickled copy from which a launcher such as submitit runs a job elsewhere."""
         return self.__dict__ | {"is_copy": True}
 
     def run(self, config: dict[str, Any]) -> float | None:

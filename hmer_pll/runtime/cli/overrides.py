@@ -43,14 +43,14 @@ class TopLevel:
 
 
 def as_override(argument: str) -> str:
-    """W&B's agent writes `--key=value`, and `None` for null."""
+    """Turn the `--key=value` and `None` of W&B's agent into Hydra's `key=value` and `null`."""
     if argument.startswith("--") and "=" in argument and not _HYDRAS_FLAGS.match(argument):
         return re.sub("=None$", "=null", argument[2:])
     return argument
 
 
 def quoted(argument: str) -> str:
-    """So that Hydra's grammar and OmegaConf's interpolation leave a path alone."""
+    """Quote a path, so that Hydra's grammar and OmegaConf's interpolation leave it alone."""
     key, equals, value = argument.partition("=")
     if not equals or argument.startswith("-") or value == "null":
         return argument
@@ -77,7 +77,7 @@ def _is_path(key: str) -> bool:
 
 @cache
 def _paths_of(group: str) -> set[str]:
-    """Among the arguments of all its choices, since none is chosen yet."""
+    """The arguments that are paths in any of a group's choices, since none is chosen yet."""
     texts = "\n".join(path.read_text("utf-8") for path in (CONF / group).glob("*.yaml"))
     classes = map(pkgutil.resolve_name, re.findall(r"^_target_: (\S+)", texts, re.MULTILINE))
     return {name for cls in classes for name in path_arguments(cls)}

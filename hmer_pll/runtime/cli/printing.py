@@ -7,7 +7,7 @@ _SYMBOLS_SHOWN = 10
 
 
 def results_table(metrics: Mapping[str, float]) -> str:
-    """`SET/NAME` -> a column a set and a row a name. Bare names make one column."""
+    """A table of `SET/NAME`, with a column a set and a row a name. Bare names make one column."""
     cells = {tuple(key.rpartition("/")[::2]): _text(value) for key, value in metrics.items()}
     sets, names = (list(dict.fromkeys(axis)) for axis in zip(*cells, strict=True))
     rows = [["", *sets]] if any(sets) else []
@@ -44,7 +44,7 @@ def score_tables(scores: Mapping[str, float], analysis: Mapping[str, Any]) -> st
 
 
 def print_results(results: Mapping[str, Any] | None) -> None:
-    """The table, and under it what a reader of it must know. One process of a run has them."""
+    """Print the table, and under it what its reader must know. One process of a run has them."""
     if results is None:
         return
     if results["metrics"]:

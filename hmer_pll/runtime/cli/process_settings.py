@@ -13,7 +13,7 @@ _M_MMAP_MAX = -4
 
 
 def tune_environment() -> None:
-    """Before PyTorch is imported."""
+    """Tune the garbage collector and the allocator. Call it before PyTorch is imported."""
     # The imports make many lasting objects. Searching them for cycles, as they come and again at
     # the exit, takes a third of a short command's time.
     gc.set_threshold(20_000)

@@ -24,7 +24,7 @@ _received: list[int] = []
 
 @contextmanager
 def failing_as_stopped() -> Iterator[None]:
-    """A failure after a signal is its echo: a loader was half built, or its worker got it too."""
+    """Take a failure after a signal for its echo: a loader half built, or its worker stopped."""
     try:
         yield
     except Exception as error:
@@ -41,7 +41,7 @@ def _again_soon(number: int) -> None:
 
 
 def _is_delicate(frame: FrameType | None) -> bool:
-    """What `multiprocessing` has half built or half torn down fails later, with a traceback."""
+    """Whether `multiprocessing` is building or tearing down. Left half done, it fails later."""
     return any(
         caller.f_globals.get("__name__", "").startswith("multiprocessing.")
         and caller.f_code.co_name in ("start", "__init__", "__call__")
@@ -51,7 +51,7 @@ def _is_delicate(frame: FrameType | None) -> bool:
 
 @contextmanager
 def stopping_on_signals() -> Iterator[None]:
-    """SIGTERM raises `Terminated`, once only: a second must not cut the cleaning up short."""
+    """Raise `Terminated` on SIGTERM, once only: a second must not cut the cleaning up short."""
     owner = os.getpid()
 
     def stop(number: int, frame: FrameType | None) -> None:
@@ -65,12 +65,12 @@ def stopping_on_signals() -> Iterator[None]:
             raise _STOPS[number]
 
     def report(lost: "sys.UnraisableHookArgs") -> None:
-        """A loader that a signal left half built fails in its `__del__`, which is no news."""
+        """Report a lost error, but not one of a half-built loader's `__del__`, which is no news."""
         if not (lost.exc_type is AttributeError and "DataLoaderIter" in repr(lost.object)):
             outer(lost)
 
     def try_again(lost: "sys.UnraisableHookArgs") -> None:
-        """Python drops what a signal raises inside a `__del__`, such as a loader's."""
+        """Send a signal again if Python dropped what it raised in a `__del__`, as in a loader's."""
         if lost.exc_type not in _STOPS.values() or not _received:
             return report(lost)
         _again_soon(_received.pop())

@@ -44,7 +44,7 @@ class Task(NamedTuple):
 
 
 def calibrate(path: Path, options: Namespace) -> dict[str, Any]:
-    """Writes `--out`, and gives the figures to print."""
+    """Write the calibrated checkpoint to `--out`, and return the figures to print."""
     stored, precision = load_checkpoint(path), options.precision
     predictor: Any = restore_predictor(stored, path, options.trust, options.device)
     calibration = stored["calibration"] = dict(stored.get("calibration", {}))
@@ -70,7 +70,7 @@ def calibrate(path: Path, options: Namespace) -> dict[str, Any]:
 
 
 def _held_out(samples: list[Sample], checkpoint: Path, options: Namespace) -> list[Sample]:
-    """A model is far surer, and far more often right, on what it was trained on."""
+    """The samples that the model has not seen. On the others it is far surer, and more right."""
     if any(sample.split == "val" for sample in samples):
         log.info("Only the samples whose split is val are used.")
         return [sample for sample in samples if sample.split == "val"]
@@ -122,7 +122,7 @@ def _formulas(predictor: FormulaPredictor, options: Namespace) -> Task:
         return {"confidence": calibrate_on(formulas, predictor.reader)}
 
     def is_right(label: Any, answer: Any) -> bool:
-        """As `score` has it."""
+        """Whether the answer is right, as `score` judges it."""
         tokens = respelt(answer.tokens) if label.typed else tuple(answer.tokens)
         return tokens == nearest(label.tokens, tokens)
 

@@ -22,7 +22,7 @@ _SEPARATORS = str.maketrans("\t\n\r", "   ")
 
 
 def find_inputs(paths: Sequence[Path], open_file: Callable[[str], Source]) -> dict[str, Source]:
-    """By name: the path below its folder without the extension, or the pickle's key.
+    """The inputs by name: the path below its folder without the extension, or the pickle's key.
 
     Files that would share a name keep their extensions, or else their whole paths. A picture in
     a format that is not read is among them, so that it is reported as any unreadable file is.

@@ -24,7 +24,7 @@ def add_labelled(parser: ArgumentParser) -> None:
 
 
 def load_model(options: Namespace) -> "Predictor[Any, Any]":
-    """In a process that is tuned for it."""
+    """Load the predictor that the flags name, and tune the process for it."""
     from hmer_pll.runtime.cli.process_settings import tune_process
     from hmer_pll.runtime.inference.loading import load_predictor
     from hmer_pll.runtime.inference.onnx.folder import is_export

@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def print_answers(
     predictor: "Predictor[Any, Any]", options: Namespace
 ) -> Iterator[tuple[str, "Answer"]]:
-    """Yields each answer with its name, once it is printed. Raises at the end if any is missing."""
+    """Print and yield each answer with its name. Raises at the end if any is missing."""
     from hmer_pll.core.predictor import named_answers  # `--help` needs none of these
     from hmer_pll.runtime.inference.inputs import find_inputs
 

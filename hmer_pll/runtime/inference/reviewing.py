@@ -42,7 +42,7 @@ class Doubt(NamedTuple):
 
 
 def review(predictor: FormulaPredictor, options: Namespace) -> tuple[int, int]:
-    """Writes the folder `--out`. Gives how many labels were judged, and how many there are."""
+    """Write the folder `--out`. Returns how many labels were judged, and how many there are."""
     samples = labelled_formulas(predictor, options)
     doubts = sorted(_doubts(predictor, samples), key=lambda doubt: -doubt.score)
     suspects = [
@@ -114,7 +114,7 @@ def _shown(tokens: Sequence[str], as_html: str) -> Shown:
 
 
 def _as_written(path: Path, encoding: str) -> LabelFile:
-    """A label that is not corrected keeps its spelling."""
+    """The label file as it was typed, so that an uncorrected label keeps its spelling."""
     rows = label_rows(path, read_table(path, encoding), [], predictions=False)
     header = ("image", "label", "split")[: 2 + any(row.split for row in rows)]
     return LabelFile(header, [(row.name, row.text, row.split)[: len(header)] for row in rows])

@@ -19,7 +19,7 @@ _MARKERS = "os^Dv"
 
 
 def draw_report(groups: Sequence[Group], settings: Sequence[str]) -> bytes:
-    """Groups that differ in `partial_rate` alone share a colour. Each rate has its dashes."""
+    """Draw a PNG. Groups that differ in `partial_rate` alone share a colour, but not dashes."""
     series = _series(groups, [key for key in settings if key != "partial_rate"])
     rates = sorted({group.settings["partial_rate"] for group in groups} - {None})
     dashes = {rate: _DASHES[place % len(_DASHES)] for place, rate in enumerate(rates)}
@@ -73,7 +73,7 @@ def _series(groups: Sequence[Group], settings: Sequence[str]) -> dict[str, list[
 
 
 def _plot(axes: Axes, points: Mapping[float, Spread], **style: Any) -> None:
-    """The mean, in a band of one deviation."""
+    """Plot the mean, in a band of one deviation."""
     places = sorted(points)
     means = np.array([points[place].mean for place in places])
     deviations = np.array([points[place].deviation or 0 for place in places])

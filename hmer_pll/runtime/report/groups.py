@@ -51,7 +51,7 @@ class Group:
         return [name for name in self.metrics if name.endswith(endings)]
 
     def curve(self, metric: str) -> dict[float, Spread]:
-        """By epoch."""
+        """The metric's spread over the runs, by epoch."""
         values = defaultdict(list)
         for row in (row for run in self.runs for row in run.history if metric in row):
             values[row["epoch"]].append(row[metric])
@@ -71,11 +71,11 @@ def group_runs(runs: Iterable[Run]) -> list[Group]:
 
 
 def _number(value: Any) -> Any:
-    """1 and 1.0 are one setting."""
+    """An integer as a float, since 1 and 1.0 are one setting."""
     return float(value) if type(value) is int else value
 
 
-def telling_settings(groups: Sequence[Group]) -> list[str]:
+def distinguishing_settings(groups: Sequence[Group]) -> list[str]:
     """The settings that tell the groups apart, without those that follow from a choice.
 
     `model.mixup` is shown where runs of one model differ in it, not because PRODEN has none.

@@ -16,7 +16,7 @@ def scored_splits(groups: Sequence[Group]) -> list[str]:
 
 
 def _shares_right(group: Group, split: str) -> dict[str, float]:
-    """For each sample, over the runs that scored it."""
+    """Each sample's share of right answers, over the runs that scored it."""
     right = defaultdict(list)
     for row in (row for run in group.runs for row in run.outcomes.get(split, ())):
         right[row["name"]].append(int(row["right"]))
@@ -28,12 +28,13 @@ def _labels(group: Group, split: str) -> dict[str, str]:
 
 
 def _same_samples(first: Mapping[str, str], second: Mapping[str, str]) -> bool:
-    """Two datasets may number theirs alike. A label with a candidate set follows the reading."""
+    """Whether the names agree, and most labels: two datasets may number their samples alike."""
+    # Not all labels, since one with a candidate set follows the reading.
     return first.keys() == second.keys() and 2 * len(first.items() & second.items()) > len(first)
 
 
 def uncertainty(groups: Sequence[Group]) -> list[dict[str, float]]:
-    """For each group. Its test is against the first group that has the same samples."""
+    """Each group's interval, and its test against the first group that has the same samples."""
     found: list[dict[str, float]] = [{} for _ in groups]
     for split in scored_splits(groups):
         every = [(_labels(group, split), _shares_right(group, split)) for group in groups]
@@ -51,7 +52,7 @@ def uncertainty(groups: Sequence[Group]) -> list[dict[str, float]]:
 
 
 def error_tables(groups: Sequence[Group], names: Rows) -> dict[str, Rows]:
-    """Of the formula runs, with their seeds pooled. `names` has the settings of each group."""
+    """The formula groups' errors, with their seeds pooled. `names` has each group's settings."""
     tables: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
     for group, name in zip(groups, names, strict=True):
         if group.runs[0].results["headline_metric"] != "exprate":

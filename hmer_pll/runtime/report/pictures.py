@@ -18,7 +18,7 @@ _LONGEST = 200  # bytes; a file's name may have 255, with its ending
 
 
 def save_figures(figures: Mapping[str, "Figure"], folder: Path, name: str) -> None:
-    """As `NAME.KIND.png`, in a folder for each one in the name."""
+    """Write each figure as `NAME.KIND.png`. A slash in the name makes a folder."""
     parts = (_UNSAFE.sub(lambda bad: quote(bad[0], ""), part) for part in name.split("/"))
     *parents, last = (shortened(part, _LONGEST) for part in parts)
     folder = folder.joinpath(*(part if part.strip(". ") else f"_{part}_" for part in parents))

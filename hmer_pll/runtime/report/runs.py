@@ -75,7 +75,7 @@ def find_runs(folders: Sequence[Path]) -> list[Run]:
 
 
 def _is_training(config: Path) -> bool:
-    """W&B and `evaluate` write a config.yaml too."""
+    """Whether `train` wrote this config.yaml. W&B and `evaluate` write one too."""
     return b"\nrun_id: " in config.read_bytes()
 
 

@@ -16,7 +16,7 @@ def as_setting(value: Any) -> str:
 
 
 def _cell(group: Group, key: str) -> Any:
-    """Empty where the group has no such setting. A number stays one."""
+    """A setting's cell, which is empty where the group lacks it. A number stays one."""
     value = group.settings.get(key, "")
     return value if type(value) in (int, float) else as_setting(value)
 
@@ -49,7 +49,7 @@ def _escaped(text: str) -> str:
 def paper_rows(
     groups: Sequence[Group], names: Rows, tests: Sequence[Mapping[str, float]]
 ) -> list[list[str]]:
-    """As plain text, with the titles first. A column that is empty throughout is left out."""
+    """The headline table as plain text, titles first, without columns that are all empty."""
     metrics = list(dict.fromkeys(name for group in groups for name in group.headlines))
     rows = []
     for group, own, test in zip(groups, names, tests, strict=True):
@@ -87,4 +87,6 @@ def markdown(groups: Sequence[Group], names: Rows, tests: Sequence[Mapping[str, 
         for run in group.runs
         for note in run.results["notes"]
     )
-    return "\n".join([*lines, *[""] * bool(notes), *notes]) + "\n"
+    if notes:
+        lines += ["", *notes]
+    return "\n".join(lines) + "\n"

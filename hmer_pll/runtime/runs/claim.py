@@ -18,7 +18,7 @@ _LOCK = ".lock"
 
 @contextmanager
 def claim(run_dir: str | None, name: str) -> Iterator[RunFolder]:
-    """`run_dir`, or else a new folder under outputs/`name`. One that stays empty is removed.
+    """Lock `run_dir`, or else a new folder under outputs/`name`. One that stays empty is removed.
 
     The lock is the operating system's, so it ends with the process, however that ends.
     """
@@ -54,7 +54,7 @@ def _take(run_dir: str | None, name: str, held: ExitStack) -> Path:
 
 
 def _new_folder(path: Path) -> Path:
-    """Runs that start in the same second get a number."""
+    """Make a folder that is new. Runs that start in the same second get a number."""
     for number in itertools.count(1):
         candidate = path if number == 1 else path.with_name(f"{path.name}_{number}")
         with suppress(FileExistsError):

@@ -187,7 +187,7 @@ def _selecting_split(config: Config, data: ExperimentData) -> str | None:
     select_on = config["select_on"]
     if select_on == "last":
         return None
-    splits = data.test_sets if select_on == "test" else ["val"] * ("val" in data.sizes)
+    splits = data.test_sets if select_on == "test" else [s for s in data.sizes if s == "val"]
     if not splits or config["trainer"]["limit_val_batches"] == 0:
         remedy = "Add a test set" if select_on == "test" else "Set data.val_fraction above 0"
         if splits:

@@ -47,7 +47,7 @@ def bind(node: Any, key: str) -> partial[Any]:
 
 
 def build(value: Any, key: str, **defaults: Any) -> Any:
-    """With an object for each node. `defaults` stand in for arguments that it takes and lacks."""
+    """Build an object for each node. `defaults` stand in for arguments it takes and lacks."""
     if isinstance(value, list):
         return [build(entry, f"{key}.{n}", **defaults) for n, entry in enumerate(value)]
     if not is_node(value):
@@ -65,7 +65,7 @@ def build(value: Any, key: str, **defaults: Any) -> Any:
 
 
 def with_absolute_paths(node: Mapping[str, Any], key: str = "") -> dict[str, Any]:
-    """A run stores its paths so, in order to resume and evaluate from any folder."""
+    """The node with absolute paths, so that a run resumes and evaluates from any folder."""
     paths = path_arguments(TopLevel) if not key else set()
     if is_node(node):
         paths = path_arguments(_class_of(node, key))
@@ -89,6 +89,6 @@ def foreign_targets(value: Any) -> Iterator[str]:
 
 
 def _is_trusted(target: str) -> bool:
-    """A class of theirs, and not just something that they import."""
+    """Whether a trusted package defines this class, and does not just import it."""
     cls = target.startswith(_TRUSTED) and _class_of({"_target_": target}, "config.yaml")
     return isinstance(cls, type) and f"{cls.__module__}.".startswith(_TRUSTED)

@@ -31,7 +31,7 @@ _NOTHING_OF_THE_MACHINE: dict[str, Any] = {
 
 
 def build_loggers(group: Mapping[str, Any], folder: Path) -> list[Logger]:
-    """The group's own `_target_`, if it has one, and each node in it."""
+    """Build the group's own `_target_`, if it has one, and each node in it."""
     nodes = {f"logger.{name}": node for name, node in group.items() if is_node(node)}
     own = {k: v for k, v in group.items() if not is_node(v) and k != "every_n_steps"}
     nodes = ({"logger": own} if own else {}) | nodes
@@ -42,7 +42,7 @@ def build_loggers(group: Mapping[str, Any], folder: Path) -> list[Logger]:
 def logging_to(
     loggers: Sequence[Logger], config: Mapping[str, Any], public: bool
 ) -> Iterator[None]:
-    """Around a whole run. `public` data is none of the user's."""
+    """Start and finish the loggers around a whole run. `public` data is none of the user's."""
     settings = without_paths(config)
     for logger in loggers if rank() == 0 else ():
         if isinstance(logger, Wandb):
@@ -60,7 +60,7 @@ def logging_to(
 
 
 class Wandb(WandbLogger):
-    """Never waits at a prompt, keeps a user's data at home, and counts epochs from 1."""
+    """A W&B logger that never waits at a prompt, keeps a user's data at home, and counts from 1."""
 
     def __init__(
         self,
@@ -132,7 +132,7 @@ class Wandb(WandbLogger):
 
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:
-        """The best checkpoint's test figures are no point of a curve. `log_results` has them."""
+        """Log a point of the curves. The test figures are none, and go through `log_results`."""
         if self.training:
             epoch = {"epoch": metrics["epoch"] + 1} if "epoch" in metrics else {}
             self.experiment.log({**metrics, **epoch, **({} if step is None else {"step": step})})

@@ -24,8 +24,8 @@ from hmer_pll.runtime.training.callbacks.meter import Meter
 from hmer_pll.runtime.training.callbacks.progress import CpuEstimate
 from hmer_pll.runtime.training.callbacks.recorder import Recorder
 from hmer_pll.runtime.training.conclusion import conclude
-from hmer_pll.runtime.training.launch.cluster import joined
-from hmer_pll.runtime.training.launch.processes import spread
+from hmer_pll.runtime.training.launch.cluster import process_group
+from hmer_pll.runtime.training.launch.processes import on_each_device
 from hmer_pll.runtime.training.loggers import build_loggers, logging_to
 from hmer_pll.runtime.training.trainer import build_trainer, describe_hardware, late_refusals
 
@@ -41,7 +41,7 @@ def train(config: Config) -> Results | None:
     run_id = agents or uuid.uuid4().hex[:12]
     config = with_absolute_paths(current_config(config)) | {"run_id": run_id}
     with (
-        joined(config["trainer"]),
+        process_group(config["trainer"]),
         claim(config["run_dir"], config["names"]["experiment"]) as folder,
     ):
         if config.get("sweep") and from_first(folder.config.exists):
@@ -52,19 +52,19 @@ def train(config: Config) -> Results | None:
         else:
             from_first(folder.require_free)
         with resuming.saying_how_to_resume(folder, config):
-            return spread(partial(life_cycle, config, folder), config["trainer"])
+            return on_each_device(partial(life_cycle, config, folder), config["trainer"])
 
 
 def resume(changes: Config) -> Results | None:
     """Go on from a run's last checkpoint, with the settings of conf/resume.yaml."""
-    with joined(resuming.trainer_of(changes)), claim(changes["resume"], "") as folder:
+    with process_group(resuming.trainer_of(changes)), claim(changes["resume"], "") as folder:
         config = resuming.changed_config(from_first(folder.read_config), changes)
         with resuming.saying_how_to_resume(folder, config):
-            return spread(partial(life_cycle, config, folder), config["trainer"])
+            return on_each_device(partial(life_cycle, config, folder), config["trainer"])
 
 
 def life_cycle(config: Config, folder: RunFolder) -> Results:
-    """A run from its start to its results, as each process lives it. Only the first one writes."""
+    """Build, fit and score a run, in each of its processes. Only the first one writes."""
     tune_process(recurring_shapes=config["data"].get("pad_multiple", 1) > 1)
     start = from_first(lambda: Start.of(config, resuming.last_checkpoint(folder, config)))
     resumed_from = folder.last if start.mode is Mode.RESUME else None

@@ -42,7 +42,7 @@ _SEVERAL = ("callbacks", "plugins", "logger")
 
 @dataclass
 class _Supported:
-    """Where a run can take less than Lightning does."""
+    """The trainer's settings of which a run supports fewer values than Lightning does."""
 
     accelerator: Literal["auto", "cpu", "cuda", "gpu"]
     strategy: Literal["auto", "ddp", "ddp_find_unused_parameters_true"]
@@ -74,7 +74,7 @@ def build_trainer(
     folder: Path | None = None,
     **defaults: Any,
 ) -> Trainer:
-    """`callbacks` follow any in the settings, which take the place of `defaults`."""
+    """Build a trainer. `callbacks` follow any in the settings, which override `defaults`."""
     _check(settings)
     given = {k: build(v, f"trainer.{k}", save_dir=folder) for k, v in settings.items()}
     given["accelerator"] = "cuda" if uses_cuda(settings) else "cpu"
@@ -104,7 +104,9 @@ def build_trainer(
 
 
 def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value] * (value is not None)
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _check(settings: Mapping[str, Any]) -> None:
@@ -162,7 +164,7 @@ class _OwnSigterm(Callback):
 
 @contextmanager
 def late_refusals() -> Iterator[None]:
-    """Lightning can judge some settings only once it has seen the data, or an epoch's metrics."""
+    """Make an `InputError` of a setting that Lightning refuses once it sees data or metrics."""
     try:
         yield
     except (MisconfigurationException, RuntimeError, ValueError) as error:

@@ -24,7 +24,7 @@ def symbol_axes(weights: Weights, with_one_more: Weights) -> dict[str, list[int]
 def rearranged(
     weights: Weights, axes: Mapping[str, list[int]], old: Sequence[str], new: Sequence[str]
 ) -> dict[str, Tensor]:
-    """A shared symbol keeps its weights, and a new one starts at the old ones' mean.
+    """The weights for the `new` symbols. A shared one keeps its own; a new one gets the mean.
 
     Random weights beside trained ones would have a new symbol counted and guessed everywhere.
     """

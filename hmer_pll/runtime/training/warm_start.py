@@ -20,7 +20,7 @@ _SYMBOLS_NAMED = 20
 @runtime_checkable
 class Initialised(Protocol):
     def initialise(self, spec: Any) -> None:
-        """At the start of a run that has no other weights."""
+        """Fetch or check the part's weights, at the start of a run that has no others."""
 
 
 def initialise_parts(method: Method, data: ExperimentData) -> None:
@@ -36,7 +36,7 @@ def start_from(
     make_method: Callable[[Any], Method],
     data: ExperimentData,
 ) -> None:
-    """The network alone: what a method believed of another run's samples does not carry over."""
+    """Load the network alone: a method's beliefs about another run's samples do not carry over."""
     if source == BUNDLED and not isinstance(method, named_class(start["method"]["name"]) or ()):
         raise InputError(
             "The bundled reader has a network of its own. To teach it your formulas, use "

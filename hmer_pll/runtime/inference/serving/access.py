@@ -22,12 +22,12 @@ def _is_loopback(host: str) -> bool:
 
 
 def token_for(host: str) -> str | None:
-    """A new one, unless only this machine can reach the host."""
+    """A new token, or None if only this machine can reach the host."""
     return None if _is_loopback(host) else secrets.token_urlsafe(24)
 
 
 class Access:
-    """Middleware. A request has the token as `?token=`, as a bearer token, or in a cookie."""
+    """Middleware that wants the token: as `?token=`, as a bearer token, or in a cookie."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self.app, self.token = app, token
@@ -63,7 +63,8 @@ class Access:
 
 
 def _is_cross_site(request: HTTPConnection) -> bool:
-    """A browser says so itself, except over plain HTTP to another machine. A script has no site."""
+    """Whether another site's page sent the request. A script has no site."""
+    # A browser says so itself, except over plain HTTP to another machine.
     if site := request.headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     origin = request.headers.get("origin")

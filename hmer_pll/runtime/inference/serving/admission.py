@@ -16,7 +16,7 @@ _PATIENCE = 30  # seconds, for the next part of a body: a stalled one must give 
 
 
 class Admission:
-    """Middleware. It refuses before the body is taken in, wherever it can."""
+    """Middleware that refuses too much, before the body is taken in wherever it can."""
 
     def __init__(self, app: ASGIApp, upload_paths: Collection[str]) -> None:
         self.app, self.upload_paths, self.held = app, upload_paths, 0

@@ -20,14 +20,14 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def address_of(listener: socket.socket, token: str | None) -> str:
-    """The one to open. Where it listens on all of this machine's addresses, that is localhost."""
+    """The address to open. Where it listens on all of this machine's, that is localhost."""
     host, port, *_ = listener.getsockname()
     host = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     return f"http://{host}:{port}/{f'?token={token}' if token else ''}"
 
 
 def server_of(app: ASGIApp) -> uvicorn.Server:
-    """It logs no request, since an address may hold the token."""
+    """A server that logs no request, since an address may hold the token."""
     config = uvicorn.Config(
         app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=3
     )

@@ -38,7 +38,7 @@ def source_of(name: str, content: bytes, max_pixels: int) -> Source:
 
 
 def refusal(error: FileError, source: Source, max_pixels: int) -> HTTPException:
-    """In words for someone who has no flags and no settings."""
+    """A file's fault as an HTTP error, in words for someone who has no flags and no settings."""
     if "max_file_pixels" in error.problem:
         most = f"a picture may have at most {max_pixels / 1e6:g} million pixels"
         return HTTPException(413, f"{error.file} is too large: {most}. Crop it or scale it down.")

@@ -23,7 +23,7 @@ class BestEpoch(Callback):
 
     @property
     def row(self) -> dict[str, float]:
-        """Of equal epochs, the latest."""
+        """The best epoch's row of the history. Of equal epochs, the latest is the best."""
         if (monitor := self.monitor) is None:
             return self.history[-1]
         enough = max(row.get(monitor, -math.inf) for row in self.history)

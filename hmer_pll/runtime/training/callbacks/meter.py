@@ -12,7 +12,7 @@ from hmer_pll.core.compute.distributed import gather_objects, own_entry
 
 
 class Meter(Callback):
-    """Loading counts towards the time; validation at an epoch's end and saving do not."""
+    """Logs each epoch's speed and memory. Loading counts; validation at its end and saving don't."""
 
     def __init__(self) -> None:
         self.images, self.seconds, self.peak_bytes = 0, 0.0, 0
@@ -37,7 +37,7 @@ class Meter(Callback):
         self.seconds = time.perf_counter() - self.started
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """All processes' images, and the largest time and memory of any."""
+        """Log all processes' images, and the largest time and memory of any."""
         images, seconds, peaks = zip(*self.state_dict()["processes"], strict=True)
         figures = {"train_images": sum(images), "train_seconds": round(max(seconds), 3)}
         log_figures(pl_module, figures | {"peak_memory_mb": round(max(peaks) / 2**20)})

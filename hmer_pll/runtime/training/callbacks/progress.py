@@ -25,7 +25,7 @@ def _on_standard_error(make: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 class BarOnStandardError(TQDMProgressBar):
-    """Standard output is for results. A log file gets no bar, since it would keep every redraw."""
+    """Lightning's bar, kept from the results, and from a log file, which would keep each redraw."""
 
     def __init__(self) -> None:
         super().__init__(refresh_rate=int(sys.stderr.isatty()))
@@ -41,17 +41,16 @@ class BarOnStandardError(TQDMProgressBar):
 
 
 def say(message: str) -> None:
-    """A message that does not tear the bar."""
+    """Log a message without tearing the bar."""
     with tqdm.external_write_mode(sys.stderr):
         log.info(message)
 
 
 def say_epoch(row: Mapping[str, float], metric: str, seconds_left: float) -> None:
-    shown = [
-        f"{k} {v:.4f}" for k, v in row.items() if k == "train/loss" or k.endswith(f"/{metric}")
-    ]
-    left = f"; about {duration(seconds_left)} left" * (seconds_left >= 2)
-    say(f"epoch {row['epoch']}: {', '.join(shown)}{left}")
+    shown = [name for name in row if name == "train/loss" or name.endswith(f"/{metric}")]
+    figures = ", ".join(f"{name} {row[name]:.4f}" for name in shown)
+    left = f"; about {duration(seconds_left)} left" if seconds_left >= 2 else ""
+    say(f"epoch {row['epoch']}: {figures}{left}")
 
 
 def duration(seconds: float) -> str:

@@ -32,7 +32,7 @@ def logged_metrics(trainer: Trainer) -> dict[str, float]:
 
 
 class Recorder(Checkpoint):
-    """As a `Checkpoint` it runs after all other callbacks, and so knows of a stop or an average.
+    """Saves the run. As a `Checkpoint` it is the last callback, so it sees a stop or an average.
 
     Attributes:
         cut: Whether a limit has cut the present epoch short. It is scored, but to a resume it has
@@ -131,7 +131,7 @@ class Recorder(Checkpoint):
 
 
 def _require_finite(method: Method, weights: Mapping[str, Tensor], epoch: int) -> None:
-    """A last step can spoil the weights with no loss left to show it. A buffer may hold ±∞."""
+    """Refuse weights that a last step spoilt with no loss left to show it. Buffers may be ±∞."""
     trained = {name for name, weight in method.named_parameters() if weight.requires_grad}
     for name, value in weights.items():
         if (~value.isfinite() if name in trained else value.isnan()).any():

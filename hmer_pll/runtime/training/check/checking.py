@@ -21,7 +21,7 @@ _FILES = ("check.json", "contact_sheet.png")
 
 
 def check(config: Config) -> tuple[Findings, InputError | None]:
-    """What it writes to check.json, and the error with which `train` would refuse the data."""
+    """Write check.json. Returns its content, and any error with which `train` would refuse."""
     check_config(config)
     tried: list[ExperimentData] = []
 

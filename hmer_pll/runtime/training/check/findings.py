@@ -13,7 +13,7 @@ Findings = dict[str, Any]
 
 
 def fingerprint(records: Iterable[Record]) -> str:
-    """Of the images with their labels. Order, names, sets and file formats have no part in it."""
+    """A digest of the images and labels. Order, names, sets and formats have no part in it."""
     each = (hashlib.sha256(record.digest + record.label.encode()).digest() for record in records)
     return hashlib.sha256(b"".join(sorted(each))).hexdigest()
 

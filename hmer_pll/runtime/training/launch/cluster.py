@@ -16,8 +16,8 @@ log = logging.getLogger("hmer_pll")
 
 
 @contextmanager
-def joined(settings: Mapping[str, Any], address: str = "env://") -> Iterator[None]:
-    """As one of several processes, if this is one. The first one's trainer `settings` count.
+def process_group(settings: Mapping[str, Any], address: str = "env://") -> Iterator[None]:
+    """Join the process group, if there are several processes. The first one's `settings` count.
 
     The group is formed before Lightning would form it, so that the processes can agree on the
     run's folder and take turns at the data.
@@ -28,17 +28,17 @@ def joined(settings: Mapping[str, Any], address: str = "env://") -> Iterator[Non
     if not launched or (size := int(os.environ["WORLD_SIZE"])) == 1:
         yield
         return
-    store, place, _ = next(rendezvous(address, int(os.environ["RANK"]), size))
-    if place:
+    store, rank, _ = next(rendezvous(address, int(os.environ["RANK"]), size))
+    if rank:
         log.setLevel(logging.ERROR)
     else:
         store.set("backend", backend(settings))
-    dist.init_process_group(store.get("backend").decode(), store=store, world_size=size, rank=place)
+    dist.init_process_group(store.get("backend").decode(), store=store, world_size=size, rank=rank)
     yield
     # Not after an error: that would wait for processes which are still in a step.
     dist.destroy_process_group()
 
 
 def backend(settings: Mapping[str, Any]) -> str:
-    """Python objects always go through the CPU."""
+    """The process group's backend. Python objects always go through the CPU."""
     return "cpu:gloo,cuda:nccl" if uses_cuda(settings) and dist.is_nccl_available() else "gloo"

@@ -25,7 +25,7 @@ from hmer_pll.core.compute.distributed import rank, world_size
 from hmer_pll.core.errors import InputError, RunError
 from hmer_pll.runtime.cli import command, signals
 from hmer_pll.runtime.training.callbacks.memory import naming_memory_settings
-from hmer_pll.runtime.training.launch.cluster import joined
+from hmer_pll.runtime.training.launch.cluster import process_group
 from hmer_pll.runtime.training.trainer import count_devices
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ _SECONDS_TO_STOP = 5
 _SLOW_IMPORTS = ["lightning.pytorch", "torch._dynamo", "matplotlib.figure"]
 
 
-def spread(work: Callable[[], T], settings: Mapping[str, Any]) -> T | None:
+def on_each_device(work: Callable[[], T], settings: Mapping[str, Any]) -> T | None:
     """Run `work` on each of the trainer's devices. Only the first process gets the result."""
     devices = count_devices(settings)
     if devices == 1 or world_size() > 1:
@@ -50,7 +50,7 @@ def spread(work: Callable[[], T], settings: Mapping[str, Any]) -> T | None:
     threads = max(torch.get_num_threads() // devices, 1)
     with tempfile.TemporaryDirectory() as meeting:
         given = work, settings, os.environ | sizes, threads, Path(meeting)
-        started = start_processes(_serve, given, devices, join=False, start_method=method)
+        started = start_processes(_run_process, given, devices, join=False, start_method=method)
         try:
             while started.sentinels:
                 wait(started.sentinels)
@@ -75,37 +75,37 @@ def spread(work: Callable[[], T], settings: Mapping[str, Any]) -> T | None:
         return pickle.loads(Path(meeting, "0.result").read_bytes())
 
 
-def _serve(
-    place: int,
+def _run_process(
+    local_rank: int,
     work: Callable[[], Any],
     settings: Mapping[str, Any],
     variables: dict[str, str],
     threads: int,
     meeting: Path,
 ) -> None:
-    """The life of one process."""
+    """Do the work as one process, and leave its result or its failure in `meeting`."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command's process answers Ctrl-C
     threading.Thread(target=_end_with_the_command, daemon=True).start()
     os.environ.clear()
-    os.environ.update(variables, RANK=str(place), LOCAL_RANK=str(place), GROUP_RANK="0")
+    os.environ.update(variables, RANK=str(local_rank), LOCAL_RANK=str(local_rank), GROUP_RANK="0")
     multiprocessing.set_start_method(None, force=True)  # loaders start theirs in the usual way
     torch.set_num_threads(threads)
     with command.messages(), signals.stopping_on_signals():
         try:
-            with joined(settings, f"file://{meeting / 'group'}"), naming_memory_settings():
-                (meeting / f"{place}.result").write_bytes(pickle.dumps(work()))
+            with process_group(settings, f"file://{meeting / 'group'}"), naming_memory_settings():
+                (meeting / f"{local_rank}.result").write_bytes(pickle.dumps(work()))
         except (Exception, signals.Terminated) as error:
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             if not isinstance(error, InputError | RunError | signals.Terminated):
-                error = RuntimeError(f"In process {place}:\n{traceback.format_exc()}")
-            (meeting / f"{place}.failure").write_bytes(pickle.dumps(error))
+                error = RuntimeError(f"In process {local_rank}:\n{traceback.format_exc()}")
+            (meeting / f"{local_rank}.failure").write_bytes(pickle.dumps(error))
             for loader_worker in multiprocessing.active_children():
                 loader_worker.kill()
             os._exit(1)  # an orderly exit could wait for a process that is gone
 
 
 def _end_with_the_command() -> None:
-    """When that is gone, so is its lock on the run's folder, and nothing more may be written."""
+    """Exit when the command does: its lock on the folder is gone, so nothing may be written."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

@@ -15,7 +15,7 @@ def _attention(query: Any, key: Any, value: Any, *_: Any, **__: Any) -> int:
 
 
 def measure_cost(method: Method, data: ExperimentData) -> dict[str, int]:
-    """The FLOPs are those of convolutions and matrix products, on a batch of median size."""
+    """Count the parameters, and the FLOPs of convolutions and products on a median batch."""
     cost = {"parameters": sum(parameter.numel() for parameter in method.network.parameters())}
     splits = [*data.test_sets, *data.watched]
     if not splits or type(method).predict_step is LightningModule.predict_step:

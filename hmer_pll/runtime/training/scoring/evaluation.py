@@ -22,8 +22,8 @@ from hmer_pll.runtime.runs.claim import claim
 from hmer_pll.runtime.runs.naming import checkpoint_path
 from hmer_pll.runtime.runs.run_folder import Results, RunFolder
 from hmer_pll.runtime.training.callbacks.recorder import logged_metrics
-from hmer_pll.runtime.training.launch.cluster import joined
-from hmer_pll.runtime.training.launch.processes import spread
+from hmer_pll.runtime.training.launch.cluster import process_group
+from hmer_pll.runtime.training.launch.processes import on_each_device
 from hmer_pll.runtime.training.scoring.cost import measure_cost
 from hmer_pll.runtime.training.scoring.scored_data import scored_data
 from hmer_pll.runtime.training.trainer import build_trainer, late_refusals
@@ -81,15 +81,15 @@ def speed_of(predictions: Mapping[str, Sized], since: float) -> Results:
 
 
 def evaluate(config: Config) -> Results | None:
-    """Returns what it writes to results.json; None in a cluster's other processes."""
+    """Score a checkpoint. Returns its results.json; None in a cluster's other processes."""
     if not config["checkpoint"]:
         raise InputError("Name a checkpoint, as in checkpoint=RUN_DIR")
-    with joined(config["trainer"]), claim(config["run_dir"], "evaluate") as folder:
+    with process_group(config["trainer"]), claim(config["run_dir"], "evaluate") as folder:
         from_first(folder.require_free)
-        return spread(partial(_work, config, folder), config["trainer"])
+        return on_each_device(partial(_score_checkpoints, config, folder), config["trainer"])
 
 
-def _work(config: Config, folder: RunFolder) -> Results:
+def _score_checkpoints(config: Config, folder: RunFolder) -> Results:
     tune_process()
     check_settings(TopLevel, {key: config[key] for key in ("exact", "beam")}, "")
     trainer = build_trainer(config["trainer"], folder=folder.path)
