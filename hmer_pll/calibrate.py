@@ -20,7 +20,7 @@ def main(arguments: Sequence[str]) -> None:
     parser = command.parser("calibrate", __doc__, _EXAMPLE)
     add_model(parser)
     add_labelled(parser)
-    parser.add_argument("--out", type=command.path, required=True, metavar="FILE", help="a new one")
+    command.add_path(parser, "--out", "FILE", "a new one", required=True)
     parser.add_argument("--precision", type=float, metavar="P", help="a share, such as 0.98")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     options = parser.parse_args(arguments)

@@ -17,7 +17,7 @@ _FILES = {
 def main(arguments: Sequence[str]) -> None:
     parser = command.parser("convert", __doc__, _EXAMPLE)
     for flag, meaning in _FILES.items():
-        parser.add_argument(flag, type=command.path, required=True, metavar="FILE", help=meaning)
+        command.add_path(parser, flag, "FILE", meaning, required=True)
     options = parser.parse_args(arguments)
     if options.out.exists():
         raise InputError(f"{options.out} exists already. Give --out a new name.")

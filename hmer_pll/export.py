@@ -10,9 +10,7 @@ from hmer_pll.runtime.cli import command
 def main(arguments: Sequence[str]) -> None:
     parser = command.parser("export", __doc__, "--checkpoint best.ckpt --out exported")
     command.add_checkpoint(parser)
-    parser.add_argument(
-        "--out", type=command.path, required=True, metavar="DIR", help="a new or empty folder"
-    )
+    command.add_path(parser, "--out", "DIR", "a new or empty folder", required=True)
     options = parser.parse_args(arguments)
 
     with command.needing_extra("export"):

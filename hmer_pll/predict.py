@@ -17,7 +17,7 @@ def main(arguments: Sequence[str]) -> None:
     add_model(parser)
     add_arguments(parser)
     drawn = "draw the doubtful symbols, and what the model saw in each image"
-    parser.add_argument("--plots", type=command.path, metavar="DIR", help=drawn)
+    command.add_path(parser, "--plots", "DIR", drawn)
     options = parser.parse_intermixed_args(arguments)
 
     predictor = load_model(options)

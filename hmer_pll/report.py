@@ -12,27 +12,25 @@ from hmer_pll.core.tables.writing import write_csv
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.report.figure import draw_report
 from hmer_pll.runtime.report.groups import distinguishing_settings, group_runs
-from hmer_pll.runtime.report.latex import booktabs
 from hmer_pll.runtime.report.paired import error_tables, uncertainty
 from hmer_pll.runtime.report.runs import find_runs
-from hmer_pll.runtime.report.tables import csv_rows, markdown, names_of
+from hmer_pll.runtime.report.tables import booktabs, csv_rows, markdown, names_of, paper_rows
 
 
 def main(arguments: Sequence[str]) -> None:
     parser = command.parser("report", __doc__, "outputs/papi_demo")
-    parser.add_argument(
-        "folders", type=command.path, nargs="+", metavar="DIR", help="runs or sweeps"
-    )
+    command.add_path(parser, "folders", "DIR", "runs or sweeps", nargs="+")
     folders = parser.parse_args(arguments).folders
 
     groups = group_runs(find_runs(folders))
     settings = distinguishing_settings(groups)
     names, tests = names_of(groups, settings), uncertainty(groups)
-    out, table = folders[0] / "report", markdown(groups, names, tests)
+    headlines = paper_rows(groups, names, tests)
+    out, table = folders[0] / "report", markdown(headlines, groups, any(tests))
     sheets = {"results.csv": csv_rows(groups, names, tests)} | error_tables(groups, names)
     for name, rows in sheets.items():
         write_csv(out / name, rows)
-    write_text(out / "results.tex", booktabs(groups, names, tests))
+    write_text(out / "results.tex", booktabs(headlines, len(settings)))
     write_text(out / "results.md", table)
     write_bytes(out / "curves.png", draw_report(groups, settings))
     print(table, end="")

@@ -18,11 +18,8 @@ def main(arguments: Sequence[str]) -> None:
     parser = command.parser("review", __doc__, _EXAMPLE)
     add_model(parser)
     add_labelled(parser)
-    out, top = (
-        "a new or empty folder",
-        "so many get a suggestion, and are on the page (default: 200)",
-    )
-    parser.add_argument("--out", type=command.path, required=True, metavar="DIR", help=out)
+    command.add_path(parser, "--out", "DIR", "a new or empty folder", required=True)
+    top = "so many get a suggestion, and are on the page (default: 200)"
     parser.add_argument("--top", type=command.positive, default=200, metavar="N", help=top)
     options = parser.parse_args(arguments)
 

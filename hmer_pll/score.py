@@ -16,23 +16,15 @@ _EXAMPLE = "--labels data/crohme/14_test_labels.txt --predictions run/prediction
 def main(arguments: Sequence[str]) -> None:
     parser = command.parser("score", __doc__, _EXAMPLE)
     rows = "a name and its formula on each row: text, CSV, JSON or .xlsx"
-    parser.add_argument("--labels", type=command.path, required=True, metavar="FILE", help=rows)
-    parser.add_argument(
-        "--predictions", type=command.path, required=True, metavar="FILE", help=rows
-    )
-    parser.add_argument(
-        "--against", type=command.path, metavar="FILE", help="other predictions, for a paired test"
-    )
+    command.add_path(parser, "--labels", "FILE", rows, required=True)
+    command.add_path(parser, "--predictions", "FILE", rows, required=True)
+    command.add_path(parser, "--against", "FILE", "other predictions, for a paired test")
     command.add_label_flags(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument(
-        "--html", type=command.path, metavar="FILE", help="write a page of the misread formulas"
-    )
-    parser.add_argument(
-        "--images", type=command.path, metavar="PATH", help="a folder or pickle, for that page"
-    )
+    command.add_path(parser, "--html", "FILE", "write a page of the misread formulas")
+    command.add_path(parser, "--images", "PATH", "a folder or pickle, for that page")
     drawn = "draw precision against coverage, where the predictions have confidences"
-    parser.add_argument("--plot", type=command.path, metavar="FILE", help=drawn)
+    command.add_path(parser, "--plot", "FILE", drawn)
     options = parser.parse_args(arguments)
     if options.images and not options.html:
         raise InputError("--images has no effect without --html. Add that, or leave it out.")
@@ -41,30 +33,21 @@ def main(arguments: Sequence[str]) -> None:
     if options.plot and options.plot.suffix.lower() != ".png":
         raise InputError(f"--plot would write to {options.plot}. Name a file that ends in .png.")
 
-    # `--help` needs no PyTorch.
-    from hmer_pll.hmer.evaluation.scoring import (
-        analyse_pairs,
-        confidence_curve,
-        pair_files,
-        score_pairs,
-    )
+    from hmer_pll.hmer.evaluation import scoring  # `--help` needs no PyTorch
     from hmer_pll.runtime.report.coverage import by_coverage, draw_coverage
     from hmer_pll.runtime.report.misreadings import misreadings_page
 
-    read = partial(
-        pair_files, options.labels, encoding=options.encoding, label_format=options.label_format
-    )
-    scores = score_pairs(pairs := read(options.predictions))
-    analysis = analyse_pairs(pairs, scores, options.against and read(options.against))
+    encoding, label_format = options.encoding, options.label_format
+    read = partial(scoring.pair_files, options.labels, encoding=encoding, label_format=label_format)
+    scores = scoring.score_pairs(pairs := read(options.predictions))
+    analysis = scoring.analyse_pairs(pairs, scores, options.against and read(options.against))
     plot = None
-    if curve := confidence_curve(pairs):
+    if curve := scoring.confidence_curve(pairs):
         analysis["by_coverage"] = by_coverage(curve, len(pairs))
         plot = draw_coverage(curve, len(pairs)) if options.plot or options.html else None
-    if options.plot:
-        if not plot:
-            raise InputError(
-                f"{options.predictions} has no confidences. predict --json gives them."
-            )
+    elif options.plot:
+        raise InputError(f"{options.predictions} has no confidences. predict --json gives them.")
+    if options.plot and plot:
         write_bytes(options.plot, plot)
     if options.html:
         write_text(options.html, misreadings_page(pairs, scores, options.images, plot))

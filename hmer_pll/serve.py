@@ -16,9 +16,8 @@ from hmer_pll.runtime.inference.options import add_model, load_model
 def main(arguments: Sequence[str]) -> None:
     parser = command.parser("serve", __doc__, "--port 7861")
     add_model(parser)
-    parser.add_argument(
-        "--host", default="127.0.0.1", help="off loopback it wants a token (default: 127.0.0.1)"
-    )
+    host = "off loopback it wants a token (default: 127.0.0.1)"
+    parser.add_argument("--host", default="127.0.0.1", help=host)
     parser.add_argument("--port", type=int, default=7860, help="0 takes any (default: 7860)")
     options = parser.parse_args(arguments)
     require(0 <= options.port < 2**16, "--port", options.port, "from 0 to 65535")

@@ -27,10 +27,9 @@ def check_settings(cls: Any, settings: Mapping[str, Any], prefix: str) -> None:
     parameters = inspect.signature(cls).parameters
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     for name, value in settings.items():
-        if name in parameters and "'_target_'" in repr(value):  # it is not built yet
-            continue
         if name in parameters:
-            _check(f"{prefix}{name}", value, parameters[name].annotation, strict=True)
+            if "'_target_'" not in repr(value):  # a node is not built yet
+                _check(f"{prefix}{name}", value, parameters[name].annotation, strict=True)
         elif not takes_any:
             raise InputError(
                 f"{cls.__name__} has no setting {prefix}{name}.{suggestion(name, parameters)}\n"

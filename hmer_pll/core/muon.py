@@ -87,5 +87,4 @@ class Muon(torch.optim.Optimizer):
         first, second = _ADAM_BETAS
         mean = state["mean"].lerp_(gradient, 1 - first) / (1 - first ** state["steps"])
         square = state["square"].lerp_(gradient**2, 1 - second) / (1 - second ** state["steps"])
-        update: Tensor = mean / (square.sqrt() + 1e-8)
-        return update
+        return mean / (square.sqrt() + 1e-8)

@@ -50,6 +50,7 @@ def _as_sets(candidates: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     return classes, np.array([np.isin(classes, own) for own in sets])
 
 
+@dataclass(eq=False, repr=False)
 class PartialLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier of standardised features, with the network and optimiser of `pll_features`.
 
@@ -62,27 +63,15 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         resolved_: For each training row, the belief in each of `classes_`.
     """
 
-    def __init__(
-        self,
-        method: str | type[PartialLabelMethod] = "proden",
-        method_settings: Mapping[str, Any] | None = None,
-        hidden: Sequence[int] = (256,),
-        dropout: float = 0.3,
-        epochs: int = 100,
-        batch_size: int = 256,
-        learning_rate: float = 0.01,
-        weight_decay: float = 0.05,
-        random_state: Any = 0,
-    ) -> None:
-        self.method, self.method_settings = method, method_settings
-        self.hidden, self.dropout, self.epochs, self.batch_size = (
-            hidden,
-            dropout,
-            epochs,
-            batch_size,
-        )
-        self.learning_rate, self.weight_decay = learning_rate, weight_decay
-        self.random_state = random_state
+    method: str | type[PartialLabelMethod] = "proden"
+    method_settings: Mapping[str, Any] | None = None
+    hidden: Sequence[int] = (256,)
+    dropout: float = 0.3
+    epochs: int = 100
+    batch_size: int = 256
+    learning_rate: float = 0.01
+    weight_decay: float = 0.05
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to the candidates `y`: a 0/1 matrix (samples, classes), or a set a sample."""
@@ -100,12 +89,8 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
         unknown, names = torch.full((len(rows),), NO_LABEL), list(map(str, range(len(rows))))
         samples = ImageSet.of_rows(names, rows, unknown, torch.from_numpy(sets).byte())
-        data = _Arrays(
-            rows=samples,
-            classes=list(map(str, classes)),
-            batch_size=self.batch_size,
-            val_fraction=0,
-        )
+        titles = list(map(str, classes))
+        data = _Arrays(rows=samples, classes=titles, batch_size=self.batch_size, val_fraction=0)
         data.seed = check_random_state(self.random_state).randint(2**31)
         data.load()
         with isolate_rng():

@@ -24,7 +24,7 @@ def label_rows(
     data: PartialLabelData, split: str, beliefs: Tensor, logits: Tensor | None
 ) -> list[Row]:
     own, classes = data.sets[split], np.array(data.spec["classes"])
-    named = data.sets[split].counts > 0
+    named = own.counts > 0
     confidences, chosen = beliefs.max(dim=1)
     columns = {
         "image": own.names,
@@ -35,9 +35,8 @@ def label_rows(
         "label": [classes[label] if label >= 0 else "" for label in own.labels.tolist()],
     }
     if logits is not None:
-        outside = restricted_softmax(logits.double(), data.voting.log_likelihoods(own)).masked_fill(
-            named, 0
-        )
+        posterior = restricted_softmax(logits.double(), data.voting.log_likelihoods(own))
+        outside = posterior.masked_fill(named, 0)
         columns["outside"] = outside.sum(dim=1).round(decimals=6).tolist()
         columns["suggestion"] = np.where(named.all(1), "", classes[outside.argmax(1)]).tolist()
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
@@ -48,9 +47,8 @@ def suspects_page(data: PartialLabelData, rows: list[Row]) -> str:
         picture, own = None, data.sets[row["split"]]
         if data.has_images:
             pixels = own.subset(torch.tensor([own.names.index(row["image"])])).decoded()[0]
-            picture = ImageOps.contain(
-                Image.fromarray(pixels.numpy()), _THUMBNAIL, Image.Resampling.NEAREST
-            )
+            image = Image.fromarray(pixels.numpy())
+            picture = ImageOps.contain(image, _THUMBNAIL, Image.Resampling.NEAREST)
         if row["label"]:
             note += f"; true label: {row['label']}"
         label, suggested = (Shown(text, escape(text)) for text in (row["candidates"], suggestion))
@@ -72,9 +70,8 @@ def suspects_page(data: PartialLabelData, rows: list[Row]) -> str:
         ),
     ]
     header = ("image", "candidates", "label", "split")
-    return review_page(
-        sections, LabelFile(header, list(_answers(data, rows)), data.spec["classes"])
-    )
+    labels = LabelFile(header, list(_answers(data, rows)), data.spec["classes"])
+    return review_page(sections, labels)
 
 
 def _answers(data: PartialLabelData, rows: list[Row]) -> Iterator[tuple[str, ...]]:

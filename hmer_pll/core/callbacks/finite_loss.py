@@ -31,10 +31,8 @@ class FiniteLoss(Callback):
         if not steps:
             return
         losses = torch.stack([loss for loss, _ in steps]).cpu()
-        own = [
-            (n, losses[n].item(), steps[n][1])
-            for n in (~losses.isfinite()).nonzero()[:1, 0].tolist()
-        ]
+        first = (~losses.isfinite()).nonzero()[:1, 0].tolist()
+        own = [(n, losses[n].item(), steps[n][1]) for n in first]
         # One process's fault spoils the others' next step.
         if faults := [fault for found in gather_objects(own) for fault in found]:
             _, loss, names = min(faults, key=lambda fault: fault[0])

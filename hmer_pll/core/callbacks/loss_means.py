@@ -13,8 +13,7 @@ from hmer_pll.core.compute.distributed import gather_objects, own_entry
 def log_figures(module: LightningModule, figures: dict[str, float]) -> None:
     """Log figures in float64, to keep all their digits. Every process must have the same ones."""
     for name, value in figures.items():
-        exact = torch.tensor(value, dtype=torch.float64, device=module.device)
-        module.log(name, exact)
+        module.log(name, torch.tensor(value, dtype=torch.float64, device=module.device))
 
 
 class LossMeans(Callback):

@@ -19,6 +19,7 @@ Operation = Callable[[Tensor, Sequence[int]], Tensor]
 
 _TOP_LEVEL = 9
 _GREY = 128
+_GEOMETRIC = ("Rotate", "TranslateX", "TranslateY", "ShearX", "ShearY")
 
 
 def _each(values: Sequence[float], like: Tensor, dtype: torch.dtype = torch.uint8) -> Tensor:
@@ -78,10 +79,7 @@ OPERATIONS: dict[str, Operation] = {
     "Color": partial(_blend, transforms.rgb_to_grayscale),
     "Contrast": partial(_blend, _mean_grey),
     "Sharpness": partial(_blend, partial(transforms.adjust_sharpness, sharpness_factor=0.0)),
-    **{
-        name: partial(_move, name)
-        for name in ("Rotate", "TranslateX", "TranslateY", "ShearX", "ShearY")
-    },
+    **{name: partial(_move, name) for name in _GEOMETRIC},
 }
 
 

@@ -50,7 +50,7 @@ def resized_crop(images: Tensor, least_area: float) -> Tensor:
     area, ratio = least_area + (1 - least_area) * area, (4 / 3) ** (2 * ratio - 1)
     sides = torch.stack([area * ratio, area / ratio], dim=1).sqrt().clamp(max=1)
     centres = (1 - sides) * (2 * torch.stack(place, dim=1) - 1)
-    (maps,) = _beside(images, torch.cat([sides.diag_embed(), centres[..., None]], dim=2))
+    maps = beside(torch.cat([sides.diag_embed(), centres[..., None]], dim=2), images)
     planes = images.permute(0, 3, 1, 2).float()
     grid = F.affine_grid(maps, list(planes.shape), align_corners=False)
     planes = F.grid_sample(planes, grid, padding_mode="border", align_corners=False)
@@ -59,7 +59,7 @@ def resized_crop(images: Tensor, least_area: float) -> Tensor:
 
 def turn_hues(images: Tensor, most: float) -> Tensor:
     """Rotate the colours about the axis of the greys, by up to that share of a full turn."""
-    (angles,) = _beside(images, 2 * math.pi * most * (2 * torch.rand(len(images), 1, 1, 1) - 1))
+    angles = beside(2 * math.pi * most * (2 * torch.rand(len(images), 1, 1, 1) - 1), images)
     grey = images.float().mean(dim=3, keepdim=True)
     across = (images.roll(1, 3).float() - images.roll(-1, 3)) / math.sqrt(3)
     turned = grey + angles.cos() * (images - grey) + angles.sin() * across
@@ -69,7 +69,7 @@ def turn_hues(images: Tensor, most: float) -> Tensor:
 def _sometimes(chance: float, changed: Tensor, images: Tensor) -> Tensor:
     if chance == 1:
         return changed
-    return changed.where(_beside(images, torch.rand(len(images), 1, 1, 1) < chance)[0], images)
+    return changed.where(beside(torch.rand(len(images), 1, 1, 1) < chance, images), images)
 
 
 def jitter_colours(images: Tensor, strength: float) -> Tensor:
@@ -125,15 +125,12 @@ class View:
             changed = turn_hues(changed, self.hue) if self.hue else changed
             images = _sometimes(self.jitter_rate, changed, images)
         if self.grey_rate:
-            grey = images.float() @ _beside(images, _LUMA)[0]
-            images = _sometimes(
-                self.grey_rate, grey.round().byte()[..., None].expand_as(images), images
-            )
-        if not (side := round(self.cutout * growth)):
-            return images
-        return cut_out(
-            images, torch.randint(side + 1, (len(images), 1)) if self.cutout_varies else side
-        )
+            grey = (images.float() @ beside(_LUMA, images)).round().byte()
+            images = _sometimes(self.grey_rate, grey[..., None].expand_as(images), images)
+        if side := round(self.cutout * growth):
+            sides = torch.randint(side + 1, (len(images), 1)) if self.cutout_varies else side
+            images = cut_out(images, sides)
+        return images
 
     def _by_policy(self, images: Tensor) -> Tensor:
         # torchvision takes seconds to import, which most commands are spared.
@@ -172,9 +169,7 @@ class RowViews:
         return torch.where(dropped, mean, self._noisy(rows, self.strong_noise))
 
     def _noisy(self, rows: Tensor, noise: float) -> Tensor:
-        return (
-            rows + _beside(rows, noise * self.std * torch.randn(rows.shape))[0] if noise else rows
-        )
+        return rows + beside(noise * self.std * torch.randn(rows.shape), rows) if noise else rows
 
 
 def unmirrored_views() -> Views:

@@ -78,9 +78,15 @@ def positive(typed: str) -> int:
     return int(typed)
 
 
+def add_path(
+    parser: argparse.ArgumentParser, name: str, metavar: str, meaning: str, **more: Any
+) -> None:
+    parser.add_argument(name, type=path, metavar=metavar, help=meaning, **more)
+
+
 def add_checkpoint(parser: argparse.ArgumentParser) -> None:
     meaning = "or a run's folder, or an export (default: the bundled formula reader)"
-    parser.add_argument("--checkpoint", type=path, metavar="FILE", help=meaning)
+    add_path(parser, "--checkpoint", "FILE", meaning)
     meaning = "one whose classes the checkpoint needs; importing it runs its code"
     parser.add_argument("--trust", action="append", metavar="PACKAGE", help=meaning)
 

@@ -55,9 +55,7 @@ def quoted(argument: str) -> str:
     if not equals or argument.startswith("-") or value == "null":
         return argument
     if key == "checkpoint" and re.fullmatch(r"\[.+\]", value) and not os.path.lexists(value):
-        each = (
-            quoted(f"{key}={path.strip()}").partition("=")[2] for path in value[1:-1].split(",")
-        )
+        each = (quoted(f"{key}={one.strip()}").partition("=")[2] for one in value[1:-1].split(","))
         return f"{key}=[{','.join(each)}]"
     if _is_path(key.lstrip("+")):
         if not value:

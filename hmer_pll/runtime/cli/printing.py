@@ -8,7 +8,7 @@ _SYMBOLS_SHOWN = 10
 
 def results_table(metrics: Mapping[str, float]) -> str:
     """A table of `SET/NAME`, with a column a set and a row a name. Bare names make one column."""
-    cells = {tuple(key.rpartition("/")[::2]): _text(value) for key, value in metrics.items()}
+    cells = {tuple(key.rpartition("/")[::2]): as_text(value) for key, value in metrics.items()}
     sets, names = (list(dict.fromkeys(axis)) for axis in zip(*cells, strict=True))
     rows = [["", *sets]] if any(sets) else []
     rows += [[name, *(cells.get((column, name), "") for column in sets)] for name in names]
@@ -21,7 +21,7 @@ def _aligned(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("  ".join(line).rstrip() for line in lines)
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     return f"{value:.4f}" if isinstance(value, float) else str(value)
 
 
@@ -31,15 +31,11 @@ def score_tables(scores: Mapping[str, float], analysis: Mapping[str, Any]) -> st
     rows = []
     for name, value in figures.items():
         ends = analysis.get(f"{name}_interval")
-        rows.append([name, _text(value), f"95%: {ends[0]:.4f} to {ends[1]:.4f}" if ends else ""])
+        rows.append([name, as_text(value), f"95%: {ends[0]:.4f} to {ends[1]:.4f}" if ends else ""])
     tables = [rows]
-    lists = (
-        analysis["by_length"],
-        analysis["by_symbol"][:_SYMBOLS_SHOWN],
-        analysis.get("by_coverage"),
-    )
-    for own in filter(None, lists):
-        tables.append([list(own[0]), *([*map(_text, row.values())] for row in own)])
+    by_symbol = analysis["by_symbol"][:_SYMBOLS_SHOWN]
+    for own in filter(None, (analysis["by_length"], by_symbol, analysis.get("by_coverage"))):
+        tables.append([list(own[0]), *([*map(as_text, row.values())] for row in own)])
     return "\n\n".join(map(_aligned, tables))
 
 

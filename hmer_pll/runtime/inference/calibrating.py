@@ -2,14 +2,14 @@
 
 import logging
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hmer_pll.core.calibration.acceptance import curve_of, divide, find_threshold, require_enough
-from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
 from hmer_pll.core.errors import Fault, FileError, InputError, refuse_faults
 from hmer_pll.core.io.folders import list_folder
 from hmer_pll.core.io.images import ImageFile, Source
@@ -60,7 +60,12 @@ def calibrate(path: Path, options: Namespace) -> dict[str, Any]:
     calibration |= task.fit(fitted)
     figures: dict[str, Any] = {"count": len(fitted), "threshold": None, "coverage": None}
     if precision:
-        confidences, right = _judged(stored, path, tested, task, options)
+        calibrated = restore_predictor(stored, path, options.trust, options.device)
+        judged = _require_some(
+            (answer.confidence, task.is_right(sample.label, answer))
+            for sample, answer in _answered(calibrated, tested)
+        )
+        confidences, right = zip(*judged, strict=True)
         threshold = find_threshold(curve_of(confidences, right), precision, len(samples))
         calibration["accept"] = {"threshold": threshold, "precision": precision}
         coverage = sum(confidence >= threshold for confidence in confidences) / len(tested)
@@ -83,19 +88,10 @@ def _held_out(samples: list[Sample], checkpoint: Path, options: Namespace) -> li
     return samples
 
 
-def _judged(
-    stored: Checkpoint, path: Path, samples: Sequence[Sample], task: Task, options: Namespace
-) -> tuple[list[float], list[bool]]:
-    """As `predict` will answer. An image with no answer is never accepted."""
-    predictor: Any = restore_predictor(stored, path, options.trust, options.device)
+def _answered(predictor: Any, samples: Sequence[Sample]) -> Iterator[tuple[Sample, Any]]:
+    """The samples with the answers that `predict` will give. One with none is never accepted."""
     answers = zip(samples, predictor.each(sample.source for sample in samples), strict=True)
-    judged = [
-        (answer.confidence, task.is_right(sample.label, answer))
-        for sample, answer in answers
-        if _is_usable(sample, answer)
-    ]
-    _require_some(judged)
-    return [confidence for confidence, _ in judged], [right for _, right in judged]
+    return (pair for pair in answers if _is_usable(*pair))
 
 
 def _is_usable(sample: Sample, found: object) -> bool:
@@ -104,9 +100,10 @@ def _is_usable(sample: Sample, found: object) -> bool:
     return not isinstance(found, FileError)
 
 
-def _require_some(usable: Sequence[object]) -> None:
-    if not usable:
+def _require_some(found: Iterable[Any]) -> list[Any]:
+    if not (usable := list(found)):
         raise InputError("The images that can be read are too few. Add more.")
+    return usable
 
 
 def _formulas(predictor: FormulaPredictor, options: Namespace) -> Task:
@@ -118,8 +115,7 @@ def _formulas(predictor: FormulaPredictor, options: Namespace) -> Task:
                 formulas.append(Formula(sample.name, sample.label.tokens, pixels))
             except FileError as error:
                 _is_usable(sample, error)
-        _require_some(formulas)
-        return {"confidence": calibrate_on(formulas, predictor.reader)}
+        return {"confidence": calibrate_on(_require_some(formulas), predictor.reader)}
 
     def is_right(label: Any, answer: Any) -> bool:
         """Whether the answer is right, as `score` judges it."""
@@ -133,9 +129,7 @@ def _formulas(predictor: FormulaPredictor, options: Namespace) -> Task:
 
 def _classes(predictor: ClassPredictor, temperature: float, options: Namespace) -> Task:
     def fit(samples: Sequence[Sample]) -> dict[str, Any]:
-        answers = zip(samples, predictor.each(sample.source for sample in samples), strict=True)
-        usable: list[Any] = [pair for pair in answers if _is_usable(*pair)]
-        _require_some(usable)
+        usable = _require_some(_answered(predictor, samples))
         shares = [[answer.probabilities[name] for name in classes] for _, answer in usable]
         sets = [[name in sample.label for name in classes] for sample, _ in usable]
         logits = temperature * np.log(np.maximum(shares, np.finfo(np.float32).tiny))

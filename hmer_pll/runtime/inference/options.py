@@ -17,9 +17,9 @@ def add_model(parser: ArgumentParser) -> None:
 
 def add_labelled(parser: ArgumentParser) -> None:
     images = "a folder of images, or a pickle or a list of them"
-    parser.add_argument("--images", type=command.path, required=True, metavar="PATH", help=images)
+    command.add_path(parser, "--images", "PATH", images, required=True)
     labels = "a name and its label on each row: text, CSV, JSON or .xlsx"
-    parser.add_argument("--labels", type=command.path, metavar="FILE", help=labels)
+    command.add_path(parser, "--labels", "FILE", labels)
     command.add_label_flags(parser)
 
 

@@ -20,11 +20,11 @@ _SETTINGS = ("top", "lines", "beam", "batch_size", "as_is", "max_file_pixels")
 def add_arguments(parser: ArgumentParser) -> None:
     add, number = parser.add_argument, command.positive
     inputs = "an image, an InkML file, a folder of them, or a pickle of images"
-    add("inputs", type=command.path, nargs="+", metavar="INPUT", help=inputs)
+    command.add_path(parser, "inputs", "INPUT", inputs, nargs="+")
     add("--json", action="store_true", help="one object a line, with LaTeX and confidences")
     add("--top", type=number, metavar="N", help="as --json, with the N likeliest answers")
     expected = "as --json, with the chance that each picture says what this label file expects"
-    add("--expect", type=command.path, metavar="FILE", help=expected)
+    command.add_path(parser, "--expect", "FILE", expected)
     command.add_label_flags(parser)
     add("--lines", action="store_true", help="read each line of a page of working")
     add("--beam", type=number, metavar="N", help="1 is greedy (default: 5)")

@@ -3,8 +3,9 @@
 import logging
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -31,6 +32,7 @@ from hmer_pll.runtime.inference.labelled import labelled_formulas
 log = logging.getLogger(__name__)
 
 _PICTURE = (720, 200)
+_progress = partial(tqdm, leave=False, disable=None)
 
 
 class Doubt(NamedTuple):
@@ -45,9 +47,7 @@ def review(predictor: FormulaPredictor, options: Namespace) -> tuple[int, int]:
     """Write the folder `--out`. Returns how many labels were judged, and how many there are."""
     samples = labelled_formulas(predictor, options)
     doubts = sorted(_doubts(predictor, samples), key=lambda doubt: -doubt.score)
-    suspects = [
-        _suspect(predictor, doubt) for doubt in _progress(doubts[: options.top], "suggesting")
-    ]
+    suspects = [_suspect(predictor, one) for one in _progress(doubts[: options.top], "suggesting")]
     suggestions = {suspect.name: suspect.suggestion.text for suspect in suspects}
     rows = [
         {"name": label.name, "label": " ".join(label.tokens)}
@@ -61,10 +61,6 @@ def review(predictor: FormulaPredictor, options: Namespace) -> tuple[int, int]:
     )
     write_folder(options.out, {"suspects.csv": as_csv(rows).encode(), "review.html": page.encode()})
     return len(doubts), len(samples)
-
-
-def _progress(items: Sequence[Any], title: str) -> Iterator[Any]:
-    return iter(tqdm(items, title, leave=False, disable=None))
 
 
 def _doubts(

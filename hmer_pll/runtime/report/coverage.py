@@ -17,12 +17,8 @@ def by_coverage(curve: Curve, samples: int) -> list[dict[str, Any]]:
     for at in np.unique(places.clip(max=len(curve.accepted) - 1)):
         threshold, accepted, right = (column[at].item() for column in curve)
         low, high = interval(right / accepted, accepted)
-        row = {
-            "threshold": threshold,
-            "coverage": accepted / samples,
-            "precision": right / accepted,
-        }
-        rows.append(row | {"low": low, "high": high})
+        shares = {"coverage": accepted / samples, "precision": right / accepted}
+        rows.append({"threshold": threshold, **shares, "low": low, "high": high})
     return rows
 
 
@@ -35,12 +31,9 @@ def draw_coverage(curve: Curve, samples: int) -> bytes:
     axes = figure.subplots()
     axes.fill_between(coverage, low, high, alpha=0.2, linewidth=0, label="95% interval")
     axes.plot(coverage, precision, marker="." if len(coverage) < 30 else None)
-    axes.set(
-        xlim=(0, 1), ylim=(None, 1.01), title=f"Precision against coverage: {samples:,} samples"
-    )
-    axes.set(
-        xlabel="share accepted, the most confident first", ylabel="share of those that is right"
-    )
+    axes.set_title(f"Precision against coverage: {samples:,} samples")
+    axes.set(xlim=(0, 1), xlabel="share accepted, the most confident first")
+    axes.set(ylim=(None, 1.01), ylabel="share of those that is right")
     axes.grid(alpha=0.3)
     axes.legend(loc="lower left")
     return as_png(figure)

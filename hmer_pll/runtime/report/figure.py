@@ -78,7 +78,6 @@ def _plot(axes: Axes, points: Mapping[float, Spread], **style: Any) -> None:
     means = np.array([points[place].mean for place in places])
     deviations = np.array([points[place].deviation or 0 for place in places])
     axes.plot(places, means, **style, markevery=max(len(places) // 15, 1))
-    axes.fill_between(
-        places, means - deviations, means + deviations, color=style["color"], alpha=0.15
-    )
+    band = means - deviations, means + deviations
+    axes.fill_between(places, *band, color=style["color"], alpha=0.15)
     axes.grid(True, alpha=0.3)

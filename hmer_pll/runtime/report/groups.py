@@ -50,6 +50,10 @@ class Group:
         endings = (f"/{headline}", "/disambiguation_accuracy")
         return [name for name in self.metrics if name.endswith(endings)]
 
+    def outcomes(self, split: str) -> list[dict[str, str]]:
+        """The rows of every run's errors/SPLIT.csv."""
+        return [row for run in self.runs for row in run.outcomes.get(split, ())]
+
     def curve(self, metric: str) -> dict[float, Spread]:
         """The metric's spread over the runs, by epoch."""
         values = defaultdict(list)
@@ -88,9 +92,8 @@ def distinguishing_settings(groups: Sequence[Group]) -> list[str]:
             choice = "trainer.max_epochs"
         values = defaultdict(set)
         for settings in every:
-            values[settings["experiment"], settings.get(choice)].add(
-                repr(_number(settings.get(key)))
-            )
+            value = repr(_number(settings.get(key)))
+            values[settings["experiment"], settings.get(choice)].add(value)
         if key not in shown and any(len(distinct) > 1 for distinct in values.values()):
             shown.append(key)
     return shown

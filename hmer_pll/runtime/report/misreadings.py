@@ -15,6 +15,7 @@ from hmer_pll.hmer.data.formats.sources import SourceFinder, as_labels_name_them
 from hmer_pll.hmer.evaluation.error_analysis import edits_of, marked
 from hmer_pll.hmer.evaluation.scoring import Pair
 from hmer_pll.hmer.preprocessing.picture import with_light_ink
+from hmer_pll.runtime.cli.printing import as_text
 
 _CONFUSIONS_SHOWN = 15
 _THUMBNAIL = (420, 90)
@@ -47,8 +48,7 @@ def misreadings_page(
         "Added": [edit for edit in confusions if not edit[0]],
     }
     pictures = _pictures(images, [pair.name for pair in pairs]) if images else {}
-    figures = [[name, f"{v:.4f}" if isinstance(v, float) else str(v)] for name, v in scores.items()]
-    tables = [_table("Scores", figures)]
+    tables = [_table("Scores", [[name, as_text(value)] for name, value in scores.items()])]
     for title, edits in kinds.items():
         common = sorted(edits, key=lambda edit: -confusions[edit])[:_CONFUSIONS_SHOWN]
         rows = [[" → ".join(map(_code, filter(None, e))), str(confusions[e])] for e in common]

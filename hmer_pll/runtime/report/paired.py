@@ -18,13 +18,13 @@ def scored_splits(groups: Sequence[Group]) -> list[str]:
 def _shares_right(group: Group, split: str) -> dict[str, float]:
     """Each sample's share of right answers, over the runs that scored it."""
     right = defaultdict(list)
-    for row in (row for run in group.runs for row in run.outcomes.get(split, ())):
+    for row in group.outcomes(split):
         right[row["name"]].append(int(row["right"]))
     return {sample: fmean(own) for sample, own in right.items()}
 
 
 def _labels(group: Group, split: str) -> dict[str, str]:
-    return {row["name"]: row["label"] for run in group.runs for row in run.outcomes.get(split, ())}
+    return {row["name"]: row["label"] for row in group.outcomes(split)}
 
 
 def _same_samples(first: Mapping[str, str], second: Mapping[str, str]) -> bool:
@@ -41,9 +41,8 @@ def uncertainty(groups: Sequence[Group]) -> list[dict[str, float]]:
         for row, (labels, shares) in zip(found, every, strict=True):
             if not shares:
                 continue
-            row[f"{split}/low"], row[f"{split}/high"] = interval(
-                fmean(shares.values()), len(shares)
-            )
+            ends = interval(fmean(shares.values()), len(shares))
+            row[f"{split}/low"], row[f"{split}/high"] = ends
             first = next(own for theirs, own in every if _same_samples(labels, theirs))
             if shares is not first:
                 test = compare([shares[sample] for sample in first], list(first.values()))
@@ -58,12 +57,11 @@ def error_tables(groups: Sequence[Group], names: Rows) -> dict[str, Rows]:
         if group.runs[0].results["headline_metric"] != "exprate":
             continue
         for split in scored_splits([group]):
-            rows = (row for run in group.runs for row in run.outcomes.get(split, ()))
+            rows = group.outcomes(split)
             pairs = [(row["label"].split(), row["prediction"].split()) for row in rows]
             for analyse in (by_length, by_symbol):
-                # The seeds share their samples, so a pooled interval would be too narrow.
-                own = (
-                    {k: row[k] for k in row if k not in ("low", "high")} for row in analyse(pairs)
-                )
-                tables[f"{analyse.__name__}.csv"] += [{**name, "split": split} | row for row in own]
-    return {name: rows for name, rows in tables.items() if rows}
+                for row in analyse(pairs):
+                    # The seeds share their samples, so a pooled interval would be too narrow.
+                    own = {key: row[key] for key in row if key not in ("low", "high")}
+                    tables[f"{analyse.__name__}.csv"].append({**name, "split": split, **own})
+    return dict(tables)

@@ -19,14 +19,8 @@ log = logging.getLogger(__name__)
 
 # These repeat a setting that stands elsewhere, or say what might have been run.
 _REPEATED = ("recipe", "candidate_sets.partial_rate", "candidate_sets.trust")
-_NOT_SETTINGS = {
-    "seed",
-    "data.fold",
-    *INCIDENTAL,
-    *_REPEATED,
-    "smaller_experiments",
-    "fallback_data",
-}
+_OFFERED = ("smaller_experiments", "fallback_data")
+_NOT_SETTINGS = {"seed", "data.fold", *INCIDENTAL, *_REPEATED, *_OFFERED}
 
 
 @dataclass(frozen=True)
@@ -91,9 +85,8 @@ def _evaluation(folder: Path) -> Run:
     trained = Path(str(results["checkpoint"])).parent.parent
     if (trained / "results.json").exists():
         run = _read(trained)
-        return replace(
-            run, folder=folder, settings=run.settings | settings, results=run.results | results
-        )
+        settings, results = run.settings | settings, run.results | results
+        return replace(run, folder=folder, settings=settings, results=results)
     settings |= {key: results.get(key) or "" for key in ("experiment", "model")}
     settings |= {"partial_rate": results.get("partial_rate"), "epochs": results.get("epoch", 0)}
     reads = any(name.endswith("/exprate") for name in results["metrics"])
@@ -120,13 +113,8 @@ def _read(folder: Path) -> Run:
             f"again: train resume={folder}"
         ) from error
     names = config.pop("names")
-    return Run(
-        folder,
-        names | dict(_flattened(config)) | used,
-        results,
-        history,
-        config["data"].get("fold", 0),
-    )
+    settings = names | dict(_flattened(config)) | used
+    return Run(folder, settings, results, history, config["data"].get("fold", 0))
 
 
 def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

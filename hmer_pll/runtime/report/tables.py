@@ -8,6 +8,14 @@ from typing import Any
 from hmer_pll.core.tables.writing import Rows
 from hmer_pll.runtime.report.groups import Group, Spread
 
+_NAMED = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater"}
+_LATEX_ESCAPES = str.maketrans(
+    {sign: rf"\text{name}{{}}" for sign, name in (_NAMED | {"|": "bar", "±": "pm"}).items()}
+    | {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*"}  # after a row's end they would be its argument
+    | dict.fromkeys(map(chr, range(32)), " ")
+)
+
 
 def as_setting(value: Any) -> str:
     if isinstance(value, tuple):
@@ -59,24 +67,33 @@ def paper_rows(
             for near in (f"{metric}_le1", f"{metric}_le2"):  # ExpRates within so many edits
                 row[near] = _percent(group.metrics.get(near))
             low, high, p = (test.get(f"{split}/{key}") for key in ("low", "high", "p_value"))
-            row[f"{split} 95%"] = (
-                "" if high is None else f"{100 * (low or 0):.1f} to {100 * high:.1f}"
-            )
+            ends = "" if high is None else f"{100 * (low or 0):.1f} to {100 * high:.1f}"
+            row[f"{split} 95%"] = ends
             row[f"{split} p"] = "" if p is None else f"{p:.3f}" if p >= 0.001 else "< 0.001"
         rows.append(row)
     titles = [title for title in rows[0] if title in names[0] or any(row[title] for row in rows)]
     return [titles, *([row[title] for title in titles] for row in rows)]
 
 
-def markdown(groups: Sequence[Group], names: Rows, tests: Sequence[Mapping[str, float]]) -> str:
-    rows = [list(map(_escaped, row)) for row in paper_rows(groups, names, tests)]
+def booktabs(table: list[list[str]], settings: int) -> str:
+    """The `paper_rows` as LaTeX. So many columns come first, and are aligned to the left."""
+    rows = [[cell.translate(_LATEX_ESCAPES) for cell in row] for row in table]
+    header, *body = (" & ".join(row) + r" \\" for row in rows)
+    columns = "l" * settings + "r" * (len(rows[0]) - settings)
+    lines = [r"% Needs \usepackage{booktabs}. results.md says what the figures are."]
+    lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def markdown(table: list[list[str]], groups: Sequence[Group], tested: bool) -> str:
+    rows = [list(map(_escaped, row)) for row in table]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
     lines += ["", "In percent: the mean ± the sample standard deviation over seeds and folds."]
     if any("_le1" in title for title in rows[0]):
         lines += ["exprate_le1 and exprate_le2 count the readings within one edit and within two."]
-    if any(tests):
+    if tested:
         lines += [
             "The interval is that of the samples, and p is of a paired test against the first row "
             "that has the same samples."

@@ -1,7 +1,7 @@
 """Making a run's folder, and keeping other commands out of it while the run works."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -31,14 +31,14 @@ def _take(run_dir: str | None, name: str, held: ExitStack) -> Path:
     try:
         for parent in reversed(path.parents):
             if not parent.exists():
-                held.callback(_remove_if_empty, parent)
+                held.callback(_if_possible, parent.rmdir)
         if run_dir is None:
             path = _new_folder(path)
         if run_dir is None or not path.exists():
-            held.callback(_remove_if_empty, path)
+            held.callback(_if_possible, path.rmdir)
         path.mkdir(parents=True, exist_ok=True)
         held.enter_context(FileLock(path / _LOCK, blocking=False))
-        held.callback(_remove_lock_file, path)
+        held.callback(_if_possible, (path / _LOCK).unlink)
         for folder in (path, path / "checkpoints", path / "predictions"):
             remove_partial_files(folder)
     except Timeout:
@@ -63,11 +63,7 @@ def _new_folder(path: Path) -> Path:
     return candidate
 
 
-def _remove_lock_file(folder: Path) -> None:
-    with suppress(OSError):  # Windows removes it on release, and not before
-        (folder / _LOCK).unlink()
-
-
-def _remove_if_empty(folder: Path) -> None:
+def _if_possible(remove: Callable[[], None]) -> None:
+    """Try to remove. A folder with files stays, and Windows removes a lock only on its release."""
     with suppress(OSError):
-        folder.rmdir()
+        remove()

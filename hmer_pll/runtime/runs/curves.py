@@ -28,9 +28,8 @@ def draw_curves(history: Sequence[Mapping[str, float]], title: str) -> bytes:
     }
     figure = Figure(figsize=(4.2 * len(panels), 3.6), layout="constrained")
     figure.suptitle(title, parse_math=False)
-    for axes, (panel, names) in zip(
-        figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
-    ):
+    (grid,) = figure.subplots(1, len(panels), squeeze=False)
+    for axes, (panel, names) in zip(grid, panels.items(), strict=True):
         for name in names:
             rows = [row for row in history if name in row]
             axes.plot([row["epoch"] for row in rows], [row[name] for row in rows], ".-", label=name)

@@ -93,11 +93,9 @@ def _origin(config: Config) -> dict[str, Any]:
 def _method_factory(config: Config) -> partial[Method]:
     method, network = bind(config["model"], "model"), bind(config["network"], "network")
     usual = inspect.signature(method).parameters.get("network")
-    kinds = network.func, usual.default if usual else None
-    ours: list[Any] = [
-        kind for kind in kinds if getattr(kind, "__module__", "").startswith("hmer_pll.")
-    ]
-    if len(ours) == 2 and not issubclass(ours[0], ours[1]):
+    kinds: tuple[Any, Any] = network.func, usual.default if usual else None
+    ours = all(getattr(kind, "__module__", "").startswith("hmer_pll.") for kind in kinds)
+    if ours and not issubclass(*kinds):
         names = config["names"]
         raise InputError(
             f"model={names['model']} does not go with network={names['network']}. "

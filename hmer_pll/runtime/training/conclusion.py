@@ -37,9 +37,8 @@ def conclude(run: Assembly, folder: RunFolder, trainer: Trainer, recorder: Recor
     cost = speed_of(predictions, started) | measure_cost(method, data)
     images, seconds = (sum(row[k] for row in history) for k in ("train_images", "train_seconds"))
     provenance = method.provenance
-    results: Results = {
-        key: value for key, value in provenance.origin.items() if key != "epoch"
-    } | {
+    results: Results = {key: value for key, value in provenance.origin.items() if key != "epoch"}
+    results |= {
         "data": provenance.data["name"],
         "epochs": len(history),
         "whole_epochs": whole,

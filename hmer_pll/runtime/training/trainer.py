@@ -84,9 +84,8 @@ def build_trainer(
     # The environment reads the places that `launch` has settled.
     given["plugins"] = [*_listed(given.get("plugins")), LightningEnvironment(), SafeCheckpointIO()]
     given["callbacks"] = every = [*_listed(given.get("callbacks")), _OwnSigterm(), *callbacks]
-    if given.get("enable_progress_bar", True) and not any(
-        isinstance(c, ProgressBar) for c in every
-    ):
+    has_bar = any(isinstance(callback, ProgressBar) for callback in every)
+    if given.get("enable_progress_bar", True) and not has_bar:
         every.append(BarOnStandardError())
     # Lightning adds a checkpoint callback of its own unless it is told this or given one.
     given["enable_checkpointing"] = any(isinstance(callback, Checkpoint) for callback in every)

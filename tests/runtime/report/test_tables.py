@@ -13,6 +13,7 @@ from PIL import Image
 from scipy import stats
 
 from hmer_pll import evaluate, predict, report, score, train
+from hmer_pll.runtime.report.groups import Group
 from hmer_pll.runtime.report.paired import uncertainty
 from tests.helpers import EXAMPLE, EXAMPLE_TOKENS, TINY_PAPI, drawn, results, table
 
@@ -89,7 +90,7 @@ def test_two_seeds_of_two_methods_become_a_table(run, cifar_dir):
 def test_datasets_whose_samples_only_share_their_names_are_not_paired():
     def group(label, right):
         rows = [{"name": str(n), "label": label, "right": right} for n in range(9)]
-        return SimpleNamespace(runs=[SimpleNamespace(outcomes={"test": rows})])
+        return Group([SimpleNamespace(outcomes={"test": rows})])
 
     found = uncertainty([group("cat", 1), group("owl", 0), group("owl", 1), group("cat", 1)])
     assert [row.get("test/difference") for row in found] == [None, None, 1, 0]

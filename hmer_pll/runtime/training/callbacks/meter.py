@@ -12,7 +12,7 @@ from hmer_pll.core.compute.distributed import gather_objects, own_entry
 
 
 class Meter(Callback):
-    """Logs each epoch's speed and memory. Loading counts; validation at its end and saving don't."""
+    """Logs an epoch's speed and memory. Loading counts; validation at its end and saving do not."""
 
     def __init__(self) -> None:
         self.images, self.seconds, self.peak_bytes = 0, 0.0, 0

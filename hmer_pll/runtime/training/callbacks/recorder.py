@@ -46,9 +46,7 @@ class Recorder(Checkpoint):
         self.drawn = time.monotonic()
 
     def stopped_early(self, trainer: Any) -> bool:
-        stoppers = (
-            callback for callback in trainer.callbacks if isinstance(callback, EarlyStopping)
-        )
+        stoppers = (one for one in trainer.callbacks if isinstance(one, EarlyStopping))
         return not self.cut and any(callback.stopping_reason.value for callback in stoppers)
 
     def on_fit_start(self, trainer: Trainer, pl_module: Any) -> None:
@@ -73,9 +71,8 @@ class Recorder(Checkpoint):
     ) -> None:
         may_stop = trainer.current_epoch >= (trainer.min_epochs or 0)
         stops = trainer.should_stop and may_stop and trainer.global_step >= (trainer.min_steps or 0)
-        self.cut = (stops or trainer.global_step == trainer.max_steps) and (
-            batch_idx + 1 < trainer.num_training_batches
-        )
+        within_epoch = batch_idx + 1 < trainer.num_training_batches
+        self.cut = within_epoch and (stops or trainer.global_step == trainer.max_steps)
         if self.cut and (batch_idx + 1) % trainer.accumulate_grad_batches:
             # The gradients are no step yet, and the timer will ask again.
             self.cut = trainer.should_stop = False

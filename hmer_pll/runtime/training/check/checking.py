@@ -17,7 +17,6 @@ from hmer_pll.runtime.training.check.findings import Findings, findings
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-_FILES = ("check.json", "contact_sheet.png")
 
 
 def check(config: Config) -> tuple[Findings, InputError | None]:
@@ -31,7 +30,7 @@ def check(config: Config) -> tuple[Findings, InputError | None]:
         return tried[-1]
 
     with claim(config["run_dir"], "check") as folder:
-        report, sheet = (folder.path / name for name in _FILES)
+        report, sheet = folder.path / "check.json", folder.path / "contact_sheet.png"
         refusal = None
         try:
             load_data(config, Start(), build)
@@ -41,12 +40,10 @@ def check(config: Config) -> tuple[Findings, InputError | None]:
             refusal = error
         data = tried[-1]
         found = {"format_version": FORMAT_VERSION} | findings(list(data.records()))
-        problems = [(str(fault.file), fault.line, fault.message) for fault in data.audit.faults]
-        found["notes"] = data.audit.notes
-        found["problems"] = [
-            dict(zip(("file", "line", "message"), problem, strict=True))
-            for problem in [*problems, *([(None, None, str(refusal))] if refusal else [])]
-        ]
+        problems = [vars(fault) | {"file": str(fault.file)} for fault in data.audit.faults]
+        if refusal:
+            problems.append({"file": None, "line": None, "message": str(refusal)})
+        found |= {"notes": data.audit.notes, "problems": problems}
         if found["samples"] or data.audit.faults:
             write_text(report, json.dumps(found, indent=2, ensure_ascii=False) + "\n")
         if not refusal and (previews := list(islice(data.previews(), SAMPLES))):

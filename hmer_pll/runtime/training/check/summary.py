@@ -28,11 +28,9 @@ def _lines(found: Findings) -> Iterator[str]:
     for name, symbols in found["untrained"].items():
         yield f"  only in {name}: {' '.join(symbols)}"
 
-    twice = found["duplicates"]
-    yield from _groups(
-        "occur more than once, with one label", [g for g in twice if g["same_label"]]
-    )
-    differing = [group for group in twice if not group["same_label"]]
+    alike = [group for group in found["duplicates"] if group["same_label"]]
+    differing = [group for group in found["duplicates"] if not group["same_label"]]
+    yield from _groups("occur more than once, with one label", alike)
     yield from _groups("occur more than once, with different labels", differing)
     yield from _groups("are in training and in a scored set too", found["shared"])
     if found["notes"]:

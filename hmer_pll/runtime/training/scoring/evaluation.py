@@ -64,20 +64,15 @@ def _score_together(
             shares = gather_objects(evaluator.predict_together(data, split, own, methods, beam))
         predictions[split] = found = {name: text for one in shares for name, text in one.items()}
         if outcomes := evaluator.outcomes(data, split, found):
-            metrics |= {
-                f"{split}/{name}": value for name, value in evaluator.scores(outcomes).items()
-            }
+            scores = evaluator.scores(outcomes)
+            metrics |= {f"{split}/{name}": value for name, value in scores.items()}
         first.reports |= evaluator.errors(data, split, found)
     return metrics, predictions
 
 
 def speed_of(predictions: Mapping[str, Sized], since: float) -> Results:
-    images = sum(map(len, predictions.values()))
-    return (
-        {"test_images_per_second": round(images / (time.perf_counter() - since), 2)}
-        if images
-        else {}
-    )
+    images, seconds = sum(map(len, predictions.values())), time.perf_counter() - since
+    return {"test_images_per_second": round(images / seconds, 2)} if images else {}
 
 
 def evaluate(config: Config) -> Results | None:
