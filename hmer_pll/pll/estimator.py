@@ -50,8 +50,9 @@ def _as_sets(candidates: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     return classes, np.array([np.isin(classes, own) for own in sets])
 
 
+@dataclass(eq=False, repr=False)
 class PartialLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """It standardises the features, and has the network and optimiser of `pll_features`.
+    """A classifier of standardised features, with the network and optimiser of `pll_features`.
 
     Args:
         method: A choice of the group `model`, such as "cc" or "papi", or a class of your own.
@@ -62,30 +63,18 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         resolved_: For each training row, the belief in each of `classes_`.
     """
 
-    def __init__(
-        self,
-        method: str | type[PartialLabelMethod] = "proden",
-        method_settings: Mapping[str, Any] | None = None,
-        hidden: Sequence[int] = (256,),
-        dropout: float = 0.3,
-        epochs: int = 100,
-        batch_size: int = 256,
-        learning_rate: float = 0.01,
-        weight_decay: float = 0.05,
-        random_state: Any = 0,
-    ) -> None:
-        self.method, self.method_settings = method, method_settings
-        self.hidden, self.dropout, self.epochs, self.batch_size = (
-            hidden,
-            dropout,
-            epochs,
-            batch_size,
-        )
-        self.learning_rate, self.weight_decay = learning_rate, weight_decay
-        self.random_state = random_state
+    method: str | type[PartialLabelMethod] = "proden"
+    method_settings: Mapping[str, Any] | None = None
+    hidden: Sequence[int] = (256,)
+    dropout: float = 0.3
+    epochs: int = 100
+    batch_size: int = 256
+    learning_rate: float = 0.01
+    weight_decay: float = 0.05
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any) -> Self:
-        """`y` has the candidates: a 0/1 matrix (samples, classes), or a set of classes a sample."""
+        """Fit to the candidates `y`: a 0/1 matrix (samples, classes), or a set a sample."""
         rows = torch.tensor(validate_data(self, X, dtype=np.float32))
         classes, sets = _as_sets(y)
         if len(sets) != len(rows) or len(classes) < 2:
@@ -100,12 +89,8 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
         unknown, names = torch.full((len(rows),), NO_LABEL), list(map(str, range(len(rows))))
         samples = ImageSet.of_rows(names, rows, unknown, torch.from_numpy(sets).byte())
-        data = _Arrays(
-            rows=samples,
-            classes=list(map(str, classes)),
-            batch_size=self.batch_size,
-            val_fraction=0,
-        )
+        titles = list(map(str, classes))
+        data = _Arrays(rows=samples, classes=titles, batch_size=self.batch_size, val_fraction=0)
         data.seed = check_random_state(self.random_state).randint(2**31)
         data.load()
         with isolate_rng():
@@ -136,10 +121,10 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
 
 def _fit_quietly(model: PartialLabelMethod, data: FeatureData, epochs: int) -> None:
-    """A search fits hundreds of these, so none prints or writes anything."""
-    speaker = logging.getLogger("lightning.pytorch")
-    level = speaker.level
-    speaker.setLevel(logging.ERROR)
+    """Fit without printing or writing anything, since a search fits hundreds of models."""
+    logger = logging.getLogger("lightning.pytorch")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="lightning")
@@ -147,5 +132,5 @@ def _fit_quietly(model: PartialLabelMethod, data: FeatureData, epochs: int) -> N
             trainer = Trainer(accelerator="cpu", max_epochs=epochs, barebones=True, plugins=alone)
             trainer.fit(model, datamodule=data)
     finally:
-        speaker.setLevel(level)
+        logger.setLevel(level)
     model.trainer, model.reports = None, {}

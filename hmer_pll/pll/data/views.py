@@ -27,7 +27,7 @@ def _beside(images: Tensor, *drawn: Tensor) -> list[Tensor]:
 
 
 def _shifted(batch: int, size: int, pad: int) -> Tensor:
-    """For each image, the places that a random crop takes from an axis padded by reflection."""
+    """The places that each image's random crop takes from an axis padded by reflection."""
     places = torch.arange(size) + torch.randint(-pad, pad + 1, (batch, 1))
     return size - 1 - (size - 1 - places.abs()).abs()
 
@@ -45,12 +45,12 @@ def flip_and_crop(images: Tensor, flip: bool, pad: int) -> Tensor:
 
 
 def resized_crop(images: Tensor, least_area: float) -> Tensor:
-    """A part with at least that share of the area, and sides within 3:4, scaled to the whole."""
+    """Crop at least that share of the area, with sides within 3:4, and scale it to the whole."""
     area, ratio, *place = torch.rand(4, len(images))
     area, ratio = least_area + (1 - least_area) * area, (4 / 3) ** (2 * ratio - 1)
     sides = torch.stack([area * ratio, area / ratio], dim=1).sqrt().clamp(max=1)
     centres = (1 - sides) * (2 * torch.stack(place, dim=1) - 1)
-    (maps,) = _beside(images, torch.cat([sides.diag_embed(), centres[..., None]], dim=2))
+    maps = beside(torch.cat([sides.diag_embed(), centres[..., None]], dim=2), images)
     planes = images.permute(0, 3, 1, 2).float()
     grid = F.affine_grid(maps, list(planes.shape), align_corners=False)
     planes = F.grid_sample(planes, grid, padding_mode="border", align_corners=False)
@@ -58,8 +58,8 @@ def resized_crop(images: Tensor, least_area: float) -> Tensor:
 
 
 def turn_hues(images: Tensor, most: float) -> Tensor:
-    """About the axis of the greys, by up to that share of a full turn."""
-    (angles,) = _beside(images, 2 * math.pi * most * (2 * torch.rand(len(images), 1, 1, 1) - 1))
+    """Rotate the colours about the axis of the greys, by up to that share of a full turn."""
+    angles = beside(2 * math.pi * most * (2 * torch.rand(len(images), 1, 1, 1) - 1), images)
     grey = images.float().mean(dim=3, keepdim=True)
     across = (images.roll(1, 3).float() - images.roll(-1, 3)) / math.sqrt(3)
     turned = grey + angles.cos() * (images - grey) + angles.sin() * across
@@ -69,11 +69,11 @@ def turn_hues(images: Tensor, most: float) -> Tensor:
 def _sometimes(chance: float, changed: Tensor, images: Tensor) -> Tensor:
     if chance == 1:
         return changed
-    return changed.where(_beside(images, torch.rand(len(images), 1, 1, 1) < chance)[0], images)
+    return changed.where(beside(torch.rand(len(images), 1, 1, 1) < chance, images), images)
 
 
 def jitter_colours(images: Tensor, strength: float) -> Tensor:
-    """Saturation, contrast and brightness, each by a factor within 1 ± `strength`."""
+    """Scale saturation, contrast and brightness, each by a factor within 1 ± `strength`."""
     factors = 1 + strength * (2 * torch.rand(3, len(images), 1, 1, 1) - 1)
     luma, saturation, contrast, brightness = _beside(images, _LUMA, *factors)
     colours = images.float()
@@ -84,7 +84,7 @@ def jitter_colours(images: Tensor, strength: float) -> Tensor:
 
 
 def cut_out(images: Tensor, side: int | Tensor) -> Tensor:
-    """A black square, centred anywhere. At an edge, part of it falls outside."""
+    """Black out a square, centred anywhere. At an edge, part of it falls outside."""
     batch, height, width, _ = images.shape
     offsets = (
         torch.arange(size) - torch.randint(size, (batch, 1)) + side // 2 for size in (height, width)
@@ -96,7 +96,7 @@ def cut_out(images: Tensor, side: int | Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class View:
-    """The settings are described in conf/augmentation/weak.yaml. The defaults are the weak view."""
+    """One augmentation of images, by default the weak one. See conf/augmentation/weak.yaml."""
 
     flip: bool = True
     pad: Whole = 4
@@ -125,15 +125,12 @@ class View:
             changed = turn_hues(changed, self.hue) if self.hue else changed
             images = _sometimes(self.jitter_rate, changed, images)
         if self.grey_rate:
-            grey = images.float() @ _beside(images, _LUMA)[0]
-            images = _sometimes(
-                self.grey_rate, grey.round().byte()[..., None].expand_as(images), images
-            )
-        if not (side := round(self.cutout * growth)):
-            return images
-        return cut_out(
-            images, torch.randint(side + 1, (len(images), 1)) if self.cutout_varies else side
-        )
+            grey = (images.float() @ beside(_LUMA, images)).round().byte()
+            images = _sometimes(self.grey_rate, grey[..., None].expand_as(images), images)
+        if side := round(self.cutout * growth):
+            sides = torch.randint(side + 1, (len(images), 1)) if self.cutout_varies else side
+            images = cut_out(images, sides)
+        return images
 
     def _by_policy(self, images: Tensor) -> Tensor:
         # torchvision takes seconds to import, which most commands are spared.
@@ -154,7 +151,7 @@ class Views:
 
 @dataclass
 class RowViews:
-    """For rows of numbers. The settings are described in conf/augmentation/rows.yaml."""
+    """The weak and the strong view of rows of numbers. See conf/augmentation/rows.yaml."""
 
     noise: NonNegative = 0.0
     strong_noise: NonNegative = 0.2
@@ -172,11 +169,9 @@ class RowViews:
         return torch.where(dropped, mean, self._noisy(rows, self.strong_noise))
 
     def _noisy(self, rows: Tensor, noise: float) -> Tensor:
-        return (
-            rows + _beside(rows, noise * self.std * torch.randn(rows.shape))[0] if noise else rows
-        )
+        return rows + beside(noise * self.std * torch.randn(rows.shape), rows) if noise else rows
 
 
 def unmirrored_views() -> Views:
-    """For classes of which nothing is known: a mirror turns `<` into `>`."""
+    """Views with no flip, for classes of which nothing is known: a mirror turns `<` into `>`."""
     return Views(partial(View, flip=False), partial(View, flip=False))

@@ -17,14 +17,14 @@ def add_model(parser: ArgumentParser) -> None:
 
 def add_labelled(parser: ArgumentParser) -> None:
     images = "a folder of images, or a pickle or a list of them"
-    parser.add_argument("--images", type=command.path, required=True, metavar="PATH", help=images)
+    command.add_path(parser, "--images", "PATH", images, required=True)
     labels = "a name and its label on each row: text, CSV, JSON or .xlsx"
-    parser.add_argument("--labels", type=command.path, metavar="FILE", help=labels)
+    command.add_path(parser, "--labels", "FILE", labels)
     command.add_label_flags(parser)
 
 
 def load_model(options: Namespace) -> "Predictor[Any, Any]":
-    """In a process that is tuned for it."""
+    """Load the predictor that the flags name, and tune the process for it."""
     from hmer_pll.runtime.cli.process_settings import tune_process
     from hmer_pll.runtime.inference.loading import load_predictor
     from hmer_pll.runtime.inference.onnx.folder import is_export

@@ -50,8 +50,12 @@ class Group:
         endings = (f"/{headline}", "/disambiguation_accuracy")
         return [name for name in self.metrics if name.endswith(endings)]
 
+    def outcomes(self, split: str) -> list[dict[str, str]]:
+        """The rows of every run's errors/SPLIT.csv."""
+        return [row for run in self.runs for row in run.outcomes.get(split, ())]
+
     def curve(self, metric: str) -> dict[float, Spread]:
-        """By epoch."""
+        """The metric's spread over the runs, by epoch."""
         values = defaultdict(list)
         for row in (row for run in self.runs for row in run.history if metric in row):
             values[row["epoch"]].append(row[metric])
@@ -71,11 +75,11 @@ def group_runs(runs: Iterable[Run]) -> list[Group]:
 
 
 def _number(value: Any) -> Any:
-    """1 and 1.0 are one setting."""
+    """An integer as a float, since 1 and 1.0 are one setting."""
     return float(value) if type(value) is int else value
 
 
-def telling_settings(groups: Sequence[Group]) -> list[str]:
+def distinguishing_settings(groups: Sequence[Group]) -> list[str]:
     """The settings that tell the groups apart, without those that follow from a choice.
 
     `model.mixup` is shown where runs of one model differ in it, not because PRODEN has none.
@@ -88,9 +92,8 @@ def telling_settings(groups: Sequence[Group]) -> list[str]:
             choice = "trainer.max_epochs"
         values = defaultdict(set)
         for settings in every:
-            values[settings["experiment"], settings.get(choice)].add(
-                repr(_number(settings.get(key)))
-            )
+            value = repr(_number(settings.get(key)))
+            values[settings["experiment"], settings.get(choice)].add(value)
         if key not in shown and any(len(distinct) > 1 for distinct in values.values()):
             shown.append(key)
     return shown

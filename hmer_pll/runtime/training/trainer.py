@@ -42,7 +42,7 @@ _SEVERAL = ("callbacks", "plugins", "logger")
 
 @dataclass
 class _Supported:
-    """Where a run can take less than Lightning does."""
+    """The trainer's settings of which a run supports fewer values than Lightning does."""
 
     accelerator: Literal["auto", "cpu", "cuda", "gpu"]
     strategy: Literal["auto", "ddp", "ddp_find_unused_parameters_true"]
@@ -74,7 +74,7 @@ def build_trainer(
     folder: Path | None = None,
     **defaults: Any,
 ) -> Trainer:
-    """`callbacks` follow any in the settings, which take the place of `defaults`."""
+    """Build a trainer. `callbacks` follow any in the settings, which override `defaults`."""
     _check(settings)
     given = {k: build(v, f"trainer.{k}", save_dir=folder) for k, v in settings.items()}
     given["accelerator"] = "cuda" if uses_cuda(settings) else "cpu"
@@ -84,9 +84,8 @@ def build_trainer(
     # The environment reads the places that `launch` has settled.
     given["plugins"] = [*_listed(given.get("plugins")), LightningEnvironment(), SafeCheckpointIO()]
     given["callbacks"] = every = [*_listed(given.get("callbacks")), _OwnSigterm(), *callbacks]
-    if given.get("enable_progress_bar", True) and not any(
-        isinstance(c, ProgressBar) for c in every
-    ):
+    has_bar = any(isinstance(callback, ProgressBar) for callback in every)
+    if given.get("enable_progress_bar", True) and not has_bar:
         every.append(BarOnStandardError())
     # Lightning adds a checkpoint callback of its own unless it is told this or given one.
     given["enable_checkpointing"] = any(isinstance(callback, Checkpoint) for callback in every)
@@ -104,7 +103,9 @@ def build_trainer(
 
 
 def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value] * (value is not None)
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _check(settings: Mapping[str, Any]) -> None:
@@ -162,7 +163,7 @@ class _OwnSigterm(Callback):
 
 @contextmanager
 def late_refusals() -> Iterator[None]:
-    """Lightning can judge some settings only once it has seen the data, or an epoch's metrics."""
+    """Make an `InputError` of a setting that Lightning refuses once it sees data or metrics."""
     try:
         yield
     except (MisconfigurationException, RuntimeError, ValueError) as error:

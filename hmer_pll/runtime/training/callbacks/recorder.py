@@ -32,7 +32,7 @@ def logged_metrics(trainer: Trainer) -> dict[str, float]:
 
 
 class Recorder(Checkpoint):
-    """As a `Checkpoint` it runs after all other callbacks, and so knows of a stop or an average.
+    """Saves the run. As a `Checkpoint` it is the last callback, so it sees a stop or an average.
 
     Attributes:
         cut: Whether a limit has cut the present epoch short. It is scored, but to a resume it has
@@ -46,9 +46,7 @@ class Recorder(Checkpoint):
         self.drawn = time.monotonic()
 
     def stopped_early(self, trainer: Any) -> bool:
-        stoppers = (
-            callback for callback in trainer.callbacks if isinstance(callback, EarlyStopping)
-        )
+        stoppers = (one for one in trainer.callbacks if isinstance(one, EarlyStopping))
         return not self.cut and any(callback.stopping_reason.value for callback in stoppers)
 
     def on_fit_start(self, trainer: Trainer, pl_module: Any) -> None:
@@ -73,9 +71,8 @@ class Recorder(Checkpoint):
     ) -> None:
         may_stop = trainer.current_epoch >= (trainer.min_epochs or 0)
         stops = trainer.should_stop and may_stop and trainer.global_step >= (trainer.min_steps or 0)
-        self.cut = (stops or trainer.global_step == trainer.max_steps) and (
-            batch_idx + 1 < trainer.num_training_batches
-        )
+        within_epoch = batch_idx + 1 < trainer.num_training_batches
+        self.cut = within_epoch and (stops or trainer.global_step == trainer.max_steps)
         if self.cut and (batch_idx + 1) % trainer.accumulate_grad_batches:
             # The gradients are no step yet, and the timer will ask again.
             self.cut = trainer.should_stop = False
@@ -131,7 +128,7 @@ class Recorder(Checkpoint):
 
 
 def _require_finite(method: Method, weights: Mapping[str, Tensor], epoch: int) -> None:
-    """A last step can spoil the weights with no loss left to show it. A buffer may hold ±∞."""
+    """Refuse weights that a last step spoilt with no loss left to show it. Buffers may be ±∞."""
     trained = {name for name, weight in method.named_parameters() if weight.requires_grad}
     for name, value in weights.items():
         if (~value.isfinite() if name in trained else value.isnan()).any():
