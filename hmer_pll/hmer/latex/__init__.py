@@ -1,1 +1,1 @@
-"""LaTeX as tokens."""
+"""LaTeX: one parser and its tree, rendered as tokens, as typed LaTeX and as MathML."""

@@ -11,9 +11,10 @@ from itertools import islice, pairwise
 from typing import NamedTuple, Self
 
 from hmer_pll.hmer.latex.characters import as_latex
-from hmer_pll.hmer.latex.normalising import LEXEME, Lexer, Malformed, TokenLimits, parse, tokenise
+from hmer_pll.hmer.latex.normalising import LEXEME, Lexer, parse, tokenise
 from hmer_pll.hmer.latex.oneof import Tokens, one_of
 from hmer_pll.hmer.latex.spelling import with_negations, with_whole_names
+from hmer_pll.hmer.latex.tree import Malformed, TokenLimits
 from hmer_pll.hmer.latex.written_sets import SET, SetError, WrittenSet
 
 SIZED_BRACKET = re.compile(r"\\(?:left|right)(?:\\[{}|]|[.()\[\]|])")
@@ -37,9 +38,9 @@ class Transcribed(NamedTuple):
 def from_either(
     text: str, limits: TokenLimits, known: frozenset[str] = frozenset(), whole: Tokens = ()
 ) -> Transcribed:
-    """With a vocabulary, it is the `known` tokens that a row in tokens keeps, however they look.
+    """Read a row that is typed LaTeX or in tokens, whichever it looks like.
 
-    The words of `whole` are tokens with any vocabulary.
+    A row in tokens keeps a vocabulary's `known` tokens, however they look, and those of `whole`.
     """
     kept = known or OF_CAPTIONS
     pieces = [found[0] for found in islice(_PIECE.finditer(text), 10 * limits.max_tokens + 2)]
@@ -67,7 +68,7 @@ def from_either(
 
 
 def _regrouped(lexemes: list[str], parsed: Tokens) -> bool:
-    """Whether it has braces, and parsing did more to them than give a bare script its own."""
+    """Whether parsing did more to a row's braces than give a bare script its own."""
     if "{" not in lexemes or len(lexemes) == len(parsed):
         return False
     bare_scripts = sum(a in ("^", "_") and b != "{" for a, b in pairwise(lexemes))
@@ -82,7 +83,7 @@ def from_latex(text: str, limits: TokenLimits) -> Transcribed:
 
 
 def from_tokens(text: str, limits: TokenLimits, known: frozenset[str] = frozenset()) -> Tokens:
-    """Whatever stands between two spaces is a token, and nothing is changed."""
+    """Split a row at its spaces into tokens, and change nothing."""
     tokens: list[str] = []
     end, doubtful = 0, False
     for found in islice(SET.finditer(text), limits.max_tokens + 1):

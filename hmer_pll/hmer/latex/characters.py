@@ -51,7 +51,7 @@ _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 
 
 def as_latex(text: str) -> str:
-    """Chinese, accented letters and all else that LaTeX has no name for stay, in composed form."""
+    """The text with its signs as LaTeX. What LaTeX has no name for stays, in composed form."""
     before = ""
     # One change may make way for another, as where a full-width = meets a combining stroke.
     while text != before and not text.isascii():

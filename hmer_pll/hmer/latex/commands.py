@@ -4,7 +4,12 @@ Checkpoints of release 0.1.0 have their labels read by these tables alone, so a 
 write something goes into `spelling.py`.
 """
 
-from hmer_pll.hmer.latex.oneof import BRACES
+from hmer_pll.hmer.latex.oneof import BRACES, candidates_of
+
+BEGIN, END, ROW, COLUMN, ARRAY = r"\begin{", r"\end{", r"\\", "&", r"\begin{array}"
+SCRIPTS = ("^", "_")
+SIGNS = ("+", "-", r"\pm", r"\mp")
+MODIFIERS = (r"\limits", r"\nolimits")
 
 
 def named(names: str) -> frozenset[str]:
@@ -27,7 +32,7 @@ FACES = named(
 FUNCTIONS = named(
     "sin cos tan cot sec csc sinh cosh tanh arcsin arccos arctan log lg ln exp lim max min det gcd"
 )
-ONE_ARGUMENT = {"^", "_"} | named(
+ONE_ARGUMENT = {*SCRIPTS} | named(
     "sqrt overline underline bar hat widehat tilde widetilde vec dot ddot check breve acute grave "
     "overrightarrow overleftarrow overleftrightarrow overbrace underbrace mathbb mathcal mathfrak "
     "mathscr boxed textcircled cancel pmod xrightarrow xleftarrow xlongequal"
@@ -63,3 +68,9 @@ SYNONYMS = {
     }.items()
     for synonym in synonyms.split()
 }
+
+
+def argument_count(token: str) -> int:
+    """How many arguments a token takes in braces. A typed set's candidates all take as many."""
+    token = candidates_of(token)[0]
+    return 2 if token in TWO_ARGUMENTS else int(token in ONE_ARGUMENT)

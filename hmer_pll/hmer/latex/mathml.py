@@ -7,9 +7,11 @@ import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from html import escape
+from itertools import takewhile
 from typing import NamedTuple
 
-from hmer_pll.hmer.latex.normalising import argument_count
+from hmer_pll.hmer.latex.commands import BEGIN, FUNCTIONS, MODIFIERS, SCRIPTS, SIGNS, named
+from hmer_pll.hmer.latex.tree import Bare, Node, Parser, Row
 
 
 def _table(entries: str) -> dict[str, str]:
@@ -47,17 +49,9 @@ _OPENING = _table("{ { langle ⟨ lfloor ⌊ lceil ⌈ | ‖") | {sign: sign for
 _CLOSING = _table("} } rangle ⟩ rfloor ⌋ rceil ⌉ | ‖") | {sign: sign for sign in ")]|"}
 _ALPHABETS = _table("mathbb DOUBLE-STRUCK mathcal SCRIPT mathscr SCRIPT mathfrak FRAKTUR")
 _MATRICES = {"pmatrix": "()", "bmatrix": "[]", "Bmatrix": "{}", "vmatrix": "||", "cases": "{"}
-_WITH_LIMITS = {f"\\{n}" for n in ("lim", "max", "min", "sup", "inf", "det", "gcd")}
-_FUNCTIONS = _WITH_LIMITS | {
-    f"\\{name}"
-    for name in (
-        *("sin", "cos", "tan", "cot", "sec", "csc", "arcsin", "arccos", "arctan"),
-        *("sinh", "cosh", "tanh", "log", "lg", "ln", "exp", "arg", "deg", "dim", "ker"),
-    )
-}
-_WITH_LIMITS |= {r"\sum", r"\prod", r"\bigcup", r"\bigcap", r"\underbrace", r"\overbrace"}
-_SIGNS = ("+", "-", r"\pm", r"\mp")
-_BEGIN, _END, _ROW, _COLUMN = r"\begin{", r"\end{", r"\\", "&"
+_WITH_LIMITS = named("lim max min sup inf det gcd sum prod bigcup bigcap underbrace overbrace")
+_FUNCTIONS = FUNCTIONS | named("sup inf arg deg dim ker")
+_NAMESPACE = "http://www.w3.org/1998/Math/MathML"
 _APPLIED = '<mo lspace="0" rspace="0.17em">&#x2061;</mo>'
 
 
@@ -72,17 +66,12 @@ class _Atom(NamedTuple):
             n: self.scripts[s] for n, s in zip(names, "_^", strict=True) if s in self.scripts
         }
         whole = _tag(f"m{''.join(present)}", self.base, *present.values()) if present else self.base
-        return whole + _APPLIED * (self.token in _FUNCTIONS)
+        return whole + _APPLIED if self.token in _FUNCTIONS else whole
 
 
 def to_mathml(tokens: Iterable[str]) -> str:
-    ahead, rows = [t for t in tokens if t not in (r"\limits", r"\nolimits")][::-1], []
-    while ahead:
-        rows.append(_row(ahead))
-        del ahead[-1:]  # it closes nothing
-    return (
-        f'<math xmlns="http://www.w3.org/1998/Math/MathML" display="block">{"".join(rows)}</math>'
-    )
+    rows = Parser([token for token in tokens if token not in MODIFIERS], matrices=True).rows()
+    return _tag("math", *map(_row, rows), xmlns=_NAMESPACE, display="block")
 
 
 def _tag(name: str, *children: str, **attributes: str) -> str:
@@ -90,27 +79,28 @@ def _tag(name: str, *children: str, **attributes: str) -> str:
     return f"<{name}{written}>{''.join(children)}</{name}>"
 
 
-def _ends_a_row(token: str) -> bool:
-    return token in ("}", _ROW, _COLUMN) or token.startswith(_END)
-
-
-def _row(ahead: list[str], closing: str = "}") -> str:
-    """Takes tokens off the end of `ahead`, up to one that ends it, which it leaves."""
-    atoms: list[_Atom] = []
-    while ahead and ahead[-1] != closing and not _ends_a_row(token := ahead[-1]):
-        if token in ("_", "^"):
+def _row(row: Row) -> str:
+    ahead, atoms = row[::-1], list[_Atom]()
+    while ahead:
+        token = (node := ahead.pop()).token
+        if token in SCRIPTS:
             if not atoms or token in atoms[-1].scripts:
                 atoms.append(_Atom("", _tag("mrow"), {}))
-            ahead.pop()
-            atoms[-1].scripts[token] = _argument(ahead)
-        elif token.startswith(_BEGIN):
-            opening = atoms.pop().token if atoms and _is_bare_opening(atoms[-1]) else ""
-            atoms.append(_Atom(token, _matrix(ahead, opening), {}))
-        elif token in _SIGNS and (not atoms or _wants_an_operand(atoms[-1])):
-            sign = _OPERATORS.get(ahead.pop(), token)
-            atoms.append(_Atom(token, _tag("mo", sign, form="prefix"), {}))
+            atoms[-1].scripts[token] = _argument(*node.arguments)
+            continue
+        if node.cells:  # the brackets around a matrix grow with it
+            left = _OPENING[atoms.pop().token] if atoms and _is_bare_opening(atoms[-1]) else ""
+            closed = left and ahead and ahead[-1].token in _CLOSING
+            base = _fenced(left, _matrix(node), _CLOSING[ahead.pop().token] if closed else "")
+        elif token in SIGNS and (not atoms or _wants_an_operand(atoms[-1])):
+            base = _tag("mo", _OPERATORS.get(token, token), form="prefix")
+        elif token.isdecimal():
+            while ahead and _continues_a_number(*(each.token for each in ahead[:-3:-1])):
+                token += ahead.pop().token
+            base = _tag("mn", token)
         else:
-            atoms.append(_Atom(token, _unit(ahead), {}))
+            base = _unit(node)
+        atoms.append(_Atom(token, base, {}))
     return _tag("mrow", *map(str, atoms))
 
 
@@ -122,44 +112,25 @@ def _wants_an_operand(atom: _Atom) -> bool:
     return atom.base.startswith("<mo") and atom.token not in (*_CLOSING, "!", "'", r"\prime")
 
 
-def _argument(ahead: list[str]) -> str:
-    if not ahead or _ends_a_row(ahead[-1]) or ahead[-1] in ("_", "^"):
-        return _tag("mrow")
-    return _tag("mrow", _unit(ahead, alone=True)) if ahead[-1] != "{" else _unit(ahead)
+def _continues_a_number(token: str, following: str = "") -> bool:
+    return token.isdecimal() or (token == "." and following.isdecimal())
 
 
-def _unit(ahead: list[str], alone: bool = False) -> str:
-    """The next group, number, or token with its arguments. An argument's digit stands `alone`."""
-    token = ahead.pop()
+def _argument(row: Row) -> str:
+    return _tag("mrow", _unit(*row)) if isinstance(row, Bare) else _row(row)
+
+
+def _unit(node: Node) -> str:
+    token = node.token
+    if not node.arguments:
+        return _tag("mn", token) if token.isdecimal() else _symbol(token)
     if token == "{":
-        return _group(ahead, "}")
-    if token.isdecimal():
-        while ahead and not alone and _continues_a_number(ahead):
-            token += ahead.pop()
-        return _tag("mn", token)
-    if not (count := argument_count(token)):
-        return _symbol(token)
-    option = ""
-    if (token == r"\sqrt" or token in _ARROWS) and ahead[-1:] == ["["]:
-        ahead.pop()
-        option = _group(ahead, "]")
-    if token in _ALPHABETS and ahead[-1:] == ["{"]:
-        for at in range(len(ahead) - 2, -1, -1):
-            if not ahead[at].isalnum():
-                break
-            ahead[at] = _in_alphabet(ahead[at], _ALPHABETS[token])
-    return _command(token, option, *[_argument(ahead) for _ in range(count)])
-
-
-def _continues_a_number(ahead: list[str]) -> bool:
-    return ahead[-1].isdecimal() or (ahead[-1] == "." and "".join(ahead[-2:-1]).isdecimal())
-
-
-def _group(ahead: list[str], closing: str) -> str:
-    row = _row(ahead, closing)
-    if ahead[-1:] == [closing]:
-        ahead.pop()
-    return row
+        return _row(*node.arguments)
+    if token in _ALPHABETS and not isinstance(node.arguments[0], Bare):
+        for letter in takewhile(lambda each: each.token.isalnum(), node.arguments[0]):
+            letter.token = _in_alphabet(letter.token, _ALPHABETS[token])
+    option = "" if node.option is None else _row(node.option)
+    return _command(token, option, *map(_argument, node.arguments))
 
 
 def _command(token: str, option: str, first: str, second: str = "") -> str:
@@ -185,20 +156,10 @@ def _command(token: str, option: str, first: str, second: str = "") -> str:
     return first if token in _ALPHABETS else _tag("mrow", _symbol(token), first, second)
 
 
-def _matrix(ahead: list[str], opening: str) -> str:
-    """With the brackets around it, which grow with it."""
-    name, rows = ahead.pop().removeprefix(_BEGIN).rstrip("}"), [list[str]()]
-    while ahead:
-        rows[-1].append(_row(ahead))
-        if (after := ahead.pop() if ahead else _END) == _ROW:
-            rows.append([])
-        elif after != _COLUMN:
-            break
-    left = _OPENING.get(opening, "")
-    right = _CLOSING[ahead.pop()] if left and ahead and ahead[-1] in _CLOSING else ""
-    table = _tag("mtable", *(_tag("mtr", *(_tag("mtd", cell) for cell in row)) for row in rows))
-    own = _MATRICES.get(name, "")
-    return _fenced(left, _fenced(own[:1], table, own[1:]), right)
+def _matrix(node: Node) -> str:
+    rows = [_tag("mtr", *(_tag("mtd", _row(cell)) for cell in cells)) for cells in node.cells]
+    brackets = _MATRICES.get(node.token.removeprefix(BEGIN).rstrip("}"), "")
+    return _fenced(brackets[:1], _tag("mtable", *rows), brackets[1:])
 
 
 def _fenced(left: str, inside: str, right: str) -> str:
@@ -227,7 +188,7 @@ def _greek(token: str) -> str:
 
 
 def _in_alphabet(letter: str, alphabet: str) -> str:
-    """Unicode has most of an alphabet in its mathematical block, and some letters outside it."""
+    """The letter in an alphabet, of which Unicode has some outside its mathematical block."""
     name = f"{alphabet} {'SMALL' if letter.islower() else 'CAPITAL'} {letter}"
     for whole in (f"MATHEMATICAL {name}", name):
         with suppress(KeyError):

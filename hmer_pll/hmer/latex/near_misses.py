@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from random import Random
 
-from hmer_pll.hmer.latex.normalising import argument_count
+from hmer_pll.hmer.latex.commands import argument_count
 from hmer_pll.hmer.latex.oneof import Tokens
 from hmer_pll.hmer.latex.syntax import leaves_ink
 
@@ -12,7 +12,7 @@ EDITS = ("change", "drop", "add")
 
 
 def plain_positions(tokens: Sequence[str]) -> list[int]:
-    """Of the symbols that take no argument, so that one can stand for another."""
+    """The positions of the symbols that take no argument, so that one can stand for another."""
     inked = (at for at, ink in enumerate(leaves_ink(tokens)) if ink)
     return [at for at in inked if not argument_count(tokens[at]) and "{" not in tokens[at][1:-1]]
 
@@ -22,7 +22,7 @@ def _kind(symbol: str) -> tuple[bool, bool]:
 
 
 class NearMisses:
-    """Draws symbols as often as the transcriptions have them. A digit changes into a digit."""
+    """Makes near misses, with symbols as frequent as in the transcriptions, a digit for a digit."""
 
     def __init__(self, transcriptions: Iterable[Sequence[str]], seed: int = 0) -> None:
         self.random = Random(seed)
@@ -32,7 +32,7 @@ class NearMisses:
             self.of_kind[_kind(symbol)].append(symbol)
 
     def __call__(self, tokens: Sequence[str], edits: Sequence[str] = EDITS) -> Tokens | None:
-        """With one of the edits. None where no edit is possible."""
+        """The tokens after one of the edits, or None where no edit is possible."""
         if not (positions := plain_positions(tokens)):
             return None
         at = self.random.choice(positions)

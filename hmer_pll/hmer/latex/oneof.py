@@ -30,7 +30,7 @@ _shared = cache(OneOf)
 
 
 def one_of(positions: Iterable[str]) -> str:
-    """Their union. It is sorted, so that the order in which it was given can tell nothing."""
+    """The union of positions. It is sorted, so that the order it was given in can tell nothing."""
     candidates = tuple(sorted(set(all_candidates(positions))))
     return _shared(candidates) if candidates[1:] else candidates[0]
 
@@ -44,12 +44,12 @@ def all_candidates(positions: Iterable[str]) -> Iterator[str]:
 
 
 def sets_in(tokens: Sequence[str]) -> dict[int, OneOf]:
-    """By their place."""
+    """The candidate sets among the tokens, by their place."""
     return {place: token for place, token in enumerate(tokens) if isinstance(token, OneOf)}
 
 
 def nearest(label: Sequence[str], reading: Sequence[str]) -> Tokens:
-    """Of the exact transcriptions that the label allows, one fewest edits from the reading."""
+    """The exact transcription that the label allows and that is fewest edits from the reading."""
     if not sets_in(label):
         return tuple(label)
     misses = np.array([[token not in candidates_of(p) for token in reading] for p in label])

@@ -79,7 +79,7 @@ KNOWN = frozenset().union(
 
 
 def with_whole_names(latex: str) -> str:
-    r"""`\begin {matrix}` is one lexeme too."""
+    r"""Close the spaces in `\begin {matrix}`, so that it is one lexeme too."""
     if "\\begin" not in latex and "\\end" not in latex:
         return latex
     return _ENVIRONMENT.sub(lambda found: f"{found[1]}{{{''.join(found[2].split())}}}", latex)
@@ -110,7 +110,7 @@ def respelt(lexemes: Sequence[str], kept: frozenset[str]) -> Iterator[str]:
 
 @lru_cache(maxsize=4096)
 def _apart(command: str) -> Tokens:
-    """One that nobody has defined may be a known one, and a letter or two or a figure's name."""
+    """Split an unknown command into a known one and a letter or two, or a figure's name."""
     if command in KNOWN or not command[1:].isalpha():
         return (command,)
     for end in range(min(len(command) - 1, 20), 2, -1):
@@ -121,7 +121,7 @@ def _apart(command: str) -> Tokens:
 
 
 def with_primes(lexemes: list[str], kept: frozenset[str]) -> list[str]:
-    r"""`f'`, `f^'` and `f^{'}` are `f^{\prime}`, and `f'^2` is `f^{\prime 2}`, as in TeX."""
+    r"""Spell `f'`, `f^'` and `f^{'}` as `f^{\prime}`, and `f'^2` as `f^{\prime 2}`, like TeX."""
     if "'" not in lexemes:
         return lexemes
     done: list[str] = []
@@ -150,7 +150,7 @@ def with_primes(lexemes: list[str], kept: frozenset[str]) -> list[str]:
 
 
 def with_negations(tokens: Tokens) -> Tokens:
-    r"""`\not =` is `\neq`."""
+    r"""Spell `\not =` as `\neq`, and `\not \in` as `\notin`."""
     if r"\not" not in tokens:
         return tokens
     done: list[str] = []

@@ -9,7 +9,7 @@ PLACEHOLDER = "x"
 
 
 def structure(tokens: Sequence[str]) -> list[str]:
-    """Every symbol becomes one placeholder. A command that takes an argument is no symbol."""
+    """The tokens with a placeholder for each symbol. A command with an argument is no symbol."""
     pairs = zip(pairwise([*tokens, ""]), leaves_ink(tokens), strict=True)
     return [
         PLACEHOLDER if inked and not _takes_argument(token, following) else token

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-_BEGIN, _END, _ROW, _COLUMN = r"\begin{", r"\end{", r"\\", "&"
+from hmer_pll.hmer.latex.commands import BEGIN, COLUMN, END, MODIFIERS, ROW
 
 
 class Group(IntEnum):
@@ -23,7 +23,6 @@ class Group(IntEnum):
 
 _SCRIPTS = {"_": Group.SUBSCRIPT, "^": Group.SUPERSCRIPT}
 _ARGUMENTS = [(), (Group.ARGUMENT,), (Group.UPPER, Group.LOWER)]
-_MODIFIERS = (r"\limits", r"\nolimits")
 CONTEXTS = 2 * len(Group)
 
 
@@ -42,14 +41,16 @@ class Scope(NamedTuple):
 
     @property
     def context(self) -> int:
-        """Below `CONTEXTS`: the group that is open, or the one that must open next."""
+        """The group that is open, or the one that must open next, as a number below `CONTEXTS`."""
         return len(Group) + self.due[0] if self.due else self.group
 
 
 class Syntax:
-    """Args:
-    tokens: The vocabulary, which begins with the end's marker and the start's.
-    arguments: How many each command takes, where it takes any.
+    """The automaton that keeps a search to valid LaTeX.
+
+    Args:
+        tokens: The vocabulary, which begins with the end's marker and the start's.
+        arguments: How many each command takes, where it takes any.
     """
 
     def __init__(self, tokens: Sequence[str], arguments: Mapping[str, int]) -> None:
@@ -57,7 +58,7 @@ class Syntax:
         self._allowed: dict[tuple[object, ...], NDArray[np.bool_]] = {}
 
     def after(self, scope: Scope, token: str, step: int) -> Scope:
-        """Any token is taken, since users' transcriptions may be malformed."""
+        """The scope after a token. Any is taken, since users' transcriptions may be malformed."""
         last = scope.last
         if token == "[" and scope.may_index:
             return Scope(Group.INDEX, "]", last, last, outer=scope._replace(may_index=False))
@@ -68,11 +69,11 @@ class Syntax:
             return scope.outer._replace(last=last) if scope.group == Group.MATRIX else scope.outer
         if token in _SCRIPTS:
             return scope._replace(due=(_SCRIPTS[token],), scripts=scope.scripts + token)
-        if token.startswith(_BEGIN):
+        if token.startswith(BEGIN):
             outer = scope._replace(due=(), filled=True, scripts="")
-            return Scope(Group.MATRIX, token.replace(_BEGIN, _END), last, last, outer=outer)
-        if token in (_ROW, _COLUMN, "}") or token.startswith(_END):
-            return scope._replace(filled=scope.filled and token != _ROW, scripts="")
+            return Scope(Group.MATRIX, token.replace(BEGIN, END), last, last, outer=outer)
+        if token in (ROW, COLUMN, "}") or token.startswith(END):
+            return scope._replace(filled=scope.filled and token != ROW, scripts="")
         return scope._replace(
             owner=step if scope.group == Group.MATRIX and not scope.filled else scope.owner,
             last=step,
@@ -83,7 +84,7 @@ class Syntax:
         )
 
     def scopes(self, tokens: Sequence[str]) -> list[Scope]:
-        """At the start, and after each token. The token of step n left ink if `last` is n."""
+        """The scope at the start and after each token. Token n left ink if `last` is n."""
         scopes = [Scope()]
         for step, token in enumerate(tokens, 1):
             scopes.append(self.after(scopes[-1], token, step))
@@ -103,19 +104,19 @@ class Syntax:
             return token == "{" or (token == "[" and scope.may_index)
         if token == scope.closer:
             return scope.filled
-        if token in (_ROW, _COLUMN):
+        if token in (ROW, COLUMN):
             return scope.group == Group.MATRIX and scope.filled
         if token in _SCRIPTS:
             return token not in scope.scripts
-        if token.startswith(_BEGIN):
-            return token.replace(_BEGIN, _END) in self.tokens
-        return token not in ("{", "}") and not token.startswith(_END)
+        if token.startswith(BEGIN):
+            return token.replace(BEGIN, END) in self.tokens
+        return token not in ("{", "}") and not token.startswith(END)
 
 
 def leaves_ink(tokens: Sequence[str]) -> list[bool]:
     """Whether each token is a symbol on the paper, and not a brace, a script's sign or a break."""
     scopes = Syntax([], {}).scopes(tokens)[1:]
     return [
-        scope.last == step and token not in _MODIFIERS
+        scope.last == step and token not in MODIFIERS
         for step, (token, scope) in enumerate(zip(tokens, scopes, strict=True), 1)
     ]

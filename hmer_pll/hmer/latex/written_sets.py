@@ -14,7 +14,7 @@ _SHOWN = 60
 
 
 class SetError(InputError):
-    """The message goes on from a sample's name."""
+    """A fault in a written set. Its message goes on from a sample's name."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 import pytest
 
 from hmer_pll.hmer.latex.captions import from_either
-from hmer_pll.hmer.latex.normalising import LatexError, TokenLimits, tokenise
+from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.tree import LatexError, TokenLimits
 from tests.mutations import mutations
 
 EXAMPLES = {

@@ -1,0 +1,162 @@
+"""The one parser of LaTeX, and its tree. Tokens, typed LaTeX and MathML are rendered from it.
+
+The tree keeps groups, faces and an array's columns: what to leave out is a renderer's choice.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from hmer_pll.core.errors import InputError
+from hmer_pll.hmer.latex import commands
+from hmer_pll.hmer.latex.commands import BEGIN, COLUMN, END, ROW, argument_count
+from hmer_pll.hmer.latex.oneof import Tokens
+
+Row = list["Node"]
+
+_CLOSING = {"{": "}", "[": "]"}
+_STRAY = "has a } that closes nothing"
+
+
+class LatexError(InputError):
+    """A fault in LaTeX. Its message goes on from a sample's name: "has a } that closes nothing"."""
+
+
+class Malformed(LatexError):
+    """A fault of syntax, as against a limit that is passed."""
+
+
+@dataclass(frozen=True)
+class TokenLimits:
+    max_tokens: int = 1000
+    max_nesting: int = 100
+
+    def too_long(self) -> LatexError:
+        return LatexError(f"has more tokens than data.max_tokens={self.max_tokens}")
+
+    def too_deep(self) -> LatexError:
+        return LatexError(f"has braces nested deeper than data.max_nesting={self.max_nesting}")
+
+    def check(self, tokens: Tokens) -> Tokens:
+        if len(tokens) > self.max_tokens:
+            raise self.too_long()
+        steps = ((token == "{") - (token == "}") for token in tokens)
+        if len(tokens) > self.max_nesting and max(accumulate(steps)) > self.max_nesting:
+            raise self.too_deep()
+        return tokens
+
+
+@dataclass(slots=True)
+class Node:
+    """A token with what belongs to it. A group's `{` and a script's `^` or `_` have an argument."""
+
+    token: str
+    index: int  # among the tokens
+    arguments: list[Row] = field(default_factory=list)
+    option: Row | None = None  # in [ ], as a root's degree is
+    cells: Sequence[Sequence[Row]] = ()  # of a matrix
+
+
+class Bare(list[Node]):
+    """An argument of one node, written without braces."""
+
+
+class Parser:
+    r"""Parses tokens into a tree. What is left open is closed, and a missing argument is empty.
+
+    Args:
+        typed: The limits on LaTeX that a person typed. With them, faults are refused and not
+            mended, and the commands that normalising removes are known, such as `\over`.
+        matrices: Whether an environment is one node, whose breaks also end what a cell left open.
+        optional: The commands that may have an option.
+    """
+
+    def __init__(
+        self,
+        tokens: Sequence[str],
+        typed: TokenLimits | None = None,
+        matrices: bool = False,
+        optional: Collection[str] = commands.OPTIONAL_ARGUMENT,
+    ) -> None:
+        self.ahead, self.length = list(reversed(tokens)), len(tokens)
+        self.typed, self.matrices, self.optional = typed, matrices, optional
+        self.infix = commands.INFIX if typed else {}
+        self.ends = {"}"}
+        if matrices:
+            self.ends |= {ROW, COLUMN, *(token for token in tokens if token.startswith(END))}
+
+    def rows(self) -> list[Row]:
+        """The formula: one row, and another after each token that ends nothing."""
+        rows = []
+        while self.ahead:
+            rows.append(self._row(depth=0))
+            if self.ahead:
+                self._fault(_STRAY)
+                self.ahead.pop()
+        return rows
+
+    def _fault(self, message: str) -> None:
+        if self.typed:
+            raise Malformed(message)
+
+    def _deeper(self, depth: int) -> int:
+        if self.typed and depth >= self.typed.max_nesting:
+            raise self.typed.too_deep()
+        return depth + 1
+
+    def _next_is(self, token: str) -> bool:
+        return bool(self.ahead) and self.ahead[-1] == token
+
+    def _row(self, depth: int, closing: str = "}") -> Row:
+        """The nodes up to a token that ends the row, which it leaves."""
+        row: Row = []
+        while self.ahead and (token := self.ahead[-1]) != closing and token not in self.ends:
+            index = self.length - len(self.ahead)
+            if token in self.infix:
+                command = self.infix[self.ahead.pop()]
+                return [Node(command, index, [row, self._row(self._deeper(depth), closing)])]
+            if self.matrices and token.startswith(BEGIN):
+                row.append(Node(self.ahead.pop(), index, cells=self._cells(depth)))
+            else:
+                row.append(self._node(depth))
+        return row
+
+    def _node(self, depth: int) -> Node:
+        index = self.length - len(self.ahead)
+        if self.ahead[-1] == "{":
+            return Node("{", index, [self._enclosed(depth)])
+        node = Node(token := self.ahead.pop(), index)
+        if token in self.optional and self._next_is("["):
+            node.option = self._enclosed(depth)
+        has_columns = token == commands.ARRAY and self._next_is("{")
+        is_removed = token in commands.FACES or token in commands.INKLESS_WITH_ARGUMENT
+        for _ in range(1 if self.typed and (is_removed or has_columns) else argument_count(token)):
+            node.arguments.append(self._argument(token, depth))
+        return node
+
+    def _enclosed(self, depth: int) -> Row:
+        opening = self.ahead.pop()
+        row = self._row(self._deeper(depth), _CLOSING[opening])
+        if self._next_is(_CLOSING[opening]):
+            self.ahead.pop()
+        else:
+            self._fault(_STRAY if self.ahead else f"has a {opening} that is never closed")
+        return row
+
+    def _argument(self, command: str, depth: int) -> Row:
+        if self._next_is("{"):
+            return self._enclosed(depth)
+        if self.ahead and self.ahead[-1] not in (*self.ends, *self.infix, *commands.SCRIPTS):
+            return Bare([self._node(self._deeper(depth))])
+        self._fault(f"has a {command} that lacks an argument")
+        return []
+
+    def _cells(self, depth: int) -> list[list[Row]]:
+        cells: list[list[Row]] = [[]]
+        while self.ahead:
+            cells[-1].append(self._row(depth))
+            if (after := self.ahead.pop() if self.ahead else END) == ROW:
+                cells.append([])
+            elif after != COLUMN:
+                break
+        return cells
