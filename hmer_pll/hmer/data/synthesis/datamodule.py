@@ -73,7 +73,7 @@ def _formula_of(draft: Draft) -> Formula:
 
 @dataclass(kw_only=True, eq=False)
 class Synthesis(Crohme):
-    """The settings are described in conf/data/synthesis.yaml. The test sets are CROHME's."""
+    """Synthetic formulas, with CROHME's test sets. conf/data/synthesis.yaml has the settings."""
 
     epoch_batches: Count = 150
     sources: Sequence[Origin] = get_args(Origin)
@@ -96,7 +96,7 @@ class Synthesis(Crohme):
         self.drafter = self._drafter(expressions)
         written = Vocabulary.from_transcriptions(each.tokens for each in expressions)
         vocabulary = vocabulary or (Vocabulary(symbols.TOKENS) if self.drafter.grammar else written)
-        self.notices = [NON_COMMERCIAL] * real + symbols_credit(self.sources)
+        self.notices = ([NON_COMMERCIAL] if real else []) + symbols_credit(self.sources)
         self.audit.notes.append(
             f"Each epoch has {self.epoch_batches} new batches of synthetic formulas. val is "
             + ("CROHME 2013." if real else "synthetic too, and so easier than real formulas.")
@@ -135,7 +135,7 @@ class Synthesis(Crohme):
         return [_formula_of(draft) for draft in drafts if symbols.UNKNOWN not in draft.tokens]
 
     def training_plan(self, epoch: int) -> list[list[Planned]]:
-        """Each process draws formulas of its own."""
+        """Plan an epoch's batches. Each process draws formulas of its own."""
         random, rows = Random(f"{self.seed} {epoch} {rank()}"), self.batch_size / world_size()
         return plan_stream(self.drafter, self.epoch_batches, rows, random, self.workers)
 

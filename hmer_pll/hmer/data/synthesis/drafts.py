@@ -59,7 +59,7 @@ class Draft:
 
 
 def typical_height(tokens: Sequence[str], marks: Sequence[Mark]) -> float:
-    """The geometric mean over the letters and digits, each taken as if it were a digit."""
+    """The geometric mean height of the letters and digits, each taken as if it were a digit."""
     heights = []
     for mark in marks:
         if mark.index >= 0 and tokens[mark.index] in _SIZED:
@@ -71,7 +71,7 @@ def typical_height(tokens: Sequence[str], marks: Sequence[Mark]) -> float:
 
 @dataclass(frozen=True)
 class Drafter:
-    """Draws samples from what it is given.
+    """Drafts samples from real expressions, glyphs and the grammar.
 
     Args:
         digit_height: In pixels: the size at which formulas will be read. Most are drawn near it.
@@ -117,14 +117,14 @@ class Drafter:
             marks = lay_out(tokens, hand)
         draft = self._framed(tokens, marks, hand, photo)
         if kind == "no formula":
-            draft.tokens, draft.marks = [symbols.UNKNOWN] * (random.random() < 0.6), []
+            draft.tokens, draft.marks = [symbols.UNKNOWN] if random.random() < 0.6 else [], []
         return draft
 
     def _transcription(self, kind: str, random: Random) -> list[str]:
         if not self.grammar and kind != "written anew":
             return self._renamed(self.recombiner.transcription(random), random.random(), random)
         if kind == "printed":
-            real = ["written anew"] * bool(self.expressions)
+            real = ["written anew"] if self.expressions else []
             kind = random.choice(["school", "university", "university", *real])
         elif self.grammar and symbols.UNKNOWN in self.careful and random.random() < _STRANGER_RATE:
             tokens = invent(random.choice(["statement", "symbol"]), 14, random)

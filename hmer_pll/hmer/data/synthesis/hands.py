@@ -91,7 +91,7 @@ class Hand:
         return value + spread * self.mess * self.random.triangular(-2.4, 2.4)
 
     def glyph(self, token: str) -> Glyph:
-        """People write a symbol much the same way each time."""
+        """A token's glyph, mostly the last one: people write a symbol much the same each time."""
         if token not in self._habits or self.random.random() < 0.35:
             self._habits[token] = self.glyphs.draw(token, self.random)
         return self._habits[token]

@@ -10,12 +10,13 @@ from itertools import accumulate, zip_longest
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.hands import Hand, Mark
 from hmer_pll.hmer.data.synthesis.shapes.fonts import printed
+from hmer_pll.hmer.latex.commands import SCRIPTS
+from hmer_pll.hmer.latex.tree import Node, Parser, Row
 
 _SMALLEST = 0.42
 _SPACED = frozenset(symbols.OPERATORS + symbols.RELATIONS)
 _LIMITS_BELOW = (r"\sum", r"\prod", r"\lim", r"\max", r"\min", r"\sup", r"\inf")
 _OPENING, _CLOSING = frozenset("([|") | {*symbols.BRACKETS}, frozenset(symbols.BRACKETS.values())
-_ENDS_A_ROW = ("}", symbols.END, symbols.ROW, symbols.COLUMN)
 # Each accent's shape, its height, and whether it is as wide as what it stands on.
 _ACCENTS = {
     r"\overline": ("-", 0.07, True),
@@ -56,34 +57,35 @@ def _block(mark: Mark) -> Block:
 
 
 def lay_out(tokens: Sequence[str], hand: Hand) -> list[Mark]:
-    return _Setter(tokens, hand).row(1.0).marks
+    [row] = Parser(tokens, matrices=True).rows()
+    return _Setter(tokens, hand).row(row, 1.0).marks
 
 
 class _Setter:
     def __init__(self, tokens: Sequence[str], hand: Hand) -> None:
-        self.tokens, self.hand, self.at = [*tokens, "}"], hand, 0
-        self.chance = hand.random.random
+        self.tokens, self.hand, self.chance = tokens, hand, hand.random.random
 
-    def row(self, size: float, closing: str = "}") -> Block:
-        """Up to the token that ends the row, which it leaves."""
+    def row(self, nodes: Row, size: float) -> Block:
         hand, row, x, drift = self.hand, Block(), 0.0, 0.0
         opened: list[tuple[Mark, int]] = []  # brackets, and where their content begins
-        previous = ""
-        while (token := self.tokens[self.at]) != closing and token not in _ENDS_A_ROW:
+        ahead, previous, size = nodes[::-1], "", max(size, _SMALLEST)
+        while ahead:
+            token = (node := ahead.pop()).token
             closes = bool(opened) and token in _CLOSING and (token != "|" or previous != "|")
             closes = closes and (token != "|" or self.tokens[opened[-1][0].index] == "|")
-            unit = self.unit(size)
+            unit = self.unit(node, size)
             if closes:
                 bracket, start = opened.pop()
                 self.grow([bracket, unit.marks[0]], row.marks[start:], size)
             elif token in _OPENING:
                 opened.append((unit.marks[0], len(row.marks) + 1))
-            unit = self.with_scripts(unit, token, size)
+            unit = self.with_scripts(unit, token, ahead, size)
             if previous:
                 is_sign = previous == "-" and len(row.marks) == 1
                 spaced = (token in _SPACED or previous in _SPACED) and not is_sign
                 spaced |= previous in (",", ";") or previous in symbols.FUNCTIONS
-                gap = hand.gap + hand.room * spaced * (size > 0.8 or not hand.prints)
+                spaced &= size > 0.8 or not hand.prints
+                gap = hand.gap + hand.room if spaced else hand.gap
                 x += size * hand.about(gap, 0.045 + 0.3 * abs(gap))
             if not hand.prints and previous and self.chance() < 0.001 and "blot" in hand.glyphs:
                 x = row.add(self.blot(size), x).width + hand.gap
@@ -95,7 +97,7 @@ class _Setter:
         return row
 
     def blot(self, size: float) -> Block:
-        """Something that was struck out."""
+        """A blot, where something was struck out."""
         return _block(
             Mark(-1, self.hand.glyph("blot"), 0, -size, size * (0.6 + self.chance()), size)
         )
@@ -110,42 +112,34 @@ class _Setter:
                     bracket.y = top + size * self.hand.about(0, 0.16)
                     bracket.height = bottom - bracket.y + size * self.hand.about(0, 0.16)
                     wider = bracket.width * min((bracket.height / size) ** 0.4, 1.7) - bracket.width
-                    bracket.x -= wider * (bracket is brackets[0])
+                    bracket.x -= wider if bracket is brackets[0] else 0
                     bracket.width += wider
 
-    def argument(self, size: float, closing: str = "}") -> Block:
-        self.at += 1
-        block = self.row(max(size, _SMALLEST), closing)
-        self.at += 1
-        return block
-
-    def unit(self, size: float) -> Block:
-        """The next token with its arguments."""
-        index, token, hand = self.at, self.tokens[self.at], self.hand
-        self.at += 1
+    def unit(self, node: Node, size: float) -> Block:
+        index, token, hand = node.index, node.token, self.hand
         if token in _ACCENTS:
-            return self.accent(index, size)
+            return self.accent(node, size)
         if structure := _STRUCTURES.get(token):
-            return structure(self, index, size)
+            return structure(self, node, size)
         spelt = not hand.prints and (token not in hand.glyphs or self.chance() < 0.5)
         if token in symbols.FUNCTIONS and spelt:
             word = Block()
             for letter in token[1:]:
-                x = word.width + size * hand.about(0.5 * hand.gap, 0.04) * bool(word.marks)
+                gap = size * hand.about(0.5 * hand.gap, 0.04)
+                x = word.width + gap if word.marks else 0.0
                 word.add(_block(hand.write(index, letter, 0.92 * size)), x)
             return word
         if token in symbols.LARGE and hand.prints and self.chance() < 0.6:  # display style
             return Block().add(_block(hand.write(index, token, 1.4 * size)), 0, 0.15 * size)
         return _block(hand.write(index, token, size))
 
-    def with_scripts(self, base: Block, token: str, size: float) -> Block:
-        if self.tokens[self.at] not in ("_", "^"):
+    def with_scripts(self, base: Block, token: str, ahead: Row, size: float) -> Block:
+        if not ahead or ahead[-1].token not in SCRIPTS:
             return base
         hand, top, bottom, width = self.hand, base.top, base.bottom, base.width
         stacked = token in _LIMITS_BELOW and self.chance() < 0.85
-        while (sign := self.tokens[self.at]) in ("_", "^"):
-            self.at += 1
-            script = self.argument(size * hand.about(hand.script, 0.04))
+        while ahead and (sign := ahead[-1].token) in SCRIPTS:
+            script = self.row(ahead.pop().arguments[0], size * hand.about(hand.script, 0.04))
             x = width + size * hand.about(0.03 + 0.4 * hand.gap, 0.06)
             if stacked:
                 x, gap = (width - script.width) / 2 + size * hand.about(0, 0.15), 0.25 * size
@@ -162,87 +156,81 @@ class _Setter:
             base.add(script, x, y)
         return Block().add(base, -min(0, *(mark.x for mark in base.marks)))
 
-    def fraction(self, index: int, size: float) -> Block:
+    def fraction(self, node: Node, size: float) -> Block:
         hand = self.hand
-        above, below = self.argument(size * hand.fraction), self.argument(size * hand.fraction)
+        above, below = (self.row(part, size * hand.fraction) for part in node.arguments)
         inner = max(above.width, below.width)
         width = max(inner * hand.about(1, 0.05) + size * hand.about(0.3, 0.16), 0.55 * size)
         whole, axis = max(width, inner), size * hand.about(hand.axis, 0.06)
-        block = Block([hand.bar(index, (whole - width) / 2, axis, width, size)], whole)
+        block = Block([hand.bar(node.index, (whole - width) / 2, axis, width, size)], whole)
         for part, side in ((above, -1), (below, 1)):
             x = (whole - part.width) * hand.about(0.5, 0.1) + size * hand.about(0, 0.05)
             gap = size * (0.04 + hand.about(hand.clearance, 0.05))
             block.add(part, x, axis + side * gap - (part.top if side > 0 else part.bottom))
         return block
 
-    def root(self, index: int, size: float) -> Block:
+    def root(self, node: Node, size: float) -> Block:
         hand = self.hand
-        degree = self.argument(0.55 * size, "]") if self.tokens[self.at] == "[" else None
-        body = self.argument(size * hand.about(1 - 0.1 * hand.mess, 0.04))
+        degree = self.row(node.option, 0.55 * size) if node.option else None
+        body = self.row(node.arguments[0], size * hand.about(1 - 0.1 * hand.mess, 0.04))
         top = min(body.top, -0.75 * size) - size * hand.about(0.1 + 0.6 * hand.clearance, 0.05)
         height = body.bottom + size * hand.about(0.1, 0.09) - top
         hook = size * hand.about(0.75 if hand.prints else 0.5 + hand.gap, 0.07) * hand.narrow
         x = max(degree.width - 0.55 * hook, 0) if degree else 0
         shape = printed(r"\surd", hand.font) if hand.prints else hand.glyph("radical")
         reach = body.width * hand.about(1, 0.07) + size * hand.about(0.18, 0.08)
-        marks = [Mark(index, shape, x, top, hook, height), hand.bar(-1, x + hook, top, reach, size)]
+        sign = Mark(node.index, shape, x, top, hook, height)
+        marks = [sign, hand.bar(-1, x + hook, top, reach, size)]
         block = Block(marks, x + hook + reach).add(body, x + hook + size * hand.about(0.08, 0.05))
         return block.add(degree, 0, top + 0.4 * height - degree.bottom) if degree else block
 
-    def accent(self, index: int, size: float) -> Block:
-        hand, (name, height, spans) = self.hand, _ACCENTS[self.tokens[index]]
-        body = self.argument(size)
+    def accent(self, node: Node, size: float) -> Block:
+        hand, (name, height, spans) = self.hand, _ACCENTS[node.token]
+        body = self.row(node.arguments[0], size)
         width = max(body.width * hand.about(1, 0.08), 0.6 * size) if spans else 0.5 * size
         width = height * size if name == "." else width
         x = (body.width - width) / 2 + size * hand.about(0.04, 0.06)
         y = body.top - size * (height + hand.about(0.2, 0.05))
         is_type = hand.prints and name not in ("caret", "two_dots")
         shape = printed(name, hand.font) if is_type else hand.glyph(name)
-        return body.add(_block(Mark(index, shape, x, y, width, height * size)))
+        return body.add(_block(Mark(node.index, shape, x, y, width, height * size)))
 
-    def arrow(self, index: int, size: float) -> Block:
-        above = self.argument(0.65 * size)
-        arrow = self.hand.write(index, r"\rightarrow", size)
+    def arrow(self, node: Node, size: float) -> Block:
+        above = self.row(node.arguments[0], 0.65 * size)
+        arrow = self.hand.write(node.index, r"\rightarrow", size)
         arrow.width = max(arrow.width, above.width + 0.7 * size)
         return _block(arrow).add(above, 0.25 * size, arrow.y - above.bottom)
 
-    def circled(self, index: int, size: float) -> Block:
-        hand, body = self.hand, self.argument(size * self.hand.about(0.72, 0.05))
+    def circled(self, node: Node, size: float) -> Block:
+        hand, body = self.hand, self.row(node.arguments[0], size * self.hand.about(0.72, 0.05))
         side = max(body.width, body.bottom - body.top, 0.6 * size) + size * hand.about(0.45, 0.07)
         width, gap = side * hand.about(0.97, 0.06), size * hand.about(0.3, 0.1)
-        ring = Mark(index, hand.glyph("circle"), gap, size * hand.axis - side / 2, width, side)
+        ring = Mark(node.index, hand.glyph("circle"), gap, size * hand.axis - side / 2, width, side)
         middle = size * hand.axis - (body.top + body.bottom) / 2
         return _block(ring).add(body, gap + (width - body.width) / 2, middle)
 
-    def blackboard(self, index: int, size: float) -> Block:
-        hand, body = self.hand, self.argument(size)
+    def blackboard(self, node: Node, size: float) -> Block:
+        hand, body = self.hand, self.row(node.arguments[0], size)
         (letter,) = body.marks
         if hand.prints:
             letter.shape = printed(rf"\mathbb{{{self.tokens[letter.index]}}}", hand.font)
             return body
-        stem = Mark(index, hand.glyph("|"), 0, letter.y, 0.04 * size, letter.height)
+        stem = Mark(node.index, hand.glyph("|"), 0, letter.y, 0.04 * size, letter.height)
         return _block(stem).add(body, size * hand.random.choice([0.2, 0.2, -0.22]))
 
-    def matrix(self, index: int, size: float) -> Block:
+    def matrix(self, node: Node, size: float) -> Block:
         hand = self.hand
-        rows: list[list[Block]] = [[]]
-        while True:
-            rows[-1].append(self.row(size))
-            separator, self.at = self.tokens[self.at], self.at + 1
-            if separator == symbols.END:
-                break
-            if separator == symbols.ROW:
-                rows.append([])
+        rows = [[self.row(cell, size) for cell in cells] for cells in node.cells]
         columns = zip_longest(*rows, fillvalue=Block())
         widths = [max(cell.width for cell in column) for column in columns]
         between, leading = (size * hand.random.uniform(*r) for r in ((0.8, 1.6), (0.15, 1.0)))
         starts = [0.0, *accumulate(width + between for width in widths)]
-        centred = self.tokens[index - 1] in ("(", "[", "|") or self.chance() < 0.1
+        centred = self.tokens[node.index - 1] in ("(", "[", "|") or self.chance() < 0.1
         block, y = Block(), 0.0
         for cells in rows:
             y -= min(-0.8 * size, *(cell.top for cell in cells))
             for cell, start, width in zip(cells, starts, widths, strict=False):
-                x = start + centred * (width - cell.width) / 2
+                x = start + (width - cell.width) / 2 if centred else start
                 block.add(cell, x + size * abs(hand.about(0.15, 0.18)), y)
             y = block.bottom + leading * hand.about(1, 0.15)
         return Block().add(block, 0, size * hand.axis - (block.top + block.bottom) / 2)

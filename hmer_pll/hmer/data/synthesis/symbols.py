@@ -101,7 +101,7 @@ def band(token: str) -> tuple[float, float]:
 
 
 def length(token: str) -> float | None:
-    """The longer side of a symbol that is sized by it, as flat ones must be."""
+    """The longer side of a symbol that is sized by its length, as flat ones must be."""
     if token in _BAND:
         return None
     return _LENGTH.get(token, 0.85 if token in OPERATORS or token in RELATIONS else None)

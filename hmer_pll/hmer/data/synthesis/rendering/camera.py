@@ -38,7 +38,7 @@ def photograph(ink: Image.Image, pen: float, rng: np.random.Generator) -> Pixels
 
 
 def texture(size: tuple[int, int], rng: np.random.Generator) -> Pixels:
-    """What is left of a picture of anything else."""
+    """A texture, such as is left of a picture that shows no writing."""
     grain = np.exp(rng.uniform(0.3, 3))
     shades = cloud(size, grain, rng) + 0.5 * cloud(size, max(grain / 3, 1), rng)
     if rng.random() < 0.3:  # the grain of wood

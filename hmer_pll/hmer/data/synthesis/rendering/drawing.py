@@ -19,7 +19,7 @@ _ENCLOSING = (r"\sqrt", r"\textcircled")
 
 
 def draw(draft: Draft) -> Pixels:
-    """Light ink on black."""
+    """Draw a draft's picture, in light ink on black."""
     random, rng = Random(draft.seed), np.random.default_rng(draft.seed)
     canvas = Canvas(draft.size)
     widths = (0.07, 0.145) if draft.plain else (0.055, 0.13)
@@ -52,7 +52,7 @@ def draw(draft: Draft) -> Pixels:
 def _writing(draft: Draft, random: Random, rng: np.random.Generator) -> Strokes | None:
     if not (marks := [mark for mark in draft.marks if not isinstance(mark.shape, Type)]):
         return None
-    slant = draft.mess * random.gauss(0.08 * draft.photo, 0.11)
+    slant = draft.mess * random.gauss(0.08 if draft.photo else 0, 0.11)
     hurry = draft.mess * random.random() * (0.75 if draft.photo else 0.25)
     points, pressure = write(marks, draft.mess, slant, hurry, rng)
     if draft.photo:
@@ -64,7 +64,7 @@ def _writing(draft: Draft, random: Random, rng: np.random.Generator) -> Strokes 
 
 
 def places(draft: Draft) -> NDArray[np.float32]:
-    """(tokens, 2): x and y in the picture, or NaN for a token that leaves no ink."""
+    """Each token's x and y in the picture, or NaN if it leaves no ink: (tokens, 2)."""
     sums, counts = np.zeros((len(draft.tokens), 2)), np.zeros((len(draft.tokens), 1))
     for mark in draft.marks:
         if mark.index >= 0:

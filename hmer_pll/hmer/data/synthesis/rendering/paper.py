@@ -56,7 +56,7 @@ class Paper:
             self.rule([*map(self.across, ys), *map(self.down, xs)], 0.7)
 
     def frame(self) -> None:
-        """Printed or drawn. The picture's edges may cut any of its sides off."""
+        """Draw a frame, in print or by hand. The picture's edges may cut any side off."""
         edges = 0, 0, self.canvas.width, self.canvas.height
         left, top, right, bottom = (
             own + side * max(0.22 * self.unit, abs(edge - own) * self.between(0.3, 1.1))
@@ -69,7 +69,7 @@ class Paper:
         self.canvas.draw(outline, self.between(0.7, 3), self.between(0.5, 1))
 
     def tick(self) -> None:
-        """A teacher's, or the edge of a figure."""
+        """Draw a teacher's tick, or the edge of a figure."""
         x, y = self.between(0, self.canvas.width), self.canvas.height * self.between(0.6, 1.4)
         reach = self.unit * self.between(3, 7)
         rising = (x + reach * self.between(0.3, 1), y - reach * self.between(0.5, 1))
@@ -115,7 +115,7 @@ class Paper:
         self.canvas.draw(writing.moved(shift, mirror=True), 1.4 * pen, self.between(0.06, 0.24))
 
     def clutter(self, writing: Strokes | None, pen: float, roomy: bool) -> None:
-        """What a photo may show. A picture that is `roomy` has wide margins."""
+        """Draw what else a photo may show. A picture that is `roomy` has wide margins."""
         for draw, chance in (
             (self.underline, 0.2),
             (self.ruling, 0.26 if roomy else 0.1),

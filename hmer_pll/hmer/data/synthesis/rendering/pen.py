@@ -85,14 +85,14 @@ def write(
 
 
 class Canvas:
-    """Light ink on black. Coordinates are the picture's pixels."""
+    """A surface for light ink on black. Coordinates are the picture's pixels."""
 
     def __init__(self, size: Size) -> None:
         self.height, self.width = size
         self._fine = np.zeros((self.height * _FINER, self.width * _FINER), np.uint8)
 
     def draw(self, strokes: Strokes, pen: float, shade: float = 1.0) -> None:
-        """With a round pen `pen` pixels wide, over what is there."""
+        """Draw strokes over what is there, with a round pen `pen` pixels wide."""
         points, pressure = strokes.points * _FINER, strokes.pressure
         radius = pen * _FINER / 2
         ends = np.flatnonzero(pressure[1:]) + 1
@@ -117,7 +117,7 @@ class Canvas:
         np.maximum(self._fine, layer[border:-border, border:-border], out=self._fine)
 
     def stamp(self, image: Image.Image, box: Sequence[float]) -> None:
-        """A printed symbol, stretched to fill (x, y, width, height)."""
+        """Stamp a printed symbol, stretched to fill (x, y, width, height)."""
         x, y, width, height = (round(value * _FINER) for value in box)
         sort = np.asarray(image.resize((max(width, 2), max(height, 2)), Image.Resampling.BILINEAR))
         sort = sort[max(-y, 0) :, max(-x, 0) :]

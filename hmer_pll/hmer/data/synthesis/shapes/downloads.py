@@ -46,7 +46,7 @@ def store_crohme(files: Files, out: Path) -> None:
 
 
 def store_unipen(files: Files, out: Path) -> None:
-    """Store its categories 1a to 1d: single digits, letters and signs."""
+    """Store UNIPEN's categories 1a to 1d: single digits, letters and signs."""
     paths = sorted(path for path in files if path.startswith("data/"))
     _store_symbols((sample for path in paths for sample in _characters(path, files)), out)
 

@@ -33,7 +33,7 @@ class Expression:
 
 
 def read_expressions(paths: Iterable[Path]) -> list[Expression]:
-    """Leaves out a file that is damaged, or whose MathML and strokes do not agree."""
+    """Read InkML files, but for those that are damaged or whose MathML and strokes disagree."""
     expressions = []
     for path in paths:
         with suppress(LookupError, ValueError, AttributeError, ElementTree.ParseError):

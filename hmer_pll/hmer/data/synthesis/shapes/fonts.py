@@ -42,7 +42,7 @@ def printed(token: str, font: Font) -> Type:
 
 @cache
 def _rendered(latex: str, family: str) -> tuple[Image.Image, float]:
-    """With the distance from the baseline to its top."""
+    """A symbol's image, and the distance from the baseline to its top."""
     properties = FontProperties(size=_EM, math_fontfamily=family)
     # The full stop stands on the baseline, and is then cut off.
     raster = MathTextParser("agg").parse(rf"$.\quad\quad {latex}$", dpi=72, prop=properties)

@@ -57,7 +57,7 @@ Collection = dict[str, list[Glyph]]
 
 
 def read_collection(path: Path) -> Collection:
-    """JSON Lines with `token` and `strokes`. Keeps what synthesis writes, under its own names."""
+    """Read the symbols that synthesis writes from JSON Lines with `token` and `strokes`."""
     names = {token: token for token in symbols.TOKENS if token != symbols.ROW} | symbols.SYNONYMS
     names |= dict.fromkeys(symbols.STRANGERS, symbols.UNKNOWN)
     collection: Collection = defaultdict(list)
@@ -77,7 +77,7 @@ def read_collection(path: Path) -> Collection:
 
 @cache
 def skeletons() -> Collection:
-    """Those of `skeletons.txt`, each written many times over with its points moved a little."""
+    """The glyphs of `skeletons.txt`, each written many times with its points moved a little."""
     rng = np.random.default_rng(0)
     collection: Collection = defaultdict(list)
     for row in Path(__file__).with_name("skeletons.txt").read_text("utf-8").splitlines():
@@ -93,7 +93,7 @@ def skeletons() -> Collection:
 
 
 def curve(knots: NDArray[np.float64]) -> Points:
-    """Smooth, by the four-point scheme, but for the corners where a knot comes twice."""
+    """A smooth curve by the four-point scheme, with a corner where a knot comes twice."""
     corners = np.flatnonzero((knots[1:] == knots[:-1]).all(axis=1)) + 1
     pieces = []
     for piece in np.split(knots, corners):

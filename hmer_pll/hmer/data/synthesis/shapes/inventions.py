@@ -26,14 +26,14 @@ _TAKEN = frozenset(
 
 
 def inventions(glyphs: Glyphs, count: int) -> Collection:
-    """The same ones every time."""
+    """Invent `count` symbols, the same ones every time."""
     random = Random(0)
     makers = random.choices([_joined_signs, _overlaid_letters, _doodle], [6, 1, 3], k=count)
     return {symbols.UNKNOWN: [Glyph(make(glyphs, random)) for make in makers]}
 
 
 def _placed(glyph: Glyph, size: float, x: float = 0, y: float = 0) -> list[Points]:
-    """With its longer side `size` long, and its middle at (x, y)."""
+    """A glyph's strokes, with its longer side `size` long and its middle at (x, y)."""
     factor, middle = size / (glyph.extent.max() + 1e-6), glyph.corner + glyph.extent / 2
     return [((stroke - middle) * factor + (x, y)).astype(np.float32) for stroke in glyph.strokes]
 
