@@ -13,7 +13,7 @@ from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.files import write_bytes
 from hmer_pll.core.notices import SYNTHETIC
 from hmer_pll.core.parts import Trust, factory
-from hmer_pll.core.stored.checkpoints import from_format_1
+from hmer_pll.core.stored.checkpoints import current_checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
 
 
 def load_tensors(path: Path) -> Any:
-    """Any file of `torch.save` that holds only tensors and plain values."""
+    """Load any file of `torch.save` that holds only tensors and plain values."""
     try:
         stream = path.open("rb")
     except OSError as error:
@@ -78,8 +78,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
             f"{path} is not a checkpoint of hmer_pll. If the official CAN wrote it, import it with "
             "python -m hmer_pll.convert."
         )
-    if version == 1:
-        content = from_format_1(content)
+    content = current_checkpoint(content)
     if SYNTHETIC in notices_of(content):
         log.warning("%s: %s", path, SYNTHETIC)
     return content

@@ -1,7 +1,7 @@
 """What is found while a dataset is read: its faulty rows, and notes for the results."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 
 from hmer_pll.core.errors import Fault, InputError, list_faults, refuse_faults
@@ -18,11 +18,11 @@ class Audit:
     shared: int = 0  # training images that left, because a scored split has them too
     checking: bool = False  # for `check`: go on past faults, and keep every sample's record
 
-    def settle_faults(self, sizes: Mapping[str, int], skip_invalid: bool) -> None:
-        """Refuse the data for its `faults`, or go on with the sound rows, which have `sizes`."""
+    def settle_faults(self, splits: Mapping[str, Sized], skip_invalid: bool) -> None:
+        """Refuse the data for its `faults`, or go on with the sound rows of its `splits`."""
         self.faults[:] = sorted(set(self.faults), key=lambda f: (f.file, f.line or 0, f.message))
         unseen = [] if self.checking else self.faults  # `check` lists them itself
-        if empty := [name for name, size in sizes.items() if not size]:
+        if empty := [name for name, rows in splits.items() if not len(rows)]:
             if not self.faults:
                 raise InputError(f"The {empty[0]} split has no rows. Is its file only a header?")
             remedy = f"No row of {empty[0]} is sound. Do its files belong together?"
@@ -35,7 +35,7 @@ class Audit:
             self.notes.append(f"Rows with a fault, left out: {len(unseen)}.")
 
     def note_shared(self, names: Sequence[str], left: int) -> None:
-        """These training images are in a scored split too, and so many others are not."""
+        """Note the training images that a scored split has too. `left` counts the others."""
         if not left:
             raise InputError(
                 "Every training image is in the validation or test split too, which leaves nothing "

@@ -49,6 +49,7 @@ class ExperimentData(LightningDataModule, ABC):
     """
 
     symbols: ClassVar[str]  # the key under which `spec` lists the tokens or classes
+    current_rules: ClassVar[str]  # the `label_rules` of a new run
     training_only: ClassVar[frozenset[str]] = frozenset()  # paths that `evaluate` never reads
     framed: ClassVar[bool] = False  # whether a predictor crops and scales all of its images
 
@@ -65,6 +66,7 @@ class ExperimentData(LightningDataModule, ABC):
         self.spec: Mapping[str, Any] = {}  # plain values, from which the model is built
         self.given: Mapping[str, Any] = {}  # the spec of the model that it is loaded for
         self.mode = Mode.NEW
+        self.new_files = False  # whether it scores other files than those of the model's run
         self.sizes: dict[str, int] = {}
         self.watched: list[str] = []  # the splits that are scored after each epoch
         self.notices: list[str] = []  # what goes with any weights that are trained on it
@@ -113,9 +115,14 @@ class ExperimentData(LightningDataModule, ABC):
         return {} if self.mode is Mode.WARM_START else self.given
 
     @property
+    def label_rules(self) -> str:
+        """The name of the rules by which users' files are read. A run keeps those it began with."""
+        return self.inherited.get("label_rules", self.current_rules)
+
+    @property
     def deduplicates(self) -> bool:
         """Whether copies of an image stay in one split. A run keeps the split it began with."""
-        return "copies_apart" in self.inherited if self.inherited else not self.benchmark
+        return "deduplicated" in self.inherited if self.inherited else not self.benchmark
 
     def records(self) -> Iterator[Record]:
         """Every sound sample that `load` has read while `checking`."""
@@ -144,9 +151,10 @@ class ExperimentData(LightningDataModule, ABC):
         return part | {"args": without_paths(part["args"])}
 
     def require_spec(self, spec: Mapping[str, Any]) -> None:
-        """A model's soft targets and outputs mean nothing on other data."""
+        """Refuse a model that was built for other data, on which its soft targets mean nothing."""
         # A key may be newer than the model. But one with no `candidate_sets` had none.
-        if keys := [k for k in (*spec, "candidate_sets") if self.spec.get(k) != spec.get(k)]:
+        compared = [key for key in (*spec, "candidate_sets") if key != "label_rules"]
+        if keys := [key for key in compared if self.spec.get(key) != spec.get(key)]:
             raise InputError(
                 f"The data is not what the model was built for: its {keys[0]} differs. Put the "
                 "original back, or start a new run with init_from=."
@@ -154,7 +162,7 @@ class ExperimentData(LightningDataModule, ABC):
 
     @abstractmethod
     def contents(self, split: str) -> list[Content]:
-        """Of each sample, in order. A resume refuses data whose contents have changed."""
+        """Each sample's label and image, in order. A resume refuses data in which they changed."""
 
     @cached_property
     def _contents(self) -> dict[str, list[Content]]:
@@ -169,18 +177,18 @@ class ExperimentData(LightningDataModule, ABC):
 
     @abstractmethod
     def training_plan(self, epoch: int) -> Sequence[Any]:
-        """An entry for each batch, with this process's `own_rows` of it."""
+        """An epoch's plan: an entry for each batch, with this process's `own_rows` of it."""
 
     @abstractmethod
     def training_batches(self) -> Dataset[Any]:
-        """Indexed by such an entry."""
+        """The dataset that makes a batch of each entry of `training_plan`."""
 
     @abstractmethod
     def evaluation_loader(self, name: str) -> PlannedLoader[Any]:
-        """The whole split, from `loader`."""
+        """A loader of the whole split."""
 
     def loader(self, batches: Dataset[Batch], plan: Sequence[Any]) -> PlannedLoader[Batch]:
-        """With the same plan in every epoch."""
+        """A loader with the same plan in every epoch."""
         return PlannedLoader(batches, EpochPlan(lambda _: plan), self.workers, self.seed)
 
     def training_loader(self, epoch: int) -> PlannedLoader[Any]:
@@ -221,7 +229,7 @@ class ExperimentData(LightningDataModule, ABC):
         ]
 
     def _own_batches(self, name: str, limit: float | None) -> PlannedLoader[Any]:
-        """Whole batches, so that each is computed as one process would compute it."""
+        """This process's share of a split, in whole batches, as one process would compute them."""
         whole = self.evaluation_loader(name)
         plan = list(whole.sampler)[: limit if isinstance(limit, int) else None]
         # Lightning needs a batch in every process. `Method` does not count the repeated one.

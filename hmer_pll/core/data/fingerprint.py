@@ -17,7 +17,7 @@ class Content(NamedTuple):
 
 
 def fingerprint(samples: Sequence[Content]) -> Tensor:
-    """(samples, 2, 8): eight bytes for each label and each image. It gives away no name."""
+    """Eight bytes for each label and each image, (samples, 2, 8). They give away no name."""
     parts = (part for one in samples for part in (one.label.encode(errors="replace"), one.image))
     digests = bytearray(b"".join(hashlib.sha256(part).digest()[:8] for part in parts))
     return torch.frombuffer(digests, dtype=torch.uint8).view(-1, 2, 8)
@@ -31,7 +31,8 @@ def require_unchanged(splits: Mapping[str, Sequence[Content]], old: Mapping[str,
         elif changed := (fingerprint(samples) != before.cpu()).any(dim=2).nonzero().tolist():
             (row, column), count = changed[0], len({row for row, _ in changed})
             change = f"in {split}, the {('label', 'image')[column]} of {samples[row].name} differs"
-            change += f", and {count - 1} more samples differ or have moved" * (count > 1)
+            if count > 1:
+                change += f", and {count - 1} more samples differ or have moved"
         else:
             continue
         raise InputError(

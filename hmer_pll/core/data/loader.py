@@ -35,7 +35,7 @@ class EpochPlan(DistributedSampler[Any], SequentialSampler):
 
 
 class _Guarded(Dataset[Any]):
-    """A worker would turn the message about a bad file into a traceback, so it returns it."""
+    """Batches that return an `InputError`, which a worker would turn into a traceback."""
 
     def __init__(self, batches: Dataset[Any]) -> None:
         self.batches = batches

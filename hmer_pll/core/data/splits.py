@@ -8,7 +8,7 @@ Group = TypeVar("Group", bound=Hashable)
 
 
 def groups_held_out(order: Iterable[Group], groups: Sequence[Group], wanted: float) -> set[Group]:
-    """The first in `order` that hold `wanted` samples together. `groups` has each sample's."""
+    """The first groups in `order` that hold `wanted` samples. `groups` has each sample's."""
     sizes, held_out = Counter(groups), set[Group]()
     for group in order:
         if wanted <= 0:

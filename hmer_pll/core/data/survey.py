@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+Described = tuple[bytes, tuple[int, ...]]  # an image's digest and size
+
 
 @dataclass(frozen=True, slots=True)
 class Record:
@@ -30,6 +32,5 @@ class Preview:
     label: str
 
 
-def describe_pixels(pixels: NDArray[np.uint8]) -> tuple[bytes, tuple[int, ...]]:
-    """A `Record`'s digest and size."""
+def describe_pixels(pixels: NDArray[np.uint8]) -> Described:
     return hashlib.sha256(f"{pixels.shape}".encode() + pixels.tobytes()).digest(), pixels.shape[:2]

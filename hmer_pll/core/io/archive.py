@@ -11,7 +11,7 @@ MAX_BYTES = 32 * 2**30
 
 
 class Archive:
-    """Each process opens it for itself: forked ones would share one place in the file."""
+    """A zip file that each process opens for itself: forked ones would share one position."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)

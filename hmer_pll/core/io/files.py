@@ -35,12 +35,12 @@ def _partial(path: Path) -> Path:
 
 
 def _stem(path: Path) -> str:
-    """Of its temporary name, which must fit where the name itself only just does."""
+    """The stem of a temporary name, which must fit where the name itself only just does."""
     return shortened(path.name, 200)
 
 
 def shortened(name: str, most: int) -> str:
-    """Within so many bytes. A digest keeps it apart from other names that begin as it does."""
+    """A name within so many bytes. A digest keeps it apart from others that begin alike."""
     content = name.encode(errors="backslashreplace")
     if len(content) <= most:
         return name
@@ -59,7 +59,7 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 def remove_partial_files(folder: Path) -> None:
-    """Those that a killed process left. No other may be writing to the folder."""
+    """Remove the files that a killed process left. No other may be writing to the folder."""
     for path in folder.glob(".*.[0-9]*.partial"):
         if path.is_file():
             path.unlink()
@@ -75,7 +75,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def is_free(folder: Path) -> bool:
-    """Whether `write_folder` may make it: it is new, empty, or as a killed process left it."""
+    """Whether `write_folder` may make a folder: it is new, empty, or left by a killed process."""
     if not folder.is_dir():
         return not folder.exists()
     folder = folder.resolve()
@@ -83,7 +83,7 @@ def is_free(folder: Path) -> bool:
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """It is filled under a temporary name and then renamed, so it appears whole or not at all."""
+    """Write a folder under a temporary name and rename it, so it appears whole or not at all."""
     folder = folder.resolve()
     # These cannot be replaced, so their files are moved in once all are written.
     fixed = folder.is_dir() and (
@@ -109,7 +109,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def _abandoned(folder: Path) -> list[Path]:
-    """Its temporary folders that no other process is writing."""
+    """A folder's temporary copies that no other process is writing."""
     found = folder.parent.glob(f".{glob.escape(_stem(folder))}.*.partial")
     writers = {path: path.name[len(_stem(folder)) + 2 : -len(".partial")] for path in found}
     return [

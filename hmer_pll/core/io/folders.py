@@ -22,7 +22,7 @@ class Listing:
 
 
 def list_folder(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> Listing:
-    """Names and files are paths from `folder`."""
+    """The images and the other files below a folder, by their paths from it."""
     listing = Listing()
     for file in files_below(folder, ("",)):
         if file.lower().endswith(suffixes):
@@ -34,14 +34,14 @@ def list_folder(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> Listing:
 
 
 def named_pages(name: str, path: Path) -> dict[str, int]:
-    """The first page of `scan.tif` has that name, and the second is `scan#2.tif`."""
+    """A file's pages by name: the first of `scan.tif` has that name, the second `scan#2.tif`."""
     first, *later = pages_of(path)
     stem, dot, extension = name.rpartition(".")
     return {name: first} | {f"{stem}#{n}{dot}{extension}": p for n, p in enumerate(later, start=2)}
 
 
 def is_picture(name: str) -> bool:
-    """Of a skipped file."""
+    """Whether a skipped file is a picture, in a format that is not read."""
     return name.lower().endswith(_PICTURES)
 
 

@@ -94,14 +94,14 @@ class ImageFile:
     page: int | None = 0  # of a TIFF; with None, one that has several is refused
 
     def read(self, mode: Mode, at_least: Size | None = None) -> Image.Image:
-        """With `at_least`, a JPEG is decoded no larger than it must be, which is much faster."""
+        """Decode the image. With `at_least`, a JPEG is decoded no larger than it must be."""
         with self._opened() as image:
             if at_least:
                 image.draft(None, at_least if _lies_on_its_side(image) else at_least[::-1])
             return as_seen(image, mode)
 
     def probe(self) -> tuple[Size, bool]:
-        """Its size, and whether it is blank. All of it is decoded, so damage shows here."""
+        """The image's size, and whether it is blank. All of it is decoded, so damage shows here."""
         with self._opened() as image:
             size = image.size if _lies_on_its_side(image) else image.size[::-1]
             reduced = image.draft("L", (64, 64))
@@ -110,7 +110,7 @@ class ImageFile:
         return size if reduced else seen.size[::-1], darkest == lightest
 
     def _stream(self) -> BinaryIO:
-        """Given a path, Pillow maps a plain TIFF into memory, and garbles one that is turned."""
+        """The file as a stream. Given a path, Pillow would garble a plain TIFF that is turned."""
         if self.archive is None:
             return Path(self.path).open("rb")
         # Enough for any image within the limit, and no more.
@@ -155,7 +155,7 @@ class ImageFile:
 
 
 def pages_of(path: Path) -> list[int]:
-    """Each is an `ImageFile`'s `page`. Only a TIFF has several, and none is decoded here."""
+    """The pages of an image file, none of which is decoded here. Only a TIFF has several."""
     if path.name.lower().endswith(_TIFF_SUFFIXES):
         with suppress(OSError), path.open("rb") as stream:
             return _pages(stream)
@@ -190,7 +190,7 @@ def _lies_on_its_side(image: Image.Image) -> bool:
 
 
 def files_below(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[str]:
-    """Their paths from `folder`, sorted. Hidden files, such as macOS's `._*`, do not count."""
+    """The sorted paths of the files below a folder, but for hidden ones such as macOS's `._*`."""
     names, seen = [], set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         if (real := Path(parent).resolve()) in seen:  # links may go round in a circle
@@ -207,10 +207,18 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "__MACOSX"))
 
 
+def every_file(work: Callable[[Entry], Result], entries: Sequence[Entry]) -> Iterator[Result]:
+    """The results of `for_each_file`, for files that were sound before. A fault is raised."""
+    for result in for_each_file(work, entries):
+        if isinstance(result, FileError):
+            raise result
+        yield result
+
+
 def for_each_file(
     work: Callable[[Entry], Result], entries: Sequence[Entry]
 ) -> Iterator[Result | FileError]:
-    """In order, on several threads, with a progress bar. A file's fault is its result."""
+    """Each entry's result or fault, in order. Works on several threads, with a progress bar."""
 
     def attempt(part: Sequence[Entry]) -> list[Result | FileError]:
         results: list[Result | FileError] = []

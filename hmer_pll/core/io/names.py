@@ -15,7 +15,7 @@ _SPLITS = {
 
 
 def split_named(word: str) -> str | None:
-    """`train`, `val` or `test`, for what people call them."""
+    """The split that a word stands for, if any: `train`, `val` or `test`."""
     return next((split for split, words in _SPLITS.items() if word.casefold() in words), None)
 
 

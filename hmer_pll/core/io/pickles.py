@@ -57,7 +57,7 @@ class _ArrayUnpickler(pickle.Unpickler):
 
 
 def is_pickle(path: Path) -> bool:
-    """By its name, or else by how a pickle of a dict begins. Text begins in none of those ways."""
+    """Whether a file is named as a pickle, or begins as that of a dict does, and no text."""
     if path.suffix.lower() in (".pkl", ".pickle"):
         return True
     with suppress(OSError, ValueError), path.open("rb") as stream:
@@ -66,7 +66,7 @@ def is_pickle(path: Path) -> bool:
 
 
 def load_pickle(path: Path) -> Any:
-    """Arrays and plain containers, as Python 2 or 3 and NumPy 1 or 2 wrote them."""
+    """Load arrays and plain containers, as Python 2 or 3 and NumPy 1 or 2 wrote them."""
     try:
         with path.open("rb") as stream:
             return _ArrayUnpickler(stream, encoding="latin-1").load()

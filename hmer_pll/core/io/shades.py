@@ -7,7 +7,7 @@ _DEPTHS = (8, 12, 16)  # bits
 
 
 def as_seen(image: Image.Image, mode: str) -> Image.Image:
-    """Upright, opaque, and with 8 bits a channel."""
+    """The image upright, opaque, and with 8 bits a channel."""
     upright = ImageOps.exif_transpose(image)
     if upright.mode.startswith(("I", "F")):
         upright = _in_eight_bits(upright)
@@ -25,7 +25,7 @@ def as_seen(image: Image.Image, mode: str) -> Image.Image:
 
 
 def _in_eight_bits(image: Image.Image) -> Image.Image:
-    """`convert` would clip the values. A file does not say how many bits they use, but they do."""
+    """A deep image, scaled by the bits that its values use. `convert` would clip them."""
     values = np.nan_to_num(np.asarray(image), posinf=0, neginf=0)
     least, most = float(values.min()), float(values.max())
     # Signed or 32-bit values, and floats that run neither to 1 nor to 255 or more.

@@ -1,4 +1,4 @@
-"""Bringing a checkpoint of an earlier format to the present one."""
+"""Bringing a checkpoint of an earlier release to the present form."""
 
 import math
 from typing import Any
@@ -6,12 +6,36 @@ from typing import Any
 from hmer_pll.core.compute.lightning_state import between_epochs
 from hmer_pll.core.notices import NON_COMMERCIAL, SYNTHETIC
 
+_READING_FILES = ("formula_files", "crohme", "hme100k", "image_files")
 
-def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 has none of Lightning's keys, and at first had no notices."""
-    bundled = stored["origin"].get("experiment") == "can_bundled"
-    drawn = stored["data"].get("name") in ("drawn_formulas", "drawn_letters")
-    checkpoint = {"notices": [NON_COMMERCIAL] * bundled + [SYNTHETIC] * drawn} | stored
+
+def current_checkpoint(stored: dict[str, Any]) -> dict[str, Any]:
+    """A checkpoint of any release, in the present form."""
+    checkpoint = _from_format_1(stored) if stored["format_version"] == 1 else stored
+    spec = {"label_rules": _label_rules(checkpoint)} | checkpoint["spec"]
+    spec.pop("file_rules", None)
+    if spec.pop("copies_apart", False):
+        spec["deduplicated"] = True
+    return checkpoint | {"spec": spec}
+
+
+def _label_rules(checkpoint: dict[str, Any]) -> str:
+    """The name of the rules by which a run that stored no name read its files.
+
+    0.2.0 wrote `file_rules` wherever it read files by its own rules. So those of 0.1.0 hold for a
+    run that read files and lacks that key, whichever release saved it last.
+    """
+    spec, data = checkpoint["spec"], checkpoint["data"]
+    # A user's subclass of these has a name of its own, but their settings.
+    of_files = data["name"] in _READING_FILES or "max_file_pixels" in data["args"]
+    if of_files and "file_rules" not in spec and "converted_from" not in checkpoint["origin"]:
+        return "per_file" if "vocabulary" in spec else "verbatim"
+    return "per_row" if "vocabulary" in spec else "cleaned"
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Add Lightning's keys and the notices, which format 1 lacks."""
+    checkpoint = {"notices": _notices(stored)} | stored
     checkpoint |= {"format_version": 2, "pytorch-lightning_version": "2.6.0"}
     if not (progress := stored.get("progress")):
         return checkpoint
@@ -27,3 +51,9 @@ def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "progress": {"history": history, "best": progress["best"]},
         **({"MixedPrecision": progress["scaler"]} if progress["scaler"] else {}),
     }
+
+
+def _notices(stored: dict[str, Any]) -> list[str]:
+    if stored["data"]["name"] in ("drawn_formulas", "drawn_letters"):
+        return [SYNTHETIC]
+    return [NON_COMMERCIAL] if stored["origin"].get("experiment") == "can_bundled" else []

@@ -34,7 +34,7 @@ def current_results(results: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_notices_of_run(checkpoint: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]:
-    """A run's last checkpoint. Format 1 kept what it had started from in config.yaml alone."""
+    """A run's last checkpoint, with the notice that format 1 kept in config.yaml alone."""
     if PurePath(config["init_from"] or "").name != "can_bundled.ckpt":
         return checkpoint
     return checkpoint | {"notices": [NON_COMMERCIAL, *checkpoint["notices"]]}

@@ -1,1 +1,1 @@
-"""Reading and writing users' tables: rows, named columns and cells."""
+"""Reading and writing users' tables. Each form is read to a `Sheet`, which finds its columns."""

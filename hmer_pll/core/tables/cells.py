@@ -1,5 +1,6 @@
 """What spreadsheets, pandas and Python make of a cell's text, and the way back."""
 
+import math
 import re
 
 # What a workbook's reader puts in the place of a cell that no longer holds what was typed.
@@ -16,12 +17,12 @@ _ESCAPE = re.compile(r"""\\(?:([\\'"])|u([0-9a-cA-Ce-fE-F][0-9a-fA-F]{3}))""")
 
 
 def is_missing(cell: str) -> bool:
-    """Whether it is how R, pandas or a database writes an empty cell."""
+    """Whether a cell is how R, pandas or a database writes an empty one."""
     return cell in _MISSING
 
 
 def damage(cell: str) -> str | None:
-    """What a spreadsheet has done to it, if anything, with the remedy."""
+    """What a spreadsheet has done to a cell, if anything, with the remedy."""
     if cell in _ERRORS:
         return f"a spreadsheet took a cell for a formula and left {cell}; format it as text"
     if cell == FORMULA:
@@ -31,18 +32,27 @@ def damage(cell: str) -> str | None:
     return None
 
 
+def number(cell: str, separator: str = ",") -> float:
+    """A cell's value, or NaN. Where semicolons part the cells, a comma is a decimal point."""
+    text = cell.replace(",", ".") if separator == ";" else cell
+    try:
+        return float({"true": 1, "false": 0}.get(cell.lower(), text))
+    except ValueError:
+        return math.nan
+
+
 def inert(text: str) -> str:
-    """Text that a spreadsheet would run as a formula gets the apostrophe that marks text."""
+    """The text, with a leading apostrophe if a spreadsheet would run it as a formula."""
     return f"'{text}" if _RUNS_AS_FORMULA.match(text) else text
 
 
 def unmarked(cell: str) -> str:
-    """Undoes `inert`."""
+    """A cell without the apostrophe that `inert` gives it."""
     return cell[1:] if cell.startswith("'") and _RUNS_AS_FORMULA.match(cell) else cell
 
 
 def quoted_items(cell: str) -> list[str] | None:
-    """Those of a list of strings as Python, NumPy or JSON prints it. None for any other cell."""
+    """The strings of a cell that is a list, as Python, NumPy or JSON prints one."""
     if not _ITEMS.fullmatch(cell):
         return None
     return [

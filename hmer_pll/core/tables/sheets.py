@@ -1,9 +1,8 @@
-"""Reading tables with a header, as spreadsheets and people save them."""
+"""Reading CSV, TSV and workbooks as people save them: finding the header, and parting the cells."""
 
 import csv
-import re
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
@@ -11,30 +10,17 @@ from hmer_pll.core.errors import Fault, InputError
 from hmer_pll.core.io.names import has_extension
 from hmer_pll.core.io.text import Lines, read_rows
 from hmer_pll.core.tables import workbook
+from hmer_pll.core.tables.cells import number
+from hmer_pll.core.tables.columns import IMAGE, Row, Sheet, has_column
 
-Titles = Sequence[Sequence[str]]  # what a column may be called; an earlier group wins
+IsHeader = Callable[[list[str]], bool]
 
-IMAGE_COLUMN = (
-    ("image",),
-    ("imagepath", "imgpath", "filepath", "path"),
-    ("imagefile", "imagename", "img", "file", "filename"),
-    ("name",),
-    ("imageid", "id"),
-    ("images", "imgname", "imgid", "fname", "picture", "photo", "scan"),
-    ("sample", "sampleid", "uid", "key"),
-)
 _SEPARATORS = "\t;,|"
 _LINES_SEARCHED = 20
 
 
-@dataclass(frozen=True)
-class Sheet:
-    header: list[str]
-    rows: list[tuple[int, list[str]]]  # each with its line; never shorter than the header
-
-
 def read_table(path: Traversable, encoding: str, setting: str = "data.encoding=") -> Lines:
-    """The rows of a text file, or of the one worksheet that has a table of images."""
+    """The lines of a text file, or of the one worksheet that has a table of images."""
     if not path.name.lower().endswith(workbook.SUFFIXES):
         return read_rows(path, encoding, setting)
     sheets = workbook.read_workbook(path)
@@ -49,58 +35,61 @@ def read_table(path: Traversable, encoding: str, setting: str = "data.encoding="
 
 def _names_images(lines: Lines) -> bool:
     rows = (_cells(text, "\t") for _, text in lines[:_LINES_SEARCHED])
-    return any(has_column(row, IMAGE_COLUMN) or any(map(has_extension, row)) for row in rows)
-
-
-def plain(title: str) -> str:
-    """`Image Path`, `image_path` and `imagePath` are one title."""
-    return re.sub(r"[\s_-]", "", title).casefold()
-
-
-def find_column(header: Sequence[str], groups: Titles, path: Path) -> int | None:
-    for titles in groups:
-        found = [index for index, title in enumerate(header) if plain(title) in titles]
-        if len(found) > 1:
-            first, second = (header[index] for index in found[:2])
-            raise InputError(f"{path} has the columns {first} and {second}. Rename one of them.")
-        if found:
-            return found[0]
-    return None
-
-
-def has_column(header: Sequence[str], groups: Titles) -> bool:
-    return any(plain(title) in titles for title in header for titles in groups)
+    return any(has_column(row, *IMAGE) or any(map(has_extension, row)) for row in rows)
 
 
 def read_sheet(
-    path: Path,
-    lines: Lines,
-    is_header: Callable[[list[str]], bool],
-    faults: list[Fault],
-    text_columns: Callable[[list[str]], Titles] = lambda header: (),
+    path: Path, lines: Lines, is_header: IsHeader, faults: list[Fault], texts: Sequence[str] = ()
 ) -> Sheet | None:
-    """None where no header is found. A title and empty rows may stand above it.
+    """The table below the first line that `is_header`, if there is one.
 
-    Where the last column is among its `text_columns`, a comma that ends a row may be part of it.
+    Where the last column's title is among `texts`, a comma that ends a row may be part of its cell.
     """
     for start, (_, text) in enumerate(lines[:_LINES_SEARCHED]):
         for separator in _SEPARATORS:
-            header = _cells(text, separator)
-            if not is_header(header):
-                continue
-            for line, above in lines[:start]:
-                if any(map(has_extension, _cells(above, separator))):
-                    faults.append(Fault(path, line, "this row stands above the header"))
-            exact = separator != "\t" and has_column(header[-1:], text_columns(header))
-            rows = _rows(path, lines[start + 1 :], separator, header, exact, faults)
-            return Sheet(header, rows)
+            if is_header(header := _cells(text, separator)):
+                exact = separator != "\t" and has_column(header[-1:], *texts)
+                return _sheet(path, lines, start, separator, faults, exact)
     return None
 
 
-def read_pairs(path: Path, lines: Lines, separator: str, faults: list[Fault]) -> Sheet:
-    """Two columns with no header."""
-    header = ["image", "label"]
-    return Sheet(header, _rows(path, lines, separator, header, True, faults))
+def read_numbers(path: Path, lines: Lines, faults: list[Fault]) -> Sheet:
+    """A table of numbers, whose titles may be any. If it has no header, they are empty."""
+    if not _separator(lines[0][1]):
+        lines = [(line, _tabbed(text)) for line, text in lines]
+    start, separator = _start_of_table([text for _, text in lines[:_LINES_SEARCHED]])
+    first = _trimmed(_cells(lines[start][1], separator))
+    counted = first == list(map(str, range(len(first))))  # as pandas titles its columns
+    if counted or any(math.isnan(number(cell, separator)) for cell in first):
+        return _sheet(path, lines, start, separator, faults)
+    rows = split_rows(path, lines[start:], separator, len(first), faults)
+    return Sheet(path, [""] * len(first), rows, separator)
+
+
+def _tabbed(text: str) -> str:
+    """A line with tabs in the place of the spaces that NumPy's `savetxt` puts between numbers."""
+    return text if math.isnan(number(text.split()[0])) else "\t".join(text.split())
+
+
+def _start_of_table(texts: list[str]) -> tuple[int, str]:
+    """The first line that is no title, such as Excel's `sep=,`, and its separator.
+
+    A title has one cell, or else is narrower than all rows and does not stand right above numbers.
+    """
+    own = _separator(texts[0])
+    for start, text in enumerate(texts[:-1]):
+        separator = _separator(text)
+        if not separator or (separator == "|" and own not in ("|", None)):  # it joins classes
+            continue
+        line, *rows = (_trimmed(_cells(row, separator)) for row in texts[start:])
+        above_numbers = not all(math.isnan(number(cell, separator)) for cell in rows[0])
+        if line[1:] and (above_numbers or any(1 < len(row) <= len(line) for row in rows)):
+            return start, separator
+    return 0, own or "\t"
+
+
+def _separator(text: str) -> str | None:
+    return next((separator for separator in _SEPARATORS if _cells(text, separator)[1:]), None)
 
 
 def _cells(text: str, separator: str) -> list[str]:
@@ -110,16 +99,29 @@ def _cells(text: str, separator: str) -> list[str]:
         return []
 
 
-def _rows(
-    path: Path, lines: Lines, separator: str, header: list[str], exact: bool, faults: list[Fault]
-) -> list[tuple[int, list[str]]]:
-    reader = csv.reader(
-        (text.rstrip(" ") + "\n" for _, text in lines),
-        delimiter=separator,
-        skipinitialspace=True,
-        strict=True,
-    )
-    named = max(index for index, title in enumerate(header) if title) + 1
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max((at + 1 for at, cell in enumerate(cells) if cell), default=0)]
+
+
+def _sheet(
+    path: Path, lines: Lines, start: int, separator: str, faults: list[Fault], exact: bool = False
+) -> Sheet:
+    for line, above in lines[:start]:
+        if any(map(has_extension, _cells(above, separator))):
+            faults.append(Fault(path, line, "this row stands above the header"))
+    header = _trimmed(_cells(lines[start][1], separator))
+    rows = split_rows(path, lines[start + 1 :], separator, len(header), faults, exact)
+    # Files that were joined repeat the header.
+    return Sheet(path, header, [row for row in rows if row[1] != header], separator)
+
+
+def split_rows(
+    path: Path, lines: Lines, separator: str, width: int, faults: list[Fault], exact: bool = False
+) -> list[Row]:
+    """Rows of `width` cells. Further cells are a fault, and with `exact`, even empty ones."""
+    texts = (text.rstrip(" ") + "\n" for _, text in lines)
+    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True)
+    too_wide = f"more cells than the header has; put quotes round a cell that holds {separator!r}"
     rows = []
     while reader.line_num < len(lines):
         line = lines[first := reader.line_num][0]
@@ -128,7 +130,8 @@ def _rows(
         except csv.Error as error:
             problem = f'a cell is quoted wrongly or is too long ({error}); write a " in it as ""'
         else:
-            problem = _problem(cells, named, separator, exact)
+            further = cells[width:]
+            problem = too_wide if any(further) or (exact and further and any(cells)) else ""
         if reader.line_num > first + 1 and (problem or _holds_rows(cells, separator)):
             # To go on would lose the rows that the open quote has swallowed.
             raise InputError(
@@ -137,16 +140,10 @@ def _rows(
             )
         if problem:
             faults.append(Fault(path, line, problem))
-        elif any(cells) and cells != header:  # files that were joined repeat the header
-            rows.append((line, cells + [""] * (len(header) - len(cells))))
+        elif any(cells):
+            rows.append((line, cells[:width] + [""] * (width - len(cells))))
     return rows
 
 
 def _holds_rows(cells: list[str], separator: str) -> bool:
     return any(separator in cell.partition("\n")[2] for cell in cells)
-
-
-def _problem(cells: list[str], columns: int, separator: str, exact: bool) -> str:
-    if any(cells[columns:]) or (exact and any(cells) and len(cells) > columns):
-        return f"more cells than the header has; put quotes round a cell that holds {separator!r}"
-    return ""

@@ -26,7 +26,7 @@ def label_row(name: str, text: str) -> str:
 
 
 def _quoted(cell: str) -> str:
-    """A spreadsheet would take a cell's own first quote away, and run what follows it."""
+    """A cell, quoted if a spreadsheet would take its own first quote away and run the rest."""
     return '"{}"'.format(cell.replace('"', '""')) if cell.startswith('"') else cell
 
 

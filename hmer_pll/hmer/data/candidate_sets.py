@@ -30,26 +30,26 @@ class BatchSets(Pinnable):
     candidates: Tensor  # (positions, slots): ids, and `eos` in an empty slot
 
     def beliefs(self, logits: Tensor) -> Tensor:
-        """Logits (batch, steps, vocabulary) -> each candidate's share, (positions, slots)."""
+        """Each candidate's share, (positions, slots), of logits (batch, steps, vocabulary)."""
         # Indexing by the mask would ask the device for its size.
         places = self.ambiguous.flatten().nonzero_static(size=len(self.index))[:, 0]
         of_candidates = logits.flatten(0, 1)[places].gather(1, self.candidates)
         return restricted_softmax(of_candidates, self.candidates != EOS)
 
     def likeliest(self, tokens: Tensor, shares: Tensor) -> Tensor:
-        """`tokens` (batch, steps), with each set's candidate of the largest share."""
+        """The tokens (batch, steps), with the candidate of the largest share for each set."""
         chosen = self.candidates.gather(1, shares.argmax(dim=1, keepdim=True))
         return tokens.masked_scatter(self.ambiguous, chosen)
 
     def distributions(self, tokens: Tensor, shares: Tensor, vocabulary_size: int) -> Tensor:
-        """(batch, steps, vocabulary): the shares where there is a set, and else one-hot."""
+        """The targets (batch, steps, vocabulary): a set's shares, and elsewhere one-hot."""
         rows = F.one_hot(tokens, vocabulary_size).to(shares.dtype)
         spread = shares.new_zeros(len(shares), vocabulary_size).scatter(1, self.candidates, shares)
         return rows.masked_scatter(self.ambiguous[..., None], spread)
 
 
 class SetTable:
-    """One row for each ambiguous position, formula after formula."""
+    """The candidates of each ambiguous position, a row each, formula after formula."""
 
     def __init__(self, formulas: Sequence[Formula], vocabulary: Vocabulary) -> None:
         self.formulas, self.vocabulary = formulas, vocabulary
@@ -69,7 +69,7 @@ class SetTable:
         return SetsSpec(positions=len(self), slots=self.candidates.shape[1], digest=digest)
 
     def of_batch(self, rows: Sequence[Sequence[int]]) -> BatchSets:
-        """Each row of the batch holds the formulas of these numbers, one after the other."""
+        """The sets of a batch, each of whose rows joins the formulas of these numbers."""
         flags, index = [], []
         for row in rows:
             steps = self.vocabulary.steps(t for at in row for t in self.formulas[at].tokens)

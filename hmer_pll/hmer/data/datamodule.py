@@ -21,6 +21,7 @@ from hmer_pll.hmer.data.augmentation import Augmentation
 from hmer_pll.hmer.data.batch import FormulaBatch, FormulaBatches, as_picture
 from hmer_pll.hmer.data.batching import Item, plan_evaluation, plan_training
 from hmer_pll.hmer.data.candidate_sets import SetTable
+from hmer_pll.hmer.data.formats.label_rules import CURRENT
 from hmer_pll.hmer.data.formula import Formula, FormulaSpec
 from hmer_pll.hmer.data.look_alikes import LookAlikes
 from hmer_pll.hmer.data.split import Digests, describe_originals, digests_of, split_by_transcription
@@ -40,9 +41,10 @@ Named = TypeVar("Named", bound=_HasName)
 
 @dataclass(kw_only=True, eq=False)
 class FormulaData(ExperimentData):
-    """The settings are described in conf/data/formula_files.yaml."""
+    """A dataset of formulas. Its settings are described in conf/data/formula_files.yaml."""
 
     symbols = "vocabulary"
+    current_rules = CURRENT
 
     scale: Positive = 1.0
     pad_multiple: Count = 1
@@ -61,7 +63,7 @@ class FormulaData(ExperimentData):
 
     @abstractmethod
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
-        """The test sets; `train` and any `val` if `training`; the given vocabulary, or else one."""
+        """Read the test splits, and if `training` the others. Returns the vocabulary too."""
 
     @property
     def shows_sizes(self) -> bool:
@@ -69,7 +71,7 @@ class FormulaData(ExperimentData):
         return False
 
     def common_height(self) -> int | None:
-        """To which `read` has scaled every image."""
+        """The height to which `read` has scaled every image, if there is one."""
         return None
 
     def load_splits(self) -> None:
@@ -85,6 +87,7 @@ class FormulaData(ExperimentData):
             height=self.common_height(),
             scale=self.scale,
             ink=self.given.get("ink", 1),
+            label_rules=self.label_rules,
         )
         if "train" in sets:
             sets["train"] = self.within_train_size(sets["train"])
@@ -124,12 +127,11 @@ class FormulaData(ExperimentData):
         digests: Digests = {}
         if self.deduplicates:
             digests = digests_of([formula for of_set in sets.values() for formula in of_set])
-            self._spec["copies_apart"] = True
+            self._spec["deduplicated"] = True
             seen = {digests[f] for of_set in scored.values() for f in of_set if f in digests}
+            shared = [formula.name for formula in train if digests.get(formula) in seen]
             train = [formula for formula in train if digests.get(formula) not in seen]
-            self.audit.note_shared(
-                [f.name for f in sets["train"] if digests.get(f) in seen], len(train)
-            )
+            self.audit.note_shared(shared, len(train))
         if "val" in scored:
             return {"train": train} | scored
         train, val = split_by_transcription(train, self.val_fraction, self.split_seed, digests)
@@ -183,7 +185,7 @@ class FormulaData(ExperimentData):
         return [Content(f.name, " ".join(f.tokens), digest) for f, (digest, _) in described]
 
     def held_out(self, most: int, prepare: Callable[[Source, str], Any]) -> list[Formula]:
-        """To calibrate on. `prepare` is the predictor's, for images that are not prepared yet."""
+        """The formulas to calibrate on. `prepare` is the predictor's, for unprepared images."""
         return self.sample("val", most)
 
     def sample(self, name: str, size: int) -> list[Formula]:
@@ -203,7 +205,7 @@ class FormulaData(ExperimentData):
             yield Preview(as_picture(batch.unpadded()[0]), batch.names[0], batch.transcriptions[0])
 
     def one_pass(self, rng: np.random.Generator) -> list[list[Item]]:
-        """One pass through the training set."""
+        """The batches of one pass through the training set."""
         return plan_training(
             self.sets["train"],
             self.batch_size,

@@ -77,7 +77,7 @@ def _term(rng: np.random.Generator) -> Drawing:
 
 
 def draw_formula(name: str, rng: np.random.Generator) -> Formula:
-    """One to three terms, joined by operators."""
+    """Draw a formula of one to three terms, joined by operators."""
     drawings = [_term(rng)]
     for _ in range(rng.integers(3)):
         drawings += [_symbol(_OPERATORS, _SIZE, rng), _term(rng)]
@@ -88,14 +88,12 @@ def draw_formula(name: str, rng: np.random.Generator) -> Formula:
 
 @dataclass(kw_only=True, eq=False)
 class DrawnFormulas(FormulaData):
-    """`train_size` formulas to train on, and a test set `test_drawn` of `test_size` others."""
+    """Drawn formulas: `train_size` to train on, and `test_size` others as `test_drawn`."""
+
+    benchmark = True
 
     train_size: Count = 2000
     test_size: Count = 300
-
-    @property
-    def benchmark(self) -> bool:
-        return True
 
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
         sizes = {"train": self.train_size, "test_drawn": self.test_size}

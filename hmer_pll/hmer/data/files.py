@@ -9,11 +9,11 @@ from hmer_pll.core.arguments import Count
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io import archive
 from hmer_pll.core.io.images import MAX_FILE_PIXELS
-from hmer_pll.core.io.rules import is_of_first_release, with_file_rules
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.hmer.data.datamodule import FormulaData, Sets
-from hmer_pll.hmer.data.formats import layouts
+from hmer_pll.hmer.data.formats.label_rules import RULES
 from hmer_pll.hmer.data.formats.labels import LabelReader
+from hmer_pll.hmer.data.formats.layouts import DICTIONARIES, find_sets
 from hmer_pll.hmer.data.formats.layouts.places import Place, Places
 from hmer_pll.hmer.data.formats.screening import Prepare, Screening
 from hmer_pll.hmer.data.formats.sources import SourceFinder
@@ -25,7 +25,7 @@ from hmer_pll.hmer.preprocessing import inkml
 
 @dataclass(kw_only=True, eq=False)
 class FormulaFiles(FormulaData):
-    """The settings are described in conf/data/formula_files.yaml."""
+    """Formulas from files. The settings are described in conf/data/formula_files.yaml."""
 
     training_only = frozenset({"images", "labels", "val_images", "val_labels"})
 
@@ -53,7 +53,6 @@ class FormulaFiles(FormulaData):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._prepare: Prepare | None = None
-        self._of_first_release = False
 
     def common_height(self) -> int | None:
         return self.height
@@ -69,12 +68,6 @@ class FormulaFiles(FormulaData):
             "layout."
         )
 
-    def load_splits(self) -> None:
-        self._of_first_release = is_of_first_release(self.inherited, False)
-        super().load_splits()
-        if not self._of_first_release:
-            self.spec = with_file_rules(self.spec)
-
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
         places, root = self._places(training)
         vocabulary = vocabulary or self._dictionary(root)
@@ -87,32 +80,27 @@ class FormulaFiles(FormulaData):
                 tokens = Vocabulary.from_transcriptions(f.tokens for f in sets[name]).tokens
                 screening.reader.known = self._known(tokens)
         self.audit.notes += screening.notes()
-        self.audit.settle_faults(
-            {name: len(rows) for name, rows in sets.items()}, self.skip_invalid
-        )
+        self.audit.settle_faults(sets, self.skip_invalid)
         return sets, vocabulary or Vocabulary.from_transcriptions(f.tokens for f in sets["train"])
 
     def screening(self, vocabulary: Vocabulary | None = None) -> Screening:
         limits = TokenLimits(self.max_tokens, self.max_nesting)
-        known = self._known(vocabulary.tokens if vocabulary else OF_CAPTIONS)
-        repeats = self.duplicates == "candidates"
-        reader = LabelReader(
-            self.audit.faults, self.encoding, self.label_format, limits, known, repeats
-        )
+        reader = LabelReader(self.audit.faults, self.encoding, self.label_format, limits)
+        reader.known = self._known(vocabulary.tokens if vocabulary else OF_CAPTIONS)
+        reader.repeats = self.duplicates == "candidates"
         reader.repeats_hint = "; data.duplicates=candidates merges such rows"
-        if self._of_first_release:  # only files other than its run's are prepared by a predictor
-            reader.as_first_release = "known" if self._prepare else "all"
+        reader.rules, reader.new_files = RULES[self.label_rules], self.new_files
         finder = SourceFinder(self.encoding, self.max_file_pixels, self.max_inkml_bytes)
         return Screening(
             reader, finder, self.ink, self.height, self.scale, self.max_pixels, self._prepare
         )
 
     def _known(self, tokens: Iterable[str]) -> frozenset[str]:
-        """A warm start has its model's tokens too, and a resume will read by them."""
+        """These tokens and those of a warm start's model, by which a resume will read too."""
         return frozenset([*tokens, *self.given.get("vocabulary", ())])
 
     def _places(self, training: bool) -> tuple[Places, Path | None]:
-        """What is named one by one takes the place of the root's own."""
+        """Each split's files, and the root. What is named one by one replaces the root's own."""
         named = self.images or (not training and self.test_images)
         root = Path(self.root) if self.root else None if named else self.usual_root()
         places = self._sets_in(root) if root and (training or not self.test_images) else {}
@@ -139,7 +127,7 @@ class FormulaFiles(FormulaData):
         return {name: places[name] for name in order if training or name.startswith("test")}, root
 
     def _sets_in(self, root: Path) -> Places:
-        if places := layouts.find_sets(root, self.max_archive_bytes):
+        if places := find_sets(root, self.max_archive_bytes):
             return places
         state = "is in no layout that is known" if root.exists() else "does not exist"
         raise InputError(
@@ -148,7 +136,7 @@ class FormulaFiles(FormulaData):
         )
 
     def _dictionary(self, root: Path | None) -> Vocabulary | None:
-        beside = [root / name for name in layouts.DICTIONARIES] if root else []
+        beside = [root / name for name in DICTIONARIES] if root else []
         path = self.vocabulary or next(filter(Path.is_file, beside), None)
         return Vocabulary.from_file(Path(path), self.encoding) if path else None
 

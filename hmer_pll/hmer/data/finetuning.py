@@ -34,7 +34,7 @@ class _Mixed(Dataset[FormulaBatch]):
 
 @dataclass(kw_only=True, eq=False)
 class ReaderFiles(FormulaFiles):
-    """The settings are described in conf/data/reader_files.yaml.
+    """Formulas to fine-tune the bundled reader on, with conf/data/reader_files.yaml.
 
     The bundled reader frames each image once, as `predict` would. Synthetic batches are mixed in,
     so that the model keeps the tokens which these formulas lack, and still measures the size of
@@ -68,9 +68,8 @@ class ReaderFiles(FormulaFiles):
         plan: list[Any] = []
         for turn in range(self.least_batches):
             if len(plan) < self.least_batches:
-                plan += map(
-                    own_rows, self.one_pass(np.random.default_rng([self.seed, epoch, turn]))
-                )
+                rng = np.random.default_rng([self.seed, epoch, turn])
+                plan += map(own_rows, self.one_pass(rng))
         if count := math.ceil(self.replay * len(plan)):
             random, rows = Random(f"{self.seed} {epoch} {rank()}"), self.batch_size / world_size()
             plan += plan_stream(self._drafter, count, rows, random, self.workers)

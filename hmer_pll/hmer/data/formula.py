@@ -26,22 +26,22 @@ class Formula:
 
     @property
     def pixels(self) -> Pixels:
-        """(height, width), light ink on black."""
+        """The image (height, width), in light ink on black."""
         return self.image.pixels() if isinstance(self.image, Picture) else self.image
 
     @property
     def original(self) -> Pixels:
-        """`pixels` before any scaling or levelling."""
+        """The image before any scaling or levelling."""
         return self.image.original() if isinstance(self.image, Picture) else self.image
 
     @property
     def original_shape(self) -> tuple[int, ...]:
-        """As far as it is known without decoding."""
+        """The shape of `original`, as far as it is known without decoding."""
         return self.image.file_size if isinstance(self.image, Screened) else self.image.shape
 
 
 class SetsSpec(TypedDict):
-    """Of the ambiguous positions in training."""
+    """The size and a digest of the candidate sets in training."""
 
     positions: int
     slots: int  # the size of the largest set
@@ -49,12 +49,12 @@ class SetsSpec(TypedDict):
 
 
 class FormulaSpec(TypedDict):
-    """Stored in the checkpoint, so that a checkpoint alone is enough to read an image."""
+    """What a reader knows of its data, so that a checkpoint alone is enough to read an image."""
 
     vocabulary: list[str]
     height: NotRequired[int | None]  # to which every image is scaled first
     scale: float  # from there to the network's input
     ink: int  # the value of ink in the network's input: 1, or 0 for official weights
     candidate_sets: NotRequired[SetsSpec]
-    file_rules: NotRequired[int]
-    copies_apart: NotRequired[bool]  # no image that it was scored on was trained on
+    label_rules: NotRequired[str]  # by which its run reads label files
+    deduplicated: NotRequired[bool]  # no image that it was scored on was trained on

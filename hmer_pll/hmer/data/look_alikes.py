@@ -15,13 +15,9 @@ from hmer_pll.hmer.latex.oneof import BRACES, one_of
 
 @dataclass(frozen=True)
 class LookAlikes:
-    """Each look-alike of a true token joins it with the chance `partial_rate`.
+    """Candidate sets that each look-alike of a true token joins with the chance `partial_rate`."""
 
-    Args:
-        groups: Each holds tokens that look alike, with spaces between them.
-    """
-
-    groups: Sequence[str] = ()
+    groups: Sequence[str] = ()  # each holds tokens that look alike, with spaces between them
     partial_rate: Share = 0.5
 
     def __post_init__(self) -> None:
@@ -34,7 +30,7 @@ class LookAlikes:
     def draw(
         self, formulas: Sequence[Formula], vocabulary: Vocabulary, rng: np.random.Generator
     ) -> list[Formula]:
-        """A look-alike that the vocabulary lacks never joins."""
+        """The formulas with drawn sets. A look-alike that the vocabulary lacks never joins."""
         alike: defaultdict[str, set[str]] = defaultdict(set)
         for group in map(str.split, self.groups):
             for token in group:

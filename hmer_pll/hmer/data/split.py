@@ -7,24 +7,20 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from hmer_pll.core.data.splits import groups_held_out
-from hmer_pll.core.data.survey import describe_pixels
-from hmer_pll.core.errors import FileError, InputError
-from hmer_pll.core.io.images import for_each_file
+from hmer_pll.core.data.survey import Described, describe_pixels
+from hmer_pll.core.errors import InputError
+from hmer_pll.core.io.images import every_file
 from hmer_pll.hmer.data.formula import Formula
 
 Digests = Mapping[Formula, Hashable]
 
 
-def describe_originals(formulas: Sequence[Formula]) -> Iterator[tuple[bytes, tuple[int, ...]]]:
-    """Each image's digest and size."""
-    for found in for_each_file(lambda formula: describe_pixels(formula.original), formulas):
-        if isinstance(found, FileError):
-            raise found
-        yield found
+def describe_originals(formulas: Sequence[Formula]) -> Iterator[Described]:
+    return every_file(lambda formula: describe_pixels(formula.original), formulas)
 
 
 def digests_of(formulas: Sequence[Formula]) -> Digests:
-    """Of the pixels. An image whose size no other has is no copy, and is not even decoded."""
+    """The digests of the images that may be copies. One of a unique size is not even decoded."""
     sizes = Counter(formula.original_shape for formula in formulas)
     alike = [formula for formula in formulas if sizes[formula.original_shape] > 1]
     return dict(zip(alike, describe_originals(alike), strict=True))

@@ -17,7 +17,7 @@ _NUMBERED = re.compile(r"(\S+)\s+([0-9]{1,9})")
 
 
 class Vocabulary:
-    """`eos`, `sos`, then the tokens of the transcriptions."""
+    """A model's tokens with their ids: `eos`, `sos`, then those of the transcriptions."""
 
     def __init__(self, tokens: Sequence[str]) -> None:
         self.tokens = list(tokens)
@@ -30,7 +30,7 @@ class Vocabulary:
 
     @classmethod
     def from_file(cls, path: Path, encoding: str = "utf-8") -> "Vocabulary":
-        """One token a row, or WAP's rows of a token and its id. The markers may be left out."""
+        """Read a token a row, or WAP's rows of a token and its id. The markers may be left out."""
         rows = [(line, row.strip()) for line, row in read_rows(path, encoding)]
         numbered = [(line, _NUMBERED.fullmatch(row)) for line, row in rows]
         with_ids = [(int(match[2]), line, match[1]) for line, match in numbered if match]
@@ -56,20 +56,20 @@ class Vocabulary:
         return len(self.tokens)
 
     def unknown(self, tokens: Iterable[str]) -> list[str]:
-        """Those of a transcription's tokens and candidates that a model cannot write."""
+        """The tokens and candidates of a transcription that a model cannot write."""
         return sorted({t for t in all_candidates(tokens) if self.id_of(t) in (EOS, SOS)})
 
     def unwritable(self, tokens: Sequence[str]) -> list[str]:
-        """The `unknown` ones at positions that have no other candidate."""
+        """The unknown tokens at positions that have no known candidate."""
         unknown = set(self.unknown(tokens))
         return self.unknown(p for p in tokens if unknown.issuperset(candidates_of(p)))
 
     def id_of(self, token: str) -> int:
-        """That of `eos` for an unknown one."""
+        """A token's id, or that of `eos` for an unknown token."""
         return self._ids.get(token, EOS)
 
     def steps(self, tokens: Iterable[str]) -> list[str]:
-        """Without the unknown tokens, which test labels may have."""
+        """The tokens without the unknown ones, which test labels may have."""
         return [token for token in tokens if token in self._ids or isinstance(token, OneOf)]
 
     def encode(self, tokens: Iterable[str]) -> list[int]:

@@ -51,7 +51,7 @@ def analyse_pairs(
 
 
 def confidence_curve(pairs: Sequence[Pair]) -> Curve | None:
-    """Of the predictions, if each has a number for its confidence. A comma may be its point."""
+    """Precision by coverage, if each prediction has a confidence. A comma may be its point."""
     read = [pair for pair in pairs if pair.reading is not None]
     try:
         confidences = [float(pair.confidence.replace(",", ".").removesuffix("%")) for pair in read]
@@ -87,15 +87,14 @@ def pair_files(
 
 
 def _by_label(readings: list[Label], truths: list[Label], reader: LabelReader) -> dict[str, Label]:
-    """By the label's name. Either file's names may have WAP's ending."""
+    """The predictions by their labels' names. Either file's names may have WAP's ending."""
     own, others = [row.name for row in truths], [row.name for row in readings]
     shortened = as_others_name_them(others, own)
     names = {new: old for old, new in as_others_name_them(own, shortened.values()).items()}
     readings = [replace(row, name=shortened[row.name]) for row in readings]
-    matched, unmatched = match_labels(readings, list(names), "label", reader)
-    refuse_faults(
-        reader.faults, "Each file needs one row an image: its name, a tab, and its tokens."
-    )
+    matched, unmatched = match_labels(readings, names, "label", reader)
+    remedy = "Each file needs one row an image: its name, a tab, and its tokens."
+    refuse_faults(reader.faults, remedy)
     if not matched:
         raise InputError(
             f"{readings[0].file} and {truths[0].file} have no name in common: they begin with "

@@ -52,30 +52,26 @@ class EvaluationBatch:
     candidates: Tensor | None
 
 
+@dataclass
 class TrainingBatches(Dataset[LoadedBatch]):
-    """A method that does not ask for the true labels cannot see them."""
+    """The batches of a training set. A method that does not ask for true labels cannot see them."""
 
-    def __init__(self, images: ImageSet, evidence: Tensor, with_labels: bool) -> None:
-        self.images, self.evidence = images, evidence
-        self.with_labels = with_labels
+    images: ImageSet
+    evidence: Tensor
+    with_labels: bool
 
     def __getitem__(self, planned: Planned) -> LoadedBatch:
         rows, seed = planned
-        index = torch.tensor(rows)
-        chosen = self.images.subset(index)
-        labels = chosen.labels if self.with_labels else None
-        return LoadedBatch(
-            chosen.names, index, self.evidence[index], chosen.batched(), labels, seed
-        )
+        own = self.images.subset(index := torch.tensor(rows))
+        labels = own.labels if self.with_labels else None
+        return LoadedBatch(own.names, index, self.evidence[index], own.batched(), labels, seed)
 
 
+@dataclass
 class EvaluationBatches(Dataset[EvaluationBatch]):
-    def __init__(self, set_name: str, images: ImageSet) -> None:
-        self.set_name = set_name
-        self.images = images
+    set_name: str
+    images: ImageSet
 
     def __getitem__(self, rows: list[int]) -> EvaluationBatch:
-        chosen = self.images.subset(torch.tensor(rows))
-        return EvaluationBatch(
-            self.set_name, chosen.names, chosen.batched(), chosen.labels, chosen.candidates
-        )
+        own = self.images.subset(torch.tensor(rows))
+        return EvaluationBatch(self.set_name, own.names, own.batched(), own.labels, own.candidates)

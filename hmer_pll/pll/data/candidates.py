@@ -18,7 +18,7 @@ from hmer_pll.pll.data.images import ImageSet
 
 @dataclass(frozen=True)
 class Uniform:
-    """Each wrong class joins with the chance `partial_rate`. The true one leaves by `miss_rate`."""
+    """Sets that a wrong class joins by `partial_rate`, and the true one leaves by `miss_rate`."""
 
     partial_rate: Share | None = 0.5  # None for data whose sets are given
     miss_rate: ShareBelowOne = field(default=0.0, kw_only=True)
@@ -36,11 +36,11 @@ class Uniform:
         return self.partial_rate
 
     def chances(self, images: ImageSet, classes: list[str]) -> Tensor:
-        """Of each class's joining each image's set: (samples, classes)."""
+        """The chance that each class joins each image's set: (samples, classes)."""
         return torch.full((len(images), len(classes)), float(self.rate))
 
     def draw(self, images: ImageSet, classes: list[str], seed: int) -> Tensor:
-        """Boolean, (samples, classes). No set is empty."""
+        """Draw the sets: boolean, (samples, classes). None is empty."""
         chances, rng = self.chances(images, classes), np.random.default_rng(seed)
         draws = torch.from_numpy(rng.random(tuple(chances.shape)))
         true = F.one_hot(images.labels, len(classes)).bool()
@@ -52,7 +52,7 @@ class Uniform:
 
 
 class Hierarchical(Uniform):
-    """Only the classes of the image's coarse class may join."""
+    """Sets that only the classes of the image's coarse class may join."""
 
     def chances(self, images: ImageSet, classes: list[str]) -> Tensor:
         if images.groups is None:
@@ -65,21 +65,14 @@ class Hierarchical(Uniform):
 
 @dataclass(frozen=True)
 class InstanceDependent(Uniform):
-    """The classes that a trained classifier takes an image for are the likeliest to join.
+    """Sets that a class joins the more often, the more a classifier takes the image for it."""
 
-    Args:
-        classifier: One of our checkpoints, trained on the same classes.
-    """
-
-    classifier: str | Path | None = None
+    classifier: str | Path | None = None  # one of our checkpoints, trained on the same classes
     trust: str | list[str] | None = None
 
     def chances(self, images: ImageSet, classes: list[str]) -> Tensor:
-        logits = (
-            self._open(classes)
-            .classify(images.pixels if images.pixels.shape[1] else images.inputs)
-            .cpu()
-        )
+        inputs = images.pixels if images.pixels.shape[1] else images.inputs
+        logits = self._open(classes).classify(inputs).cpu()
         wrong = ~F.one_hot(images.labels, len(classes)).bool()
         return (self.rate * len(classes) * restricted_softmax(logits, wrong)).clamp(max=1)
 

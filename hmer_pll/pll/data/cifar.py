@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def _read_dict(path: Path) -> dict[str, Any]:
-    """The keys are bytes in a copy that was loaded with `encoding="bytes"` and saved again."""
+    """A pickled dict with text keys, which a copy may have as bytes."""
     return {_text(key): value for key, value in load_pickle(path).items()}
 
 
@@ -36,8 +36,9 @@ def _text(name: str | bytes) -> str:
 
 @dataclass(kw_only=True, eq=False)
 class Cifar10(PartialLabelData):
-    """The settings are described in conf/data/cifar10.yaml."""
+    """The CIFAR-10 dataset. Its settings are described in conf/data/cifar10.yaml."""
 
+    benchmark = True
     mean = (0.4914, 0.4822, 0.4465)
     std = (0.2470, 0.2435, 0.2616)
     title: ClassVar = "CIFAR-10"
@@ -53,10 +54,6 @@ class Cifar10(PartialLabelData):
     max_archive_bytes: int = 32 * 2**30
     augmentation: Views | RowViews = field(default_factory=Views)
 
-    @property
-    def benchmark(self) -> bool:
-        return True
-
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
         root = Path(self.data_dir, self.folder)
         missing = [name for name in self._file_names() if not (root / name).exists()]
@@ -65,7 +62,7 @@ class Cifar10(PartialLabelData):
             self._obtain(root, missing)
         try:
             classes = [_text(name) for name in _read_dict(root / self.meta)[self.keys[1]]]
-            names = ["train"] * training + ["test"]
+            names = ("train", "test") if training else ("test",)
             return {name: self._read_set(root, name, len(classes)) for name in names}, classes
         except (KeyError, ValueError, TypeError, AttributeError) as error:
             raise InputError(
@@ -106,7 +103,7 @@ class Cifar10(PartialLabelData):
             write_bytes(root / name, unpacked[name])
 
     def _unpacked(self, path: Path) -> dict[str, bytes]:
-        """Only the files that we know by name, so that no entry chooses where it is written."""
+        """The files that we know by name, so that no entry chooses where it is written."""
         wanted = {f"{self.folder}/{name}": name for name in self._file_names()}
         found, size = {}, 0
         remedy = "Delete it, or put a whole copy there."

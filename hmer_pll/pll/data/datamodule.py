@@ -28,6 +28,7 @@ from hmer_pll.pll.data.batch import (
     TrainingBatches,
 )
 from hmer_pll.pll.data.candidates import Uniform
+from hmer_pll.pll.data.formats.label_rules import CURRENT
 from hmer_pll.pll.data.frozen import FeatureCache
 from hmer_pll.pll.data.images import (
     NO_LABEL,
@@ -60,9 +61,10 @@ class Learner(Protocol):
 
 @dataclass(kw_only=True, eq=False)
 class PartialLabelData(ExperimentData):
-    """The settings are described in conf/data/cifar10.yaml."""
+    """A dataset with candidate sets. Its settings are described in conf/data/cifar10.yaml."""
 
     symbols = "classes"
+    current_rules = CURRENT
     has_images: ClassVar[bool] = True
     mean: ClassVar[tuple[float, ...]] = (0.5, 0.5, 0.5)
     std: ClassVar[tuple[float, ...]] = (0.25, 0.25, 0.25)
@@ -86,7 +88,7 @@ class PartialLabelData(ExperimentData):
 
     @abstractmethod
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
-        """Any `test`; `train` and any `val` if `training`; and the classes' names."""
+        """Read any `test`, and if `training`, `train` and any `val`. Returns the classes too."""
 
     def load_splits(self) -> None:
         spec, training = self.given, self.mode.trains
@@ -167,10 +169,11 @@ class PartialLabelData(ExperimentData):
             size=list(self.sets["train"].pixels.shape[1:3]),
             train_size=len(self.sets["train"]),
             candidates_digest=digest,
+            label_rules=self.label_rules,
             labelled=bool((scored.labels != NO_LABEL).any()),
         )
         if self.deduplicates:
-            spec["copies_apart"] = True
+            spec["deduplicated"] = True
         if (rows := self.sets["train"].features) is not None:
             spec["features"] = rows.shape[1]
             spec["mean"], spec["std"] = feature_scales(rows)
@@ -198,7 +201,7 @@ class PartialLabelData(ExperimentData):
         return self.voting.evidence(self.sets[name])
 
     def provide(self, needs: frozenset[str]) -> None:
-        """Have training batches hold these, beside the weak view and the candidates."""
+        """Have training batches hold what a method needs beside the weak view and candidates."""
         self.needs = needs
         if "sets" in needs and self.answers == "votes":
             raise InputError(
@@ -230,9 +233,8 @@ class PartialLabelData(ExperimentData):
         return [(own_rows(rows.tolist()), int(rng.integers(2**32)) + rank()) for rows in batches]
 
     def training_batches(self) -> TrainingBatches:
-        return TrainingBatches(
-            self.sets["train"], self.evidence_of("train"), "labels" in self.needs
-        )
+        evidence = self.evidence_of("train")
+        return TrainingBatches(self.sets["train"], evidence, "labels" in self.needs)
 
     def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
         if isinstance(batch, LoadedBatch):
@@ -245,7 +247,7 @@ class PartialLabelData(ExperimentData):
         return self.loader(EvaluationBatches(name, self.sets[name]), plan)
 
     def standard_error(self, score: float) -> float:
-        """Among a few hundred images, an early epoch wins by chance."""
+        """The score's standard error: among a few hundred images, an epoch wins by chance."""
         if not self.deduplicates:  # a benchmark, or a run that began with the plain maximum
             return 0.0
         return math.sqrt(max(score * (1 - score), 0) / self.sizes["val"])

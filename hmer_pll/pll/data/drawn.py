@@ -41,11 +41,9 @@ def draw_letters(name: str, count: int, seed: int) -> ImageSet:
 class DrawnLetters(PartialLabelData):
     """Ten classes of coloured letters on noise, as large as CIFAR's images."""
 
-    augmentation: Views | RowViews = field(default_factory=Views)
+    benchmark = True
 
-    @property
-    def benchmark(self) -> bool:
-        return True
+    augmentation: Views | RowViews = field(default_factory=Views)
 
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
         sets = {"test": draw_letters("test", self.test_size or _DEFAULT_SIZE, seed=1)}

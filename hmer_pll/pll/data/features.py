@@ -18,21 +18,18 @@ from hmer_pll.pll.data.views import RowViews, Views
 
 @dataclass(kw_only=True, eq=False)
 class FeatureData(PartialLabelData):
-    """A subclass's `read` gives sets from `ImageSet.of_rows`."""
+    """A dataset of rows of numbers. A subclass's `read` gives sets from `ImageSet.of_rows`."""
 
     has_images = False
+    deduplicates = False  # two samples may well have the same few numbers
 
     augmentation: Views | RowViews = field(default_factory=RowViews)
     candidate_sets: Uniform = field(default_factory=lambda: Uniform(None))
 
-    @property
-    def deduplicates(self) -> bool:
-        return False  # two samples may well have the same few numbers
-
 
 @dataclass(kw_only=True, eq=False)
 class FeatureFiles(FeatureData):
-    """The settings are described in conf/data/feature_files.yaml."""
+    """Rows of numbers from files. The settings are described in conf/data/feature_files.yaml."""
 
     features: str | Path | None = None
     candidates: str | Path | None = None
@@ -65,7 +62,7 @@ class FeatureFiles(FeatureData):
         if self.test_features:
             tables["test"] = self._table(self.test_features, self.test_candidates, classes, False)
         tables = {name: table for name, table in tables.items() if training or name == "test"}
-        self.audit.settle_faults({name: len(t) for name, t in tables.items()}, self.skip_invalid)
+        self.audit.settle_faults(tables, self.skip_invalid)
         if len(classes) < 2:
             raise InputError(f"The only class is {classes[0]}. Join a row's candidates with |.")
         return {name: table.as_set(classes) for name, table in tables.items()}, classes

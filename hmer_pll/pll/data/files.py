@@ -4,50 +4,42 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from hmer_pll.core.data.survey import Record, describe_pixels
+from hmer_pll.core.data.survey import Described, Record, describe_pixels
 from hmer_pll.core.errors import FileError, InputError, require
-from hmer_pll.core.io.folders import Listing, list_folder, skipped_note
+from hmer_pll.core.io.folders import Listing, skipped_note
 from hmer_pll.core.io.images import (
     FORMATS,
     JPEG_SUFFIXES,
     MAX_FILE_PIXELS,
     ImageFile,
+    every_file,
     for_each_file,
 )
 from hmer_pll.core.io.names import without_extension
-from hmer_pll.core.io.rules import is_of_first_release, with_file_rules
-from hmer_pll.core.predictor import Predictor
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.datamodule import PartialLabelData
-from hmer_pll.pll.data.formats.answers import (
-    Answer,
-    as_tensors,
-    from_folders,
-    from_sheet,
-    read_answers,
-)
+from hmer_pll.pll.data.formats.answers import Answer, as_tensors, from_folders, read_answers
+from hmer_pll.pll.data.formats.label_rules import CURRENT, RULES, Rules
 from hmer_pll.pll.data.images import FilePixels, ImageSet, record, squared
 
 # Up to this, the scaled images are decoded once and kept. Splitting them needs as much again.
 _BYTES_KEPT = 200 * 10**6
-_FIRST_RELEASES_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 
 Entry = tuple[Answer, ImageFile]
 
 
-def _is_jpeg(file: ImageFile) -> bool:
-    return file.path.lower().endswith(JPEG_SUFFIXES)
+def _described(file: ImageFile) -> Described:
+    return describe_pixels(np.asarray(file.read("RGB")))
 
 
 @dataclass(kw_only=True, eq=False)
 class ImageFiles(PartialLabelData):
-    """The settings are described in conf/data/image_files.yaml."""
+    """Images from a folder. The settings are described in conf/data/image_files.yaml."""
 
     # ImageNet's, which pretrained backbones expect.
     mean = (0.485, 0.456, 0.406)
@@ -70,25 +62,18 @@ class ImageFiles(PartialLabelData):
         expected = f"above 0, and its square within data.max_pixels={self.max_pixels}"
         require(fits, "data.size", self.size, expected)
         self._entries_read: dict[str, list[Entry]] = {}
-        self._as_first_release = self._new_images = False
 
-    def prepare_with(self, predictor: Predictor[Any, Any]) -> None:
-        self._new_images = True  # and not those of the checkpoint's run
-
-    def load_splits(self) -> None:
-        self._as_first_release = is_of_first_release(self.inherited, False) and not self._new_images
-        super().load_splits()
-        if self.mode.trains and not self._as_first_release:
-            self.spec = with_file_rules(self.spec)
+    @property
+    def _rules(self) -> Rules:
+        return RULES[CURRENT if self.new_files else self.label_rules]
 
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
         entries = self._entries(training)
-        keep = sum(map(len, entries.values())) * self.size**2 * 3 <= _BYTES_KEPT
-        mixed = len({_is_jpeg(file) for of_set in entries.values() for _, file in of_set}) > 1
+        paths = [file.path.lower() for of_set in entries.values() for _, file in of_set]
+        keep = len(paths) * self.size**2 * 3 <= _BYTES_KEPT
+        mixed = len({path.endswith(JPEG_SUFFIXES) for path in paths}) > 1
         pixels = {name: self._sound_pixels(of_set, keep, mixed) for name, of_set in entries.items()}
-        self.audit.settle_faults(
-            {name: len(of_set) for name, of_set in entries.items()}, self.skip_invalid
-        )
+        self.audit.settle_faults(entries, self.skip_invalid)
         self._entries_read = entries if self.audit.checking else {}
 
         # Where candidates are given, no true label has a say in what the classes are.
@@ -101,7 +86,7 @@ class ImageFiles(PartialLabelData):
         return {n: self._image_set(n, answers[n], *pixels[n], classes) for n in entries}, classes
 
     def _entries(self, training: bool) -> dict[str, list[Entry]]:
-        """What is named for the test split takes the place of the test rows among the others."""
+        """Each split's images. What is named for the test split replaces the others' test rows."""
         has_test = self.test_images or self.test_candidates
         found: defaultdict[str, list[Entry]] = defaultdict(list, {"train": []} if training else {})
         if training or not has_test:
@@ -127,13 +112,11 @@ class ImageFiles(PartialLabelData):
             known = self.inherited.get("classes", [])
             path, faults = Path(candidates), self.audit.faults
             sheet = read_answers(path, self.encoding, faults)
-            answers, given = from_sheet(
-                path, sheet, names, split, faults, known, self._as_first_release
-            )
+            answers, given = self._rules.from_sheet(path, sheet, names, split, faults, known)
             if unused := set(names) - {answer.image for answer in answers}:
                 self.audit.notes.append(
-                    f"Images of {folder.name} with no sound row in {Path(candidates).name}, left "
-                    f"out: {len(unused)}, such as {min(unused)}."
+                    f"Images of {folder.name} with no sound row in {path.name}, left out: "
+                    f"{len(unused)}, such as {min(unused)}."
                 )
         for answer in answers:
             # A test image needs no candidates to be scored.
@@ -145,11 +128,7 @@ class ImageFiles(PartialLabelData):
                 self.audit.faults.append(answer.fault(f"{answer.image} has {missing}"))
 
     def _listing(self, folder: Path) -> Listing:
-        if self._as_first_release:
-            listing = list_folder(folder, _FIRST_RELEASES_SUFFIXES)
-            listing.images = {name: at for name, at in listing.images.items() if not at[1]}
-        else:
-            listing = list_folder(folder)
+        listing = self._rules.list_folder(folder)
         notes = [skipped_note(folder.name, listing.skipped)] if listing.skipped else []
         if not listing.images:
             state = f"has no {FORMATS} image" if folder.is_dir() else "is no folder"
@@ -161,14 +140,14 @@ class ImageFiles(PartialLabelData):
     def _sound_pixels(
         self, entries: list[Entry], keep: bool, mixed: bool
     ) -> tuple[torch.Tensor | FilePixels, list[bytes]]:
-        """With their digests. An entry whose image cannot be read is taken out, as a fault."""
+        """The scaled images and their digests. An unreadable one leaves `entries`, as a fault."""
 
         def decode(entry: Entry) -> tuple[NDArray[np.uint8], bytes]:
             scaled = squared(entry[1], self.size)
             # A JPEG is decoded at a reduced size, and so scales otherwise than its copy as a PNG.
-            return scaled, describe_pixels(np.asarray(entry[1].read("RGB")) if mixed else scaled)[0]
+            return scaled, (_described(entry[1]) if mixed else describe_pixels(scaled))[0]
 
-        pixels = np.empty((len(entries) * keep, self.size, self.size, 3), np.uint8)
+        pixels = np.empty((len(entries) if keep else 0, self.size, self.size, 3), np.uint8)
         sound: list[Entry] = []
         digests = []
         for entry, result in zip(entries, for_each_file(decode, entries), strict=True):
@@ -219,10 +198,6 @@ class ImageFiles(PartialLabelData):
 
     def records(self) -> Iterator[Record]:
         for name, entries in self._entries_read.items():
-            described = for_each_file(
-                lambda entry: describe_pixels(np.asarray(entry[1].read("RGB"))), entries
-            )
+            described = every_file(_described, [file for _, file in entries])
             for (answer, _), found in zip(entries, described, strict=True):
-                if isinstance(found, FileError):
-                    raise found
                 yield record(name, answer.image, found, answer.label, sorted(answer.candidates))

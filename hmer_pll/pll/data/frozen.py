@@ -28,7 +28,7 @@ _SAVED_TOGETHER = 64 * _BATCH
 
 @dataclass
 class FeatureCache:
-    """The settings are described in conf/encoder/frozen.yaml.
+    """A frozen encoder's features on disk, with the settings of conf/encoder/frozen.yaml.
 
     Features are stored by a digest of their image's pixels, in a folder for the encoder's weights.
     So a changed image or encoder is encoded anew, and nothing else is.
@@ -59,9 +59,8 @@ class FeatureCache:
         halved = not exact and has_fast_bf16(device)
         images = images.with_digests()
         key = repr((FORMAT_VERSION, self.description, tuple(images.pixels.shape[1:]), halved))
-        folder = Path(
-            self.cache_dir, f"{self.name}_{hashlib.sha256(key.encode()).hexdigest()[:16]}"
-        )
+        version = hashlib.sha256(key.encode()).hexdigest()[:16]
+        folder = Path(self.cache_dir, f"{self.name}_{version}")
         known, digests = _stored(folder), images.digests or []
         new = {digest: row for row, digest in enumerate(digests) if digest not in known}
         if new:
@@ -90,7 +89,7 @@ def _stored(folder: Path) -> dict[bytes, Tensor]:
 
 
 def _store(folder: Path, digests: list[bytes], features: Tensor) -> dict[bytes, Tensor]:
-    """In a file of their own, so that runs which work at once lose nothing of each other's."""
+    """Store features in a new file, so that runs which work at once lose none of each other's."""
     joined = b"".join(digests)
     table = torch.tensor(np.frombuffer(joined, np.uint8).reshape(len(digests), -1))
     path = folder / f"{hashlib.sha256(joined).hexdigest()[:16]}.pt"

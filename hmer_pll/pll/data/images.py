@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from hmer_pll.core.data.survey import Record, describe_pixels
+from hmer_pll.core.data.survey import Described, Record, describe_pixels
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.images import ImageFile, Source
 
@@ -20,7 +20,7 @@ FOREIGN_LABEL = -2  # one that no model of these classes can get right
 
 
 def squared(file: Source, side: int) -> NDArray[np.uint8]:
-    """(side, side, 3). It is stretched, so nothing is cut off."""
+    """An image stretched to (side, side, 3), so that nothing is cut off."""
     image = file.read("RGB", at_least=(side, side))
     return np.asarray(image.resize((side, side), Image.Resampling.BILINEAR))
 
@@ -61,7 +61,7 @@ class ImageSet:
     def of_rows(
         cls, names: list[str], rows: Tensor, labels: Tensor, votes: Tensor | None = None
     ) -> "ImageSet":
-        """Rows of numbers, which have no pictures. A set of candidates is a vote for each."""
+        """A set of rows of numbers, with no pictures. A set of candidates is a vote for each."""
         pixels = torch.empty(len(rows), 0, 0, 3, dtype=torch.uint8)
         digests = [describe_pixels(row)[0] for row in rows.float().numpy()]
         candidates = None if votes is None else votes > 0
@@ -112,7 +112,7 @@ class ImageSet:
 
 
 def in_colour(split: str, images: ImageSet) -> ImageSet:
-    """Grey images get three equal channels, as a grey file does."""
+    """The images with three channels, which are equal for grey ones, as for a grey file."""
     if isinstance(pixels := images.pixels, FilePixels):
         return images
     pixels = torch.as_tensor(pixels)
@@ -127,19 +127,10 @@ def in_colour(split: str, images: ImageSet) -> ImageSet:
     return replace(images, pixels=pixels, labels=labels.long())
 
 
-def record(
-    set_name: str,
-    name: str,
-    pixels: tuple[bytes, tuple[int, ...]],
-    label: str,
-    candidates: list[str],
-) -> Record:
-    text = (
-        f"{'|'.join(candidates)} ({label})"
-        if candidates and label
-        else "|".join(candidates) or label
-    )
-    return Record(set_name, name, *pixels, text, tuple(candidates or [label]))
+def record(split: str, name: str, pixels: Described, label: str, candidates: list[str]) -> Record:
+    text = "|".join(candidates)
+    text = f"{text} ({label})" if text and label else text or label
+    return Record(split, name, *pixels, text, tuple(candidates or [label]))
 
 
 def feature_scales(rows: Tensor) -> tuple[list[float], list[float]]:
@@ -149,7 +140,7 @@ def feature_scales(rows: Tensor) -> tuple[list[float], list[float]]:
 
 
 class ImageSpec(TypedDict):
-    """Stored in the checkpoint, so that a checkpoint alone is enough to classify an image."""
+    """What a classifier knows of its data, so that a checkpoint alone is enough to classify."""
 
     classes: list[str]
     mean: list[float]  # of each channel, in [0, 1]; or of each feature
@@ -158,7 +149,8 @@ class ImageSpec(TypedDict):
     train_size: int  # the number of soft targets
     candidates_digest: str  # by which a resume knows that the sets are the same
     labelled: NotRequired[bool]  # whether the scored images have true labels; by default they do
-    copies_apart: NotRequired[bool]  # no image that it was scored on was trained on
+    label_rules: NotRequired[str]  # by which its run reads sheets and folders
+    deduplicated: NotRequired[bool]  # no image that it was scored on was trained on
     features: NotRequired[int]  # how many, where the network gets rows of numbers
     columns: NotRequired[list[str]]  # their titles
     encoder: NotRequired[dict[str, Any]]  # the frozen one that makes them of images

@@ -21,10 +21,12 @@ from hmer_pll.pll.data.views import RowViews, Views
 log = logging.getLogger(__name__)
 
 _MOST_BYTES = 10**9  # of an unpacked file
+_OF_DAMAGE = (OSError, EOFError, KeyError, ValueError, zlib.error, io.matlab.MatReadError)
 
 
 @dataclass(kw_only=True, eq=False)
 class _Downloaded(PartialLabelData):
+    benchmark = True
     credit: ClassVar[str]
     folder: ClassVar[str]
     classes: ClassVar[list[str]]
@@ -34,16 +36,13 @@ class _Downloaded(PartialLabelData):
     url: str = ""
     augmentation: Views | RowViews = field(default_factory=Views)
 
-    @property
-    def benchmark(self) -> bool:
-        return True
-
     def arrays(self, *paths: Path) -> tuple[np.ndarray, np.ndarray]:
         """A split's pixels and labels."""
         raise NotImplementedError
 
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
-        return {name: self._split(name) for name in ["train"] * training + ["test"]}, self.classes
+        splits = ("train", "test") if training else ("test",)
+        return {name: self._split(name) for name in splits}, self.classes
 
     def _split(self, split: str) -> ImageSet:
         root = Path(self.data_dir, self.folder)
@@ -55,14 +54,7 @@ class _Downloaded(PartialLabelData):
             pixels, labels = self.arrays(*(root / name for name in self.files[split]))
             if len(pixels) != len(labels) or not 0 <= labels.min() <= labels.max() < 10:
                 raise ValueError("the labels do not fit the images")
-        except (
-            OSError,
-            EOFError,
-            KeyError,
-            ValueError,
-            zlib.error,
-            io.matlab.MatReadError,
-        ) as error:
+        except _OF_DAMAGE as error:
             raise InputError(
                 f"The {split} files in {root} are cut off or damaged ({error}). Delete them, and "
                 "they are downloaded again."
@@ -117,12 +109,10 @@ class Svhn(_Downloaded):
 
 @dataclass(kw_only=True, eq=False)
 class MiniImageNet(ImageFiles):
-    """ImageNet's terms allow no download. It is read from train/CLASS/ and test/CLASS/."""
+    """Mini-ImageNet, from train/CLASS/ and test/CLASS/. ImageNet's terms allow no download."""
+
+    public = False  # `images` may name any folder
 
     @property
     def benchmark(self) -> bool:
         return not (self.candidates or self.test_images or self.test_candidates)
-
-    @property
-    def public(self) -> bool:
-        return False  # `images` may name any folder

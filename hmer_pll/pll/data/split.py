@@ -23,7 +23,7 @@ def deduplicated(splits: Splits, audit: Audit) -> Splits:
 
 
 def held_out(images: ImageSet, order: Sequence[int], fraction: float, by_digest: bool) -> Splits:
-    """`train`, and as `val` the first rows of `order`. With `by_digest`, copies go together."""
+    """Split off the first rows of `order` as `val`. With `by_digest`, copies go together."""
     groups: Sequence[Hashable] = (by_digest and images.digests) or range(len(images))
     # The last group is always trained on.
     offered = list(dict.fromkeys(groups[row] for row in order))[:-1]

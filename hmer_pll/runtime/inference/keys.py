@@ -21,7 +21,7 @@ log = logging.getLogger("hmer_pll")
 
 
 class Key:
-    """`names` are those of the inputs. With `--lines`, a row is named as a line is: NAME/2."""
+    """The acceptable answers for the inputs `names`. With `--lines`, a row is named as NAME/2."""
 
     def __init__(
         self, predictor: Predictor[Any, Any], names: Sequence[str], options: Namespace
@@ -30,13 +30,13 @@ class Key:
             raise InputError("--expect is for formulas, and this model classifies. Leave it out.")
         labels, reader = read_labels(options.expect, predictor, options, repeats=True)
         self.predictor, self.answers = predictor, defaultdict[str, list[Tokens]](list)
-        by_ending = defaultdict(list)
+        by_ending, first = defaultdict(list), "/1" if predictor.lines else ""
         for label in labels:
             line = re.search(r"/\d+$", label.name) if predictor.lines else None
-            name = label.name[: line.start()] if line else label.name
-            by_ending[line[0] if line else "/1" * predictor.lines].append(replace(label, name=name))
+            name, ending = (label.name[: line.start()], line[0]) if line else (label.name, first)
+            by_ending[ending].append(replace(label, name=name))
         for ending, own in by_ending.items():
-            for name, rows in match_labels(own, list(names), "input", reader)[0].items():
+            for name, rows in match_labels(own, names, "input", reader)[0].items():
                 self.answers[name + ending] += [row.tokens for row in rows]
                 if rows[MOST_ANSWERS:]:
                     problem = f"{name} has more than {MOST_ANSWERS} answers"

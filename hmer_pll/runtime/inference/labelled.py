@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hmer_pll.core.errors import InputError, refuse_faults
 from hmer_pll.core.io.images import Source
-from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
+from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_images
 from hmer_pll.hmer.data.formats.sources import SourceFinder, as_labels_name_them
 from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 
@@ -16,11 +16,9 @@ log = logging.getLogger("hmer_pll")
 def read_labels(
     path: Path, predictor: FormulaPredictor, options: Namespace, repeats: bool = False
 ) -> tuple[list[Label], LabelReader]:
-    """With their reader, whose faults the caller refuses once it has added its own.
+    """A file's labels, and their reader, whose faults the caller refuses after adding its own.
 
-    Args:
-        options: Has the flags of `command.add_label_flags`.
-        repeats: The file is a key. A name may have several rows, and each must be sound LaTeX.
+    With `repeats` the file is a key: a name may have several rows, and each must be sound LaTeX.
     """
     known = frozenset(predictor.reader.vocabulary)
     reader = LabelReader([], options.encoding, options.label_format, known=known).by_flags()
@@ -34,13 +32,12 @@ def read_labels(
 def labelled_formulas(
     predictor: FormulaPredictor, options: Namespace
 ) -> list[tuple[Label, Source]]:
-    """Those of `--images` and `--labels`, in the order of the labels."""
+    """The formulas of `--images` and `--labels`, in the order of the labels."""
     if options.labels is None:
         raise InputError("A formula reader needs the images' transcriptions. Add --labels FILE.")
     labels, reader = read_labels(options.labels, predictor, options)
     found = SourceFinder(options.encoding).find(options.images)
     sources = as_labels_name_them(found, [label.name for label in labels])
-    matched, unmatched = match_labels(labels, list(sources), "image", reader)
-    reader.faults += [r.fault(f"{options.images.name} has no image {r.name}") for r in unmatched]
+    matched = match_images(labels, sources, options.images, reader)
     refuse_faults(reader.faults, "Each row needs the name of an image, and its transcription.")
     return [(rows[0], sources[name]) for name, rows in matched.items()]

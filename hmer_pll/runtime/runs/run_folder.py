@@ -32,7 +32,7 @@ class RunFolder:
     path: Path
 
     def require_free(self) -> None:
-        """A folder may hold other things, such as a log of the output, but nothing of a run."""
+        """Refuse a folder that holds anything of a run. It may hold other things, such as a log."""
         if taken := [name for name in _OURS if (self.path / name).exists()]:
             raise InputError(
                 f"{self.path} has a {taken[0]} already, and a run never overwrites another. Name "
@@ -62,18 +62,14 @@ class RunFolder:
 
     def read_config(self) -> dict[str, Any]:
         """The configuration as plain values: nothing in it is interpolated."""
-        path = self.config
+        path, remedy = self.config, "Name a folder that train made."
         try:
             config = yaml.safe_load(path.read_bytes())
         except (OSError, yaml.YAMLError) as error:
             cause = getattr(error, "strerror", error)
-            raise InputError(
-                f"Cannot read {path}: {cause}. Name a folder that train made."
-            ) from error
+            raise InputError(f"Cannot read {path}: {cause}. {remedy}") from error
         if not isinstance(config, dict) or not {"format_version", "names"} <= config.keys():
-            raise InputError(
-                f"{path} is not that of a training run. Name a folder that train made."
-            )
+            raise InputError(f"{path} is not that of a training run. {remedy}")
         if config["format_version"] not in (1, 2):
             raise InputError(f"{path} is from a newer release. Upgrade hmer_pll.")
         return current_config(config)
@@ -118,11 +114,16 @@ class RunFolder:
             ) from error
 
 
-def trained_on(checkpoint: Path, labels: Path) -> bool:
-    """Whether its run learnt from that file or folder. Only the run's folder can tell."""
+def data_settings(checkpoint: Path) -> dict[str, Any]:
+    """The `data` settings, with their paths, of any run in whose folder a checkpoint lies."""
     try:
-        data = RunFolder(checkpoint.resolve().parent.parent).read_config()["data"]
+        return RunFolder(checkpoint.resolve().parent.parent).read_config()["data"]
     except InputError:
-        return False
+        return {}
+
+
+def trained_on(checkpoint: Path, labels: Path) -> bool:
+    """Whether a checkpoint's run learnt from that file or folder, as far as its folder tells."""
+    data = data_settings(checkpoint)
     own = data.get("labels") or data.get("candidates") or data.get("images")
-    return bool(own) and Path(own).resolve() == labels.resolve()
+    return bool(own and Path(own).resolve() == labels.resolve())

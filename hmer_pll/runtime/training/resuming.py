@@ -73,7 +73,7 @@ def has_finished(folder: RunFolder, epochs: int) -> bool:
 
 
 def last_checkpoint(folder: RunFolder, config: Config) -> Checkpoint | None:
-    """What a run goes on from. None if it is new, or stopped before it had saved a step."""
+    """The checkpoint that a run goes on from, unless it is new or has saved no step."""
     if not folder.last.exists():
         if folder.best.exists():
             raise InputError(
@@ -81,10 +81,8 @@ def last_checkpoint(folder: RunFolder, config: Config) -> Checkpoint | None:
                 f"one with init_from={folder.best}"
             )
         return None
-    checkpoint, trainer = (
-        with_notices_of_run(load_checkpoint(folder.last), config),
-        config["trainer"],
-    )
+    checkpoint = with_notices_of_run(load_checkpoint(folder.last), config)
+    trainer = config["trainer"]
     if "progress" not in checkpoint:
         raise InputError(f"{folder.last} holds weights alone. Start a new run with init_from=.")
     if (done := len(checkpoint["progress"]["history"])) > trainer["max_epochs"]:

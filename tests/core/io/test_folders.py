@@ -68,14 +68,14 @@ def test_formulas_name_their_pages():
     assert data.audit.notes[0].endswith("skipped: b.pdf, notes.txt.")
 
 
-def test_a_classifier_gets_every_page_but_a_run_of_the_first_release_goes_on_with_its_own():
+def test_a_classifier_gets_every_page_but_a_run_with_verbatim_rules_goes_on_with_its_own():
     Path("in/y").mkdir()
     page(200).save("in/y/c.png")
     settings = {"images": "in", "candidate_sets": Uniform(0), "val_fraction": 0}
     data = load(ImageFiles, **settings)
     assert data.sets["train"].pixels[:, -1, -1, 0].tolist() == [*SHADES.values(), 200]
     assert data.audit.notes[0].endswith("skipped: x/b.pdf, x/notes.txt.")
-    earlier = {key: value for key, value in data.spec.items() if key != "file_rules"}
+    earlier = data.spec | {"label_rules": "verbatim"}
     for spec, size in ((data.spec, 5), (earlier, 2)):
         (resumed := ImageFiles(**settings)).load(spec)
         assert resumed.sizes == {"train": size}

@@ -61,6 +61,11 @@ def test_numpys_files():
     [
         ("a,b,candidates", "{a},{b},{cell}"),
         (",a,b,candidates", "{n},{a},{b},{cell}"),  # pandas numbers its rows
+        ("Birds\na,b,candidates", "{a},{b},{cell}"),
+        ("Birds,,\n,,\nby Ann,,\na,b,candidates", "{a},{b},{cell}"),
+        ("Birds, spring 2024\na,b,candidates", "{a},{b},{cell}"),
+        ("sep=,\na,b,candidates", "{a},{b},{cell}"),
+        ("a,b,candidates,,", "{a},{b},{cell},,"),
         ("Candidates\tname\ta\tb", "{cell}\tr{n}\t{a}\t{b}"),
     ],
 )
@@ -68,10 +73,23 @@ def test_a_sheet(header, row):
     assert_clean(loaded(write_csv(header, row)))
 
 
-def test_semicolons_and_decimal_commas():
-    path = Path(write_csv("a;b;candidates", "{a};{b};{cell}"))
+@pytest.mark.parametrize("above", ["", "sep=;\n", "Vögel\n", "Klasse 3, Herbst;;\n"])
+def test_semicolons_and_decimal_commas(above):
+    path = Path(write_csv(f"{above}a;b;candidates", "{a};{b};{cell}"))
     path.write_text(path.read_text().replace(".", ","))
     assert_clean(loaded(path))
+
+
+@pytest.mark.parametrize("above", ["", "sep=,\n", "Birds,,\n"])
+def test_numbers_with_no_header_and_a_row_that_repeats_the_first(above):
+    for name, numbers in (("x.csv", ROWS), ("s.csv", SETS)):
+        Path(name).write_text(above + "".join(f"{','.join(map(str, r))},\n" for r in numbers))
+    assert_clean(loaded("x.csv", candidates="s.csv"))
+
+
+def test_a_header_that_lacks_a_cell_is_no_title():
+    with pytest.raises(InputError, match="line 2: more cells than the header"):
+        loaded(write_csv("a,b", "{n},{a},{b}"))  # as R writes its rows' names
 
 
 def test_candidates_of_their_own_file_are_matched_by_name():

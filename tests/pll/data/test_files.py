@@ -12,7 +12,8 @@ from hmer_pll.core.errors import InputError
 from hmer_pll.pll.data import files
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.files import ImageFiles
-from hmer_pll.pll.data.formats.answers import from_sheet, read_answers
+from hmer_pll.pll.data.formats.answers import read_answers
+from hmer_pll.pll.data.formats.label_rules import CURRENT, RULES
 from hmer_pll.pll.data.images import FilePixels
 from tests.layouts import fingerprint_of, load
 from tests.mutations import mutations
@@ -134,9 +135,9 @@ def test_nothing_is_misread_in_silence(text, cause):
         load(ImageFiles, **OWN)
 
 
-def read(images, faults, **settings):
+def read(images, faults, known=(), rules=CURRENT):
     sheet = read_answers(path := Path("sets.csv"), "utf-8", faults)
-    return from_sheet(path, sheet, images, "train", faults, **settings)[0]
+    return RULES[rules].from_sheet(path, sheet, images, "train", faults, known)[0]
 
 
 def answers_in(text, **settings):
@@ -171,7 +172,7 @@ def test_a_models_classes_stay_classes_however_they_look():
     text, known = "image,candidates\n0,NA|1.0\n1,cat dog", ["NA", "1.0", "cat dog"]
     assert answers_in(text, known=known) == [("1.0|NA", ""), ("cat dog", "")]
     text = "image,cat,dog,fox,label\n0,1,1,,NA\n1,,1,✔,dog"
-    assert answers_in(text, as_first_release=True) == [("cat|dog", "NA"), ("dog", "dog")]
+    assert answers_in(text, rules="verbatim") == [("cat|dog", "NA"), ("dog", "dog")]
 
 
 def test_a_workbook():

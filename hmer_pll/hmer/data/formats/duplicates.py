@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from hmer_pll.core.data.survey import describe_pixels
-from hmer_pll.core.errors import Fault, FileError
-from hmer_pll.core.io.images import for_each_file
+from hmer_pll.core.errors import Fault
 from hmer_pll.hmer.data.formats.labels import Label
+from hmer_pll.hmer.data.formula import Formula
+from hmer_pll.hmer.data.split import digests_of
 from hmer_pll.hmer.latex.oneof import BRACES, Tokens, one_of
 from hmer_pll.hmer.preprocessing.picture import Picture
 
@@ -15,7 +15,7 @@ Labelled = tuple[Label, Picture]  # the rows that name one image share its pictu
 
 
 def merge_duplicates(rows: Sequence[Labelled], faults: list[Fault]) -> list[Labelled]:
-    """One row for each picture. The rows that cannot be merged join `faults`."""
+    """Merge the rows to one for each picture. Those that cannot be merged join `faults`."""
     merged: dict[Picture, Label] = {}
     for group in _by_pixels(rows):
         (usual, count), *others = Counter(_shape(label) for label, _ in group).most_common(2)
@@ -30,22 +30,15 @@ def merge_duplicates(rows: Sequence[Labelled], faults: list[Fault]) -> list[Labe
 
 
 def _by_pixels(rows: Sequence[Labelled]) -> Iterable[list[Labelled]]:
-    """Only the images that share their size with another are decoded."""
-    pictures = list(dict.fromkeys(picture for _, picture in rows))
-    sizes = Counter(picture.shape for picture in pictures)
-    alike = [picture for picture in pictures if sizes[picture.shape] > 1]
-    described = for_each_file(lambda picture: describe_pixels(picture.original()), alike)
-    digests: dict[Picture, object] = dict(zip(alike, described, strict=True))
-    groups = defaultdict(list)
+    formulas = {picture: Formula(label.name, label.tokens, picture) for label, picture in rows}
+    digests, groups = digests_of(list(formulas.values())), defaultdict(list)
     for label, picture in rows:
-        if isinstance(digest := digests.get(picture, picture), FileError):
-            raise digest
-        groups[digest].append((label, picture))
+        groups[digests.get(formulas[picture], picture)].append((label, picture))
     return groups.values()
 
 
 def _shape(label: Label) -> Tokens:
-    """Transcriptions can be merged if they have one length, and their braces in the same places."""
+    """A label's length and braces, in which two must agree to be merged."""
     return tuple(token if token in BRACES else "" for token in label.tokens)
 
 

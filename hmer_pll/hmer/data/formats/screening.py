@@ -1,6 +1,5 @@
 """Joining labels to images, and finding all that is wrong with them before training starts."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -8,9 +7,10 @@ from pathlib import Path
 
 from hmer_pll.core.errors import Fault, FileError, InputError
 from hmer_pll.core.io.images import Size, Source, for_each_file
-from hmer_pll.core.io.names import NameIndex, split_named, without_extension
+from hmer_pll.core.io.names import split_named, without_extension
 from hmer_pll.hmer.data.formats.duplicates import Labelled, merge_duplicates
-from hmer_pll.hmer.data.formats.labels import Label, LabelReader, Transcription, match_labels
+from hmer_pll.hmer.data.formats.label_files.rows import Transcription
+from hmer_pll.hmer.data.formats.labels import Label, LabelReader, Matched, match_images
 from hmer_pll.hmer.data.formats.layouts.places import Place
 from hmer_pll.hmer.data.formats.sources import SourceFinder, Sources, as_labels_name_them
 from hmer_pll.hmer.data.formula import Formula, Screened
@@ -19,15 +19,12 @@ from hmer_pll.hmer.latex.oneof import all_candidates
 from hmer_pll.hmer.preprocessing.inkml import InkFile
 from hmer_pll.hmer.preprocessing.picture import Pixels
 
-_NEEDS_HEADER = "; a CSV needs a header, such as image,label"
-
-Matched = dict[str, list[Label]]  # by the name of their image
 Prepare = Callable[[Source, str], Pixels]  # a predictor's
 
 
 @dataclass
 class Screening:
-    """Lets sound rows through. The faults of every split that it is shown join the reader's."""
+    """Joins labels to images, and lets the sound rows through. The faults join the reader's."""
 
     reader: LabelReader
     finder: SourceFinder
@@ -41,7 +38,7 @@ class Screening:
     _unused: dict[str, set[str]] = field(default_factory=dict)
 
     def join(self, name: str, place: Place, vocabulary: Vocabulary | None = None) -> list[Formula]:
-        """The formulas, sorted by name. With a `vocabulary`, a token outside it is a fault."""
+        """A split's formulas, sorted by name. A token outside any `vocabulary` is a fault."""
         sources, scored = self.finder.find(place.images), name.startswith("test")
         if place.labels is None:
             matched = self._own_labels(sources, Path(str(place.images)), scored)
@@ -76,7 +73,7 @@ class Screening:
         ]
 
     def _of_set(self, name: str, labels: list[Label]) -> list[Label]:
-        """One file with a `split` column may be named for several splits."""
+        """The labels of this split, where one file with a `split` column serves several."""
         kept, others = [], Counter[str]()
         for label in labels:
             split = split_named(label.split) if label.split else name.partition("_")[0]
@@ -95,11 +92,7 @@ class Screening:
         return kept
 
     def _matched(self, labels: list[Label], sources: Sources, place: Path) -> Matched:
-        matched, unmatched = match_labels(labels, list(sources), "image", self.reader)
-        index = NameIndex(sources if unmatched else ())
-        for label in unmatched:
-            hint = _NEEDS_HEADER if index.find(re.split("[,;]", label.name)[0].strip('"')) else ""
-            self.reader.faults.append(label.fault(f"{place.name} has no image {label.name}{hint}"))
+        matched = match_images(labels, sources, place, self.reader)
         self._used[str(place)] |= matched.keys()
         self._unused[str(place)] = sources.keys() - self._used[str(place)]
         return matched
@@ -114,17 +107,16 @@ class Screening:
         rows = []
         inks = for_each_file(InkFile.parse, list(files.values()))
         for (name, file), ink in zip(files.items(), inks, strict=True):
+            path = Path(file.path)
             if isinstance(ink, FileError):
-                self.reader.faults.append(
-                    Fault(Path(file.path), ink.line or 1, f"it {ink.problem}")
-                )
+                self.reader.faults.append(Fault(path, ink.line or 1, f"it {ink.problem}"))
             else:
-                rows.append(Transcription(Path(file.path), ink.label_line, name, ink.label or ""))
+                rows.append(Transcription(path, ink.label_line, name, ink.label or ""))
         labels = self.reader.tokenised(rows, place, scored)
         return {row.name: [replace(row, name=without_extension(row.name))] for row in labels}
 
     def _probe(self, source: Source, name: str) -> tuple[Screened, bool]:
-        """Its picture, and whether that is blank."""
+        """An image's picture, and whether that is blank."""
         size, blank = source.probe()
         if self.prepare is None:
             return Screened(source, self._scaled(size), self.ink, file_size=size), blank

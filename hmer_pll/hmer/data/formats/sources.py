@@ -22,7 +22,7 @@ Sources = dict[str, Source]
 
 @dataclass(frozen=True)
 class SourceFinder:
-    """No image is decoded here."""
+    """Finds the images of a place, and decodes none."""
 
     encoding: str = "utf-8"
     max_file_pixels: int = MAX_FILE_PIXELS
@@ -110,9 +110,8 @@ def _in_pickle(path: Path) -> Sources:
             pixels = pixels[0]
         if pixels.dtype != np.uint8 or pixels.ndim != 2 or not pixels.size:
             raise InputError(f"{path}: {name} is {pixels.dtype} of shape {pixels.shape}. {remedy}")
-        sources[name.decode(errors="replace") if isinstance(name, bytes) else str(name)] = Bitmap(
-            pixels
-        )
+        key = name.decode(errors="replace") if isinstance(name, bytes) else str(name)
+        sources[key] = Bitmap(pixels)
     return sources
 
 

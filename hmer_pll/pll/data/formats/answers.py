@@ -12,15 +12,10 @@ from torch import Tensor
 from hmer_pll.core.errors import Fault, InputError
 from hmer_pll.core.io.names import NameIndex, split_named
 from hmer_pll.core.tables.cells import damage, is_missing, unmarked
-from hmer_pll.core.tables.sheets import IMAGE_COLUMN, Sheet, has_column, read_sheet, read_table
+from hmer_pll.core.tables.columns import IMAGE, Row, Sheet, has_column, picked
+from hmer_pll.core.tables.sheets import read_sheet, read_table
 from hmer_pll.pll.data.formats.class_names import CellError, ClassNames, tidied
-from hmer_pll.pll.data.formats.columns import (
-    Columns,
-    columns_of,
-    doubtful_crosses,
-    mark,
-    names_its_answers,
-)
+from hmer_pll.pll.data.formats.columns import Columns, mark, names_its_answers
 from hmer_pll.pll.data.images import FOREIGN_LABEL, NO_LABEL
 
 
@@ -40,7 +35,7 @@ class Answer:
 
 
 def from_folders(folder: Path, images: list[str], split: str, faults: list[Fault]) -> list[Answer]:
-    """`CLASS/…`, or `SPLIT/CLASS/…`."""
+    """The answers of images that lie in `CLASS/`, or in `SPLIT/CLASS/`."""
     paths = [image.split("/") for image in images]
     has_splits = any(len(path) > 2 and split_named(path[0]) for path in paths)
     if all(len(path) < 2 for path in paths):
@@ -58,6 +53,17 @@ def from_folders(folder: Path, images: list[str], split: str, faults: list[Fault
     return answers
 
 
+def read_answers(path: Path, encoding: str, faults: list[Fault]) -> Sheet:
+    lines = read_table(path, encoding)
+    for is_header in (names_its_answers, lambda row: has_column(row, *IMAGE) and len(row) > 1):
+        if sheet := read_sheet(path, lines, is_header, faults):
+            return sheet
+    raise InputError(
+        f"{path} has no header. It needs the columns image and candidates, or image and one 0/1 "
+        "column a class."
+    )
+
+
 def from_sheet(
     path: Path,
     sheet: Sheet,
@@ -65,38 +71,15 @@ def from_sheet(
     split: str,
     faults: list[Fault],
     known: Iterable[str] = (),
-    as_first_release: bool = False,
 ) -> tuple[list[Answer], bool]:
     """One answer an image, and whether the file gives candidates, not true labels alone.
 
-    Args:
-        known: The classes of a model that exists already.
-        as_first_release: Read it as release 0.1.0 did, for a run that began with it.
+    `known` has the classes of a model that exists already.
     """
-    names = ClassNames(frozenset(known), as_first_release)
-    columns = columns_of(sheet, path, names, as_first_release)
-    named = _of_images(path, sheet, columns.image, images, faults)
-    given = bool(columns.answers or columns.classes)
-    if not given and any(len(rows) > 1 for rows in named.values()):
-        # An image has one true label, so these are labellers' answers.
-        assert columns.label is not None
-        given, columns.answers, columns.label = True, [columns.label], None
-    crosses = set() if as_first_release else doubtful_crosses(sheet, columns)
-    merged = []
-    for image, rows in sorted(named.items()):
-        said = []
-        for line, cells in rows:
-            try:
-                said.append(_answer(path, line, cells, columns, names, split, crosses))
-            except CellError as error:
-                faults.append(Fault(path, line, str(error)))
-        if said and (answer := _merged(image, said, faults)):
-            merged.append(answer)
-    if as_first_release:
-        return _with_sound_names(merged, names, False, faults, labels=False), given
-    _refuse_foreign_labels(path, merged)
-    lists = columns.lists and all(len(rows) == 1 for rows in named.values())
-    return _with_sound_names(merged, names, lists, faults), given
+    columns = Columns(sheet, names := ClassNames(frozenset(known)))
+    answers = answers_of(columns, images, split, faults)
+    _refuse_foreign_labels(path, answers)
+    return with_sound_names(answers, names, columns.lists, faults), columns.give_candidates
 
 
 def as_tensors(answers: Sequence[Answer], classes: list[str]) -> tuple[Tensor, Tensor | None]:
@@ -111,26 +94,34 @@ def as_tensors(answers: Sequence[Answer], classes: list[str]) -> tuple[Tensor, T
     return torch.tensor(labels, dtype=torch.long), torch.from_numpy(votes) if given else None
 
 
-def read_answers(path: Path, encoding: str, faults: list[Fault]) -> Sheet:
-    lines = read_table(path, encoding)
-    sheet = read_sheet(path, lines, names_its_answers, faults) or read_sheet(
-        path, lines, lambda cells: has_column(cells, IMAGE_COLUMN) and len(cells) > 1, faults
-    )
-    if sheet is None:
-        raise InputError(
-            f"{path} has no header. It needs the columns image and candidates, or image and one "
-            "0/1 column a class."
-        )
-    return sheet
+def answers_of(
+    columns: Columns, images: list[str], split: str, faults: list[Fault]
+) -> list[Answer]:
+    """What a sheet's rows say of each image. Where an image has several, `columns` is corrected."""
+    named = _of_images(columns, images, faults)
+    if any(rows[1:] for rows in named.values()):
+        columns.lists = False
+        # An image has one true label, so these are labellers' answers.
+        if columns.label is not None and not columns.give_candidates:
+            columns.answers, columns.label = [columns.label], None
+    crosses, merged = columns.doubtful_crosses(), []
+    for image, rows in sorted(named.items()):
+        said = []
+        for line, cells in rows:
+            try:
+                said.append(_answer(line, cells, columns, split, crosses))
+            except CellError as error:
+                faults.append(Fault(columns.sheet.path, line, str(error)))
+        if said and (answer := _merged(image, said, faults)):
+            merged.append(answer)
+    return merged
 
 
-def _of_images(
-    path: Path, sheet: Sheet, column: int, images: list[str], faults: list[Fault]
-) -> dict[str, list[tuple[int, list[str]]]]:
+def _of_images(columns: Columns, images: list[str], faults: list[Fault]) -> dict[str, list[Row]]:
     """The rows that name each image."""
-    index, rows = NameIndex(images), defaultdict(list)
-    for line, cells in sheet.rows:
-        name = unmarked(cells[column])
+    index, rows, path = NameIndex(images), defaultdict(list), columns.sheet.path
+    for line, cells in columns.sheet.rows:
+        name = unmarked(*picked(cells, columns.image))
         if len(found := index.find(name)) == 1:
             rows[found[0]].append((line, cells))
         elif found:
@@ -141,16 +132,8 @@ def _of_images(
     return rows
 
 
-def _answer(
-    path: Path,
-    line: int,
-    cells: list[str],
-    columns: Columns,
-    names: ClassNames,
-    usual: str,
-    crosses: set[str],
-) -> Answer:
-    chosen = Counter(name for at in columns.answers for name in set(names.several(cells[at])))
+def _answer(line: int, cells: list[str], columns: Columns, usual: str, crosses: set[str]) -> Answer:
+    chosen = Counter(name for at in columns.answers for name in columns.names.several(cells[at]))
     for name, at in columns.classes.items():
         if cells[at] in crosses:
             raise CellError(f"beside ticks, its cross for {name} may mean yes or no; write 1 or 0")
@@ -159,14 +142,14 @@ def _answer(
             raise CellError(damage(cells[at]) or problem)
         if marked:
             chosen[name] += 1
-    label, split = ("" if at is None else cells[at] for at in (columns.label, columns.split))
+    image, label, split = picked(cells, columns.image, columns.label, columns.split)
     if (own := split_named(split) if split and not is_missing(split) else usual) is None:
         raise CellError(f"its split is {split}, not train, val or test")
-    return Answer(path, line, cells[columns.image], own, names.label(label), chosen)
+    return Answer(columns.sheet.path, line, image, own, columns.names.label(label), chosen)
 
 
 def _merged(image: str, rows: list[Answer], faults: list[Fault]) -> Answer | None:
-    """All the labellers' answers."""
+    """All the labellers' answers for an image as one, unless they contradict each other."""
     first = rows[0]
     for row in rows[1:]:
         labels = {first.label, row.label} - {""}
@@ -181,7 +164,7 @@ def _merged(image: str, rows: list[Answer], faults: list[Fault]) -> Answer | Non
 
 
 def _refuse_foreign_labels(path: Path, answers: list[Answer]) -> None:
-    """Numbers beside names, say, would give an accuracy of 0 whatever is learnt."""
+    """Refuse true labels that are no classes, as numbers beside names: accuracy would be 0."""
     labelled = [answer for answer in answers if answer.label and answer.candidates]
     classes = {name for answer in answers for name in answer.candidates}
     if labelled[1:] and not any(answer.label in classes for answer in labelled):
@@ -192,9 +175,10 @@ def _refuse_foreign_labels(path: Path, answers: list[Answer]) -> None:
         )
 
 
-def _with_sound_names(
+def with_sound_names(
     answers: list[Answer], names: ClassNames, lists: bool, faults: list[Fault], labels: bool = True
 ) -> list[Answer]:
+    """The answers without a slip among their candidates, or with `labels`, in their label."""
     candidates = Counter(name for answer in answers for name in answer.candidates)
     truths = Counter(answer.label for answer in answers if answer.label and labels)
     problems = dict(names.doubtful(candidates, truths, lists))

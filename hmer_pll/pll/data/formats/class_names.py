@@ -18,7 +18,7 @@ _NUMBERS = re.compile(r"(?:[-0-9. ]|e\+)*+")
 
 
 class CellError(InputError):
-    """The message is a fault's."""
+    """A cell cannot be read. The message is that of its row's fault."""
 
 
 def tidied(name: str) -> str:
@@ -27,15 +27,9 @@ def tidied(name: str) -> str:
 
 @dataclass
 class ClassNames:
-    """Reads the cells of one file.
+    """Reads class names from the cells of one file."""
 
-    Args:
-        known: A model's classes. Each is a class, however it looks.
-        verbatim: So is any other text, as in release 0.1.0.
-    """
-
-    known: frozenset[str] = frozenset()
-    verbatim: bool = False
+    known: frozenset[str] = frozenset()  # a model's classes: each is one, however it looks
     # The file has shown that each of these is one name, by what stands around it.
     _whole: set[str] = field(default_factory=set)
     _joined: bool = False  # whether any cell has shown how the file joins names
@@ -44,8 +38,8 @@ class ClassNames:
         return name if (name := tidied(title)) in self.known else unmarked(name)
 
     def one(self, cell: str) -> str:
-        """Empty where the value is missing."""
-        if (name := tidied(cell)) in self.known or self.verbatim:
+        """The one class that a cell names. It is empty where the value is missing."""
+        if (name := tidied(cell)) in self.known:
             return name
         if problem := damage(name):
             raise CellError(problem)
@@ -59,10 +53,9 @@ class ClassNames:
         return name
 
     def several(self, cell: str) -> set[str]:
-        if (cell := tidied(cell)) in self.known:
-            return {cell}
-        if self.verbatim:
-            return set(map(tidied, cell.split("|"))) - {""}
+        return {cell} if (cell := tidied(cell)) in self.known else self.split(cell)
+
+    def split(self, cell: str) -> set[str]:
         items = quoted_items(cell)
         if items is None and _BARS.search(cell):
             items = _BARS.split(unmarked(cell))
@@ -77,7 +70,7 @@ class ClassNames:
     def doubtful(
         self, candidates: Counter[str], labels: Counter[str], lists: bool
     ) -> Iterator[tuple[str, str]]:
-        """Names with their problems. With `lists`, a cell is meant to hold several."""
+        """The names that may be slips, and why. With `lists`, a cell is meant to hold several."""
         mentions = Counter(part for name in candidates for part in set(_COMMAS.split(name)))
         spellings = {_spelling(name): name for name in self.known}
         classes = self.known.union(candidates)

@@ -1,32 +1,23 @@
 """Reading rows of numbers with their answers: from a sheet, or from NumPy's or MATLAB's files."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from hmer_pll.core.errors import Fault, InputError
-from hmer_pll.core.tables.sheets import (
-    IMAGE_COLUMN,
-    Sheet,
-    find_column,
-    plain,
-    read_sheet,
-    read_table,
-)
-from hmer_pll.pll.data.formats import matrices
+from hmer_pll.core.errors import Fault, InputError, refuse_faults
+from hmer_pll.core.tables.cells import number
+from hmer_pll.core.tables.columns import IMAGE, Sheet, is_titled, picked
+from hmer_pll.core.tables.sheets import read_numbers, read_table
 from hmer_pll.pll.data.formats.answers import Answer, as_tensors, from_sheet
 from hmer_pll.pll.data.formats.columns import is_answer
+from hmer_pll.pll.data.formats.matrices import Matrices, arrays_in, has_arrays, oriented
 from hmer_pll.pll.data.images import ImageSet
-
-_ROW_NUMBERS = re.compile(r"|index|unnamed:0")
 
 
 @dataclass(frozen=True)
@@ -49,7 +40,7 @@ class Table:
         return self.every_class or sorted({n for a in answers for n in a.candidates or [a.label]})
 
     def in_order(self, columns: list[str], width: int) -> "Table":
-        """With the features that a model has learnt from."""
+        """The table with the features that a model has learnt from, in their order."""
         if self.columns and columns and self.columns != columns:
             if missing := [title for title in columns if title not in self.columns]:
                 raise InputError(f"{self.path} has no column {missing[0]}, which the model needs.")
@@ -59,19 +50,18 @@ class Table:
         return self
 
     def sound(self, faults: list[Fault], learnt: bool) -> "Table":
-        """Without the rows that have a fault. One that is `learnt` from needs an answer."""
+        """The table without its faulty rows. In one that is `learnt` from, each needs an answer."""
         given, kept = any(answer.candidates for answer in self.answers), []
         for row, answer in zip(self.rows, self.answers, strict=True):
-            problem = ""
+            answered, problem = answer.candidates if given else answer.label, ""
             if bad := np.flatnonzero(~(abs(row) < np.finfo(np.float32).max)).tolist():
                 title = self.columns[bad[0]] if self.columns else f"number {bad[0] + 1}"
                 problem = f"has no finite number as its feature {title}"
-            elif learnt and answer.split != "test" and not (answer.candidates or answer.label):
+            elif learnt and answer.split != "test" and not answered:
                 problem = "has no candidates" if given else "has neither candidates nor a label"
-            elif learnt and answer.split != "test" and given and not answer.candidates:
-                problem = "has no candidates"
             kept.append(not problem)
-            faults += [answer.fault(f"{answer.image} {problem}")] * bool(problem)
+            if problem:
+                faults.append(answer.fault(f"{answer.image} {problem}"))
         return self.where(kept)
 
     def as_set(self, classes: list[str]) -> ImageSet:
@@ -80,104 +70,86 @@ class Table:
         return ImageSet.of_rows(names, rows, *as_tensors(self.answers, classes))
 
 
+@dataclass
+class _Contents:
+    """What one file holds."""
+
+    arrays: Matrices
+    answers: Sheet | None = None  # the columns that are no features
+    titles: list[str] = field(default_factory=list)  # of the features
+    names: list[str] = field(default_factory=list)  # of the rows
+
+
 def read_features(
     features: Path, candidates: Path | None, encoding: str, faults: list[Fault], known: list[str]
 ) -> Table:
-    """`known` has the classes of a model that exists already."""
-    arrays, sheet, titles, names = _parts(features, "features", encoding, faults)
+    """The rows of one file, or of two. `known` has the classes of a model that exists already."""
+    own = _contents(features, "features", encoding, faults)
+    apart = _contents(candidates, "candidates", encoding, faults) if candidates else own
     source = candidates or features
+    if apart.names and not own.names:
+        raise InputError(
+            f"{candidates} names its rows, and {features} does not. Give both a column name, or "
+            "neither, so that they are matched by their order."
+        )
     if candidates:
-        if "candidates" in arrays or (sheet and any(map(is_answer, sheet.header[1:]))):
-            arrays.pop("candidates", None)  # the named file takes their place
-        others, own, _, keys = _parts(candidates, "candidates", encoding, faults)
-        arrays, sheet = arrays | others, _joined(own, sheet) if own and not keys else own or sheet
-        if own and keys and not names:
-            raise InputError(
-                f"{candidates} names its rows, and {features} does not. Give both a column name, "
-                "or neither, so that they are matched by their order."
-            )
-    samples = len(arrays["features"]) if titles or not _is_arrays(features) else None
-    found = matrices.oriented(arrays, source, samples)
-    names = names or _numbered(len(found.features))
+        own.arrays.pop("candidates", None)  # the named file takes their place
+    samples = None if has_arrays(features) else len(own.arrays["features"])
+    found = oriented(own.arrays | apart.arrays, source, samples)
+    names = own.names or _numbered(len(found["features"]))
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{features} has two rows {repeated[0]}. Give each its own name.")
-    answers = [Answer(source, None, name, "train") for name in names]
-    if sheet and sheet.header[1:]:
-        if sheet.header[0] == "" and len(sheet.rows) != len(names):
+    said: dict[str, Answer] = {}
+    answering = apart if apart.answers else own
+    if (sheet := answering.answers) and sheet.header:
+        if len(keys := answering.names or names) != len(sheet.rows):
             raise InputError(f"{source} has {len(sheet.rows)} rows, and {features} {len(names)}.")
-        titled = Sheet(["image", *sheet.header[1:]], sheet.rows)
-        said = {a.image: a for a in from_sheet(source, titled, names, "train", faults, known)[0]}
-        answers = [said.get(answer.image, answer) for answer in answers]
+        rows = [(line, [key, *cells]) for key, (line, cells) in zip(keys, sheet.rows, strict=True)]
+        sheet = Sheet(source, ["image", *sheet.header], rows)
+        said = {a.image: a for a in from_sheet(source, sheet, names, "train", faults, known)[0]}
+    answers = [said.get(name) or Answer(source, None, name, "train") for name in names]
     classes = _from_matrices(found, answers, source)
-    return Table(features, titles, found.features.astype(np.float64), answers, classes)
-
-
-def _is_arrays(path: Path) -> bool:
-    return path.suffix.lower() in matrices.SUFFIXES
+    return Table(features, own.titles, found["features"].astype(np.float64), answers, classes)
 
 
 def _numbered(rows: int) -> list[str]:
     return [f"row_{row:0{len(str(rows))}}" for row in range(1, rows + 1)]
 
 
-def _joined(answers: Sheet, of_features: Sheet | None) -> Sheet:
-    """Rows with no names of their own take those of the features, by their order."""
-    if not of_features or len(of_features.rows) != len(answers.rows):
-        return answers
-    pairs = zip(answers.rows, of_features.rows, strict=True)
-    return Sheet(answers.header, [(n, [named[0], *cells[1:]]) for (n, cells), (_, named) in pairs])
-
-
-def _parts(
-    path: Path, role: str, encoding: str, faults: list[Fault]
-) -> tuple[dict[str, NDArray[Any]], Sheet | None, list[str], list[str]]:
-    """Its arrays; its answers, with the names in front; its features' titles; its rows' names."""
-    if _is_arrays(path):
-        return matrices.arrays_in(path, role), None, [], []
+def _contents(path: Path, role: str, encoding: str, faults: list[Fault]) -> _Contents:
+    if has_arrays(path):
+        return _Contents(arrays_in(path, role))
     lines = read_table(path, encoding)
-    if len(lines) < 2:
+    if len(lines) < 2 or not (sheet := read_numbers(path, lines, faults)).rows:
+        refuse_faults(faults, f"No row of {path} is sound.")
         raise InputError(f"{path} has no rows.")
-    lines = lines if re.search("[\t;,|]", lines[0][1]) else [(n, _tabbed(t)) for n, t in lines]
-    sheet = read_sheet(path, lines, lambda cells: len(cells) > 1, faults)
-    sheet = sheet or Sheet([lines[0][1].strip()], [(n, [text.strip()]) for n, text in lines[1:]])
-    point = "," if ";" in lines[0][1] else "."  # where semicolons part the cells
-    header, counted = sheet.header, list(map(str, range(len(sheet.header))))
-    if header != counted and not np.isnan([_number(cell, point) for cell in header]).any():
-        cells = [header, *(cells for _, cells in sheet.rows)]  # it has no header
-        return {role: np.array([[_number(c, point) for c in row] for row in cells])}, None, [], []
-    numbering = [at for at, title in enumerate(header[:1]) if _ROW_NUMBERS.fullmatch(plain(title))]
-    naming = find_column(header, IMAGE_COLUMN, path)
-    names = [] if naming is None else [cells[naming] for _, cells in sheet.rows]
-    rest = [at for at in range(len(header)) if at not in (naming, *numbering)]
+    if not any(header := sheet.header):
+        return _Contents({role: _numbers(sheet, range(len(header)))})
+    naming = sheet.find(*IMAGE)
+    first = 1 if is_titled(header[0], "|index|unnamed:0") else 0  # pandas numbers its rows
+    rest = [at for at in range(first, len(header)) if at != naming]
     said = [at for at in rest if role == "candidates" or is_answer(header[at])]
     numbers = [at for at in rest if at not in said]
-    titles = ["label" if plain(header[at]) == "target" else header[at] for at in said]
-    keyed = zip(names or _numbered(len(sheet.rows)), sheet.rows, strict=True)
-    rows = [(line, [name, *(cells[at] for at in said)]) for name, (line, cells) in keyed]
-    table = np.array([[_number(cells[at], point) for at in numbers] for _, cells in sheet.rows])
-    if role == "features" and not table.size:
+    if role == "features" and not numbers:
         raise InputError(f"{path} has no column of numbers beside its names and answers.")
-    answers = Sheet(["name" * bool(names), *titles], rows)
-    return {role: table} if numbers else {}, answers, [header[at] for at in numbers], names
+    titles = ["label" if is_titled(title, "target") else title for title in picked(header, *said)]
+    return _Contents(
+        {role: _numbers(sheet, numbers)} if numbers else {},
+        Sheet(path, titles, [(line, picked(cells, *said)) for line, cells in sheet.rows]),
+        picked(header, *numbers),
+        [] if naming is None else sheet.column(naming),
+    )
 
 
-def _tabbed(text: str) -> str:
-    """NumPy's `savetxt` parts numbers with spaces."""
-    return text if np.isnan(_number(text.split()[0], ".")) else "\t".join(text.split())
+def _numbers(sheet: Sheet, columns: Sequence[int]) -> NDArray[np.float64]:
+    return np.array([[number(row[at], sheet.separator) for at in columns] for _, row in sheet.rows])
 
 
-def _number(cell: str, point: str) -> float:
-    try:
-        return float({"true": 1, "false": 0}.get(cell.lower(), cell.replace(point, ".")))
-    except ValueError:
-        return np.nan
-
-
-def _from_matrices(found: matrices.Matrices, answers: list[Answer], path: Path) -> list[str]:
+def _from_matrices(found: Matrices, answers: list[Answer], path: Path) -> list[str]:
     """Writes the marks into the answers. Returns the classes, counted as the file's maker does."""
     first, classes = int(path.suffix.lower() == ".mat"), []
-    for role, marks in (("candidates", found.candidates), ("labels", found.labels)):
-        if marks is None:
+    for role in ("candidates", "labels"):
+        if (marks := found.get(role)) is None:
             continue
         if marks.shape[1] == 1 and role == "labels":
             for answer, (label,) in zip(answers, marks, strict=True):

@@ -1,7 +1,7 @@
 """Arrays in NumPy's and MATLAB's files, by what they hold."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,6 @@ from scipy import io
 
 from hmer_pll.core.errors import InputError
 
-SUFFIXES = (".mat", ".npy", ".npz")
 MAX_NUMBERS = 10**9
 _KEYS = {
     "features": ("data", "features", "x"),
@@ -17,17 +16,16 @@ _KEYS = {
     "labels": ("target", "labels", "label", "y"),
 }
 
-
-class Matrices(NamedTuple):
-    """With a row for each sample."""
-
-    features: NDArray[Any]
-    candidates: NDArray[Any] | None
-    labels: NDArray[Any] | None  # one-hot, or a column of classes
+# By their roles, as in `_KEYS`. The labels are one-hot, or a column of classes.
+Matrices = dict[str, NDArray[Any]]
 
 
-def arrays_in(path: Path, alone: str) -> dict[str, NDArray[Any]]:
-    """By the keys of `Matrices`. A file's only array holds what `alone` names."""
+def has_arrays(path: Path) -> bool:
+    return path.suffix.lower() in (".mat", ".npy", ".npz")
+
+
+def arrays_in(path: Path, alone: str) -> Matrices:
+    """The matrices of a file. If it has only one, that has the role `alone`."""
     try:
         stored = io.loadmat(path) if path.suffix.lower() == ".mat" else np.load(path)
         named = {"": stored} if isinstance(stored, np.ndarray) else dict(stored)
@@ -60,8 +58,8 @@ def _dense(array: Any, role: str, path: Path) -> NDArray[Any]:
     return array.reshape(len(array), -1)
 
 
-def oriented(arrays: dict[str, NDArray[Any]], path: Path, samples: int | None = None) -> Matrices:
-    """Any may be transposed. The samples are along the longest side that all of them have."""
+def oriented(arrays: Matrices, path: Path, samples: int | None = None) -> Matrices:
+    """The matrices with a row for each sample, along the longest side that all of them have."""
     sides = set.intersection(*(set(array.shape) for array in arrays.values()))
     if len(arrays) == 1 and not samples:
         sides = {len(arrays["features"])}
@@ -73,4 +71,4 @@ def oriented(arrays: dict[str, NDArray[Any]], path: Path, samples: int | None = 
         # The field's .mat files have classes × samples, which a square one does not show.
         usual = array.T if path.suffix.lower() == ".mat" and role != "features" else array
         turned[role] = usual if len(usual) == max(sides) else usual.T
-    return Matrices(turned["features"], turned.get("candidates"), turned.get("labels"))
+    return turned

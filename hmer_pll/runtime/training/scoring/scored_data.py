@@ -15,25 +15,16 @@ from hmer_pll.core.parts import factory
 from hmer_pll.hmer.data.files import FormulaFiles
 from hmer_pll.pll.data.files import ImageFiles
 from hmer_pll.runtime.cli.config import Config
-from hmer_pll.runtime.runs.run_folder import RunFolder
+from hmer_pll.runtime.runs.run_folder import data_settings
 
 # A checkpoint's author does not choose what its reader downloads, or how many processes start.
 _NOT_FROM_A_CHECKPOINT = ("url", "checksum", "num_workers")
-_NAMING_NEW_IMAGES = frozenset(
-    {"root", "test_images", "test_labels", "test_candidates", "test_features"}
-)
+_NAMING_NEW_IMAGES = {"root", "test_images", "test_labels", "test_candidates", "test_features"}
 # They suited the run's own files. On others they would leave rows out, or misread them.
-_OF_THE_RUNS_FILES = (
-    "scored_tokens",
-    "test_size",
-    "skip_invalid",
-    "label_format",
-    "ink",
-    "folds",
-    "fold",
-)
+_LEAVING_OUT = {"scored_tokens", "test_size", "skip_invalid", "folds", "fold"}
+_OF_THE_RUNS_FILES = _LEAVING_OUT | {"label_format", "ink"}
 # Whoever sets these asks for the images as training makes them.
-_AS_IN_TRAINING = frozenset({"height", "ink"})
+_AS_IN_TRAINING = {"height", "ink"}
 
 Arguments = dict[str, Any]
 
@@ -41,16 +32,17 @@ Arguments = dict[str, Any]
 def scored_data(
     checkpoint: Checkpoint, source: Path, method: Method, config: Config
 ) -> ExperimentData:
-    """With the changes of conf/evaluate.yaml, and not loaded yet."""
+    """A checkpoint's data with the changes of conf/evaluate.yaml, not loaded yet."""
     if not checkpoint["data"]["name"]:
         raise InputError(f"{source} has never been fitted to any data. Name a trained model.")
     stored, changes = factory(checkpoint["data"], config["trust"]), config["data"]
     make: Any = stored.func
     arguments = {k: v for k, v in stored.keywords.items() if k not in _NOT_FROM_A_CHECKPOINT}
     arguments |= _paths_of_its_run(make, arguments, source)
+    of_rows = "features" in _settings_of(make)
     if named := {key for key in changes.keys() & _NAMING_NEW_IMAGES if changes[key]}:
         arguments = {k: v for k, v in arguments.items() if k not in _OF_THE_RUNS_FILES}
-        if not (named <= _settings_of(make) or "features" in _settings_of(make)):
+        if not (named <= _settings_of(make) or of_rows):
             make, arguments = _reading_files(checkpoint["spec"], arguments)
     if unread := sorted(changes.keys() & make.training_only):
         raise InputError(
@@ -65,9 +57,9 @@ def scored_data(
         arguments["data_dir"] = data_dir
     elif not Path(arguments.get("data_dir", "")).is_dir():  # trained on another machine
         del arguments["data_dir"]
-    of_rows = "features" in _settings_of(make)
     check_settings(make, changes, "data.")
     data = make(**_with_every_path(arguments | changes, source, bool(named) or bool(data_dir)))
+    data.new_files = bool(named)
     as_they_are = changes.keys() & _AS_IN_TRAINING or of_rows or config["beam"]
     if data.framed or (named and not as_they_are):
         data.prepare_with(method.predictor(checkpoint.get("calibration")))
@@ -79,11 +71,8 @@ def _settings_of(make: Callable[..., Any]) -> set[str]:
 
 
 def _paths_of_its_run(make: Any, arguments: Arguments, source: Path) -> Arguments:
-    """From the config.yaml of the run in whose folder the checkpoint lies, if it is that run's."""
-    try:
-        settings = RunFolder(source.resolve().parent.parent).read_config()["data"]
-    except InputError:
-        return {}
+    """The paths that a checkpoint withholds, if it lies in the folder of its own run."""
+    settings = data_settings(source)
     withheld = {key for key, value in arguments.items() if value == WITHHELD}
     shared = arguments.keys() & settings.keys() - withheld - path_arguments(make)
     if any(arguments[key] != settings[key] for key in shared if not callable(arguments[key])):
@@ -94,7 +83,7 @@ def _paths_of_its_run(make: Any, arguments: Arguments, source: Path) -> Argument
 def _reading_files(
     spec: dict[str, Any], arguments: Arguments
 ) -> tuple[Callable[..., ExperimentData], Arguments]:
-    """In place of a dataset that takes no files, such as CIFAR."""
+    """The dataset and settings that stand in for one which takes no files, such as CIFAR."""
     make: Callable[..., ExperimentData] = FormulaFiles if "vocabulary" in spec else ImageFiles
     look: Arguments = {key: spec[key] for key in ("height", "scale") if key in spec}
     look |= {"size": spec["size"][0]} if "size" in spec else {}
@@ -102,7 +91,7 @@ def _reading_files(
 
 
 def _with_every_path(arguments: Arguments, source: Path, replaced: bool) -> Arguments:
-    """Without a path that it had, a dataset might fall back on its usual place, and other data."""
+    """The arguments, unless a path is lost: a dataset might then fall back on other data."""
     missing = [key for key, value in arguments.items() if value == WITHHELD]
     if not replaced and set(missing) - {"vocabulary"}:
         raise InputError(

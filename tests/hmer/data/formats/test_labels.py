@@ -5,7 +5,6 @@ import pickle
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from types import SimpleNamespace
 
 import openpyxl
 import pytest
@@ -261,10 +260,9 @@ def test_a_checkpoint_has_its_labels_read_as_they_were_in_training():
     names = [formula.name for formula in formulas]
     settings = {"images": "scans", "labels": "labels", "test_labels": "labels"}
 
-    def scored(spec, predictor=None):
+    def scored(spec, new_files=False):
         data = FormulaFiles(**settings)
-        if predictor:
-            data.prepare_with(predictor)
+        data.new_files = new_files
         data.load(spec, Mode.EVALUATION)
         return [" ".join(formula.tokens) for formula in data.sets["test"]]
 
@@ -274,11 +272,10 @@ def test_a_checkpoint_has_its_labels_read_as_they_were_in_training():
     ):
         Path("labels").write_bytes(plain(zip(names, texts, strict=True)).encode())
         assert scored(load(images="scans", labels="labels").spec) == today
-        of_first_release = {"vocabulary": ["eos", "sos", *first[0].split()], "ink": 1}
-        assert scored(of_first_release) == first
+        per_file = {"vocabulary": ["eos", "sos", *first[0].split()], "label_rules": "per_file"}
+        assert scored(per_file) == first
         # Of files that are named to `evaluate`, only the rows that it can write are read so.
-        predictor = SimpleNamespace(prepare=lambda source, name: formulas[0].pixels)
-        assert scored(of_first_release, predictor) == [first[0], today[1]]
+        assert scored(per_file, new_files=True) == [first[0], today[1]]
 
 
 def test_a_run_from_another_model_resumes_on_the_tokens_that_it_began_with():

@@ -16,7 +16,7 @@ _FEW = 8
 
 
 def transcription(cell: str, predicted: bool) -> str:
-    """Raises a `LatexError` where it may stand for two texts."""
+    """The text that a cell stands for. Raises a `LatexError` where it may stand for two."""
     if (items := quoted_items(cell)) is not None:
         return _MARKERS.sub("", " ".join(items))
     if is_missing(cell) and not predicted:
@@ -30,7 +30,7 @@ def transcription(cell: str, predicted: bool) -> str:
 
 
 def _with_single_backslashes(text: str) -> str:
-    r"""A string that was copied out of code or JSON has `\\frac`. But `\\` also ends a row."""
+    r"""The text with `\frac` for the `\\frac` of code or JSON, but with a `\\` that ends a row."""
     names = _DOUBLED.findall(text)
     if "\\" not in text.replace("\\\\", ""):
         doubled = any(f"\\{name}" in KNOWN or len(name) > 4 or name == "}" for name in names)
@@ -44,7 +44,7 @@ def _with_single_backslashes(text: str) -> str:
 
 
 def what_numbers_stand_for(texts: Sequence[str]) -> str | None:
-    """Where a file's transcriptions are references to formulas, and not formulas."""
+    """What a file's transcriptions are, if they are references to formulas and not formulas."""
     if len(texts) > 1 and all(map(_IDS.fullmatch, texts)):
         intervals = all(len(re.findall("[0-9]+", text)) <= 2 for text in texts)
         return None if intervals else "a list of whole numbers, as the ids of tokens are"

@@ -21,7 +21,6 @@ def _files(root: Path, name: str) -> tuple[Path, Path]:
 
 
 def sets(root: Path) -> Places:
-    """Those of which any file is there. Half a set is an error to report, not one to skip."""
     found = {}
     for name in _PREFIXES:
         pickled, labels = _files(root, name)
