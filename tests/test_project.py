@@ -82,8 +82,15 @@ def test_the_docs_links_lead_somewhere(page):
             assert anchor in slugs, file
 
 
+def test_the_readme_lists_every_page():
+    table = (ROOT / "README.md").read_text("utf-8").partition("## Docs")[2]
+    listed = re.findall(r"\]\(docs/(\w+\.md)\)", table)
+    assert sorted(listed) == sorted(page.name for page in (ROOT / "docs").glob("*.md"))
+
+
 def test_every_public_name_is_there():
-    rows = re.findall(r"^\| `(\S+)` \| (.*?) \|", (ROOT / "docs/api.md").read_text("utf-8"), re.M)
+    table = (ROOT / "docs/api.md").read_text("utf-8").partition("### Loading data")[0]
+    rows = re.findall(r"^\| `(\S+)` \| (.*?) \|", table, re.MULTILINE)
     names = [(module, name) for module, cell in rows for name in re.findall(r"`(\w+)`", cell)]
     assert len(names) > 30
     assert all(

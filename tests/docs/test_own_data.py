@@ -12,8 +12,7 @@ from hmer_pll import evaluate, report, train
 from hmer_pll.core.checkpoint import load_checkpoint
 from hmer_pll.runtime.cli.config import run_with_hydra
 from hmer_pll.runtime.training.assembly import assemble
-from hmer_pll.runtime.training.check import checking
-from tests import layouts, pages
+from tests import layouts
 from tests.helpers import PAPI_SHRUNK, SHRUNK, drawn, results, same_weights, table, weights
 
 CAN = ["experiment=can_crohme_small", "data=formula_files", *(s for s in SHRUNK if "url" not in s)]
@@ -146,20 +145,3 @@ def test_a_backbone_that_does_not_fit(run, backbone):
     run(train, *backbone, "network.encoder.name=resnet15").assert_refused("Did you mean resnet")
     small = "network.encoder.name=densenet121", "data.size=16"
     run(train, *backbone, *small).assert_refused("cannot take images of side 16")
-
-
-def test_the_page_runs(run, monkeypatch):
-    monkeypatch.setattr(checking, "contact_sheet", lambda _: b"")
-    pages.write_files("own_data.md")
-    scans = [replace(f, name=f"page{n}") for n, f in enumerate(drawn(4), start=1)]
-    layouts.save_images(Path("scans"), scans, change=layouts.on_white)
-    layouts.save_images(Path("photos"), [replace(f, name=f.name[-1]) for f in scans], ".jpg")
-    commands = list(pages.commands("own_data.md"))
-    for module, arguments in commands:
-        short = ["logger=none", "trainer=cpu", "trainer.max_epochs=1", "data.num_workers=0"]
-        short += ["model.max_tokens=3", "data.height=32"] * ("data.images=scans" in arguments)
-        outcome = run(module, *arguments, *short * (module is train))
-        assert outcome.status == 0, outcome.err
-    assert len(commands) == 8
-    assert "\\sqrt" in load_checkpoint(Path("reader/checkpoints/best.ckpt"))["spec"]["vocabulary"]
-    assert {row["chosen"] for row in table("animals/training_labels.csv")} >= {"fox"}

@@ -65,7 +65,7 @@ class Seen(lightning.Callback):
 
 @pytest.mark.parametrize("script", ["classifier.py", "reader.py"])
 def test_the_docs_script(script):
-    pages.write_files("lightning.md")
+    pages.write_files("extending.md")
     made = runpy.run_path(script)
     first, resumed = (table(f"logs/lightning_logs/version_{n}/metrics.csv") for n in range(2))
     rates = [float(row["learning_rate"]) for row in first + resumed if row["learning_rate"]]
