@@ -37,7 +37,7 @@ def client(url: str, expected: dict[Path, object], seed: int, until: float) -> C
 
 
 def load(url: str, server: psutil.Process, folder: Path, clients: int, seconds: float) -> str:
-    """All have one name, so only its picture tells an answer from another."""
+    """Put the server under load. Uploads have one name, so only its picture tells an answer."""
     alone = {picture: answer(url, picture) for picture in sorted(folder.iterdir())[:_PICTURES]}
     expected = {picture: body for picture, (status, body) in alone.items() if status == 200}
     began, memory = time.perf_counter(), [server.memory_info().rss]

@@ -20,7 +20,7 @@ _PREDICT = [sys.executable, "-m", "hmer_pll.predict"]
 
 
 def answers(command: Command, folder: Path | None = None) -> dict[str, str]:
-    """By name. A file that is skipped has no answer."""
+    """Run a command, and give its answers by name. A file that is skipped has none."""
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, encoding="utf-8")
     if not done.stdout:
@@ -36,7 +36,7 @@ def agreement(exported: Command, original: Command) -> str:
 
 
 def cold_start(exported: Command, original: Command, checkout: Path) -> str:
-    """Each run is a new process. The two take turns, after a round that fills the disk's cache."""
+    """Time both commands as new processes, in turn, after a round that fills the disk's cache."""
     seconds: tuple[list[float], list[float]] = [], []
     for _ in range(_ROUNDS + 1):
         for times, command in zip(seconds, (exported, original), strict=True):

@@ -22,7 +22,7 @@ def _one_image(label: str = "x", size: tuple[int, int] = (30, 20)) -> Settings:
 
 
 def max_file_pixels() -> Settings:
-    """The header alone is true: a file that was decoded would be called damaged."""
+    """Write a PNG whose header alone is huge: if it were decoded, it would be called damaged."""
     _one_image()
     content = Path("images/a.png").read_bytes()
     header = b"IHDR" + struct.pack(">II", 60_000, 60_000) + content[24:29]

@@ -45,7 +45,7 @@ class Cost(NamedTuple):
 
 
 def measure(command: str, *arguments: str, until: str | None = None) -> Cost:
-    """To the command's end, or to when it has printed `until`."""
+    """Measure a command to its end, or until it has printed `until`."""
     started, peak, log = time.perf_counter(), 0, Path("output.txt")
     with log.open("w") as stream:
         line = [sys.executable, "-m", f"hmer_pll.{command}", *arguments]

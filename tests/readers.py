@@ -9,11 +9,10 @@ import torch
 from PIL import Image
 
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
-from hmer_pll.hmer.preprocessing.cropping import label_marks
 from hmer_pll.hmer.preprocessing.geometry import stretched_over
 from hmer_pll.hmer.preprocessing.picture import with_light_ink
-from hmer_pll.hmer.preprocessing.refusals import NO_INK, ImageError
-from hmer_pll.hmer.reading.verdict import Located, Maps, Rival, Verdict
+from hmer_pll.hmer.preprocessing.writing import NO_INK, ImageError, label_marks
+from hmer_pll.hmer.reading.decoding import Decoding, Located, Maps
 from tests.helpers import ROOT
 
 STORED_CAN = ROOT / "tests/stored/format_1/can/checkpoints/best.ckpt"
@@ -47,36 +46,36 @@ class Counting:
     """
 
     vocabulary = ("eos", "sos", *"123456789", "x", "<b>")
-    max_tokens = 9
+    max_tokens, needs_as_is = 9, False
 
     def __init__(self):
         self.go, self.busy = threading.Event(), threading.Event()
         self.go.set()
 
-    def crop(self, picture, as_is=False):
+    def preprocess(self, picture, as_is=False):
         if not np.ptp(picture):
             raise ImageError(NO_INK)
         return stretched_over(picture, np.asarray(with_light_ink(picture)))
 
-    def read(self, images, beam=5, top=1):
+    def read(self, images, beam=5, top=1, batch_size=8):
         self.busy.set()
         assert self.go.wait(60)
-        return [self._verdict(pixels) for pixels in images]
+        return [self._decoding(pixels) for pixels in images]
 
-    def weigh(self, pixels, readings):
+    def rescore(self, pixels, readings):
         """It is sure of what it reads, and of the end."""
-        own = self._verdict(pixels)
-        verdicts = []
+        own = self._decoding(pixels)
+        decodings = []
         for ids in readings:
             wanted = [*own.ids, *[0] * (len(ids) + 1)][: len(ids) + 1]
             scores = np.log(np.where(np.equal([*ids, 0], wanted), 0.99, 1e-4)).tolist()
             symbols = [
                 (own.symbols[n:] or [Located(n, np.nan, np.nan)])[0] for n in range(len(ids))
             ]
-            verdicts.append(
-                Verdict(list(ids), np.exp(sum(scores)), 0, 0, scores, symbols, (), wanted)
+            decodings.append(
+                Decoding(list(ids), np.exp(sum(scores)), 0, 0, scores, symbols, {}, wanted)
             )
-        return verdicts
+        return decodings
 
     def counted_at(self, pixels, places):
         return None
@@ -84,13 +83,13 @@ class Counting:
     def maps(self, pixels, tokens):
         return Maps([], {}, 1.0)
 
-    def _verdict(self, pixels):
+    def _decoding(self, pixels):
         middles = sorted(label_marks(pixels > 127)[1].mean(axis=1)[:9, ::-1].tolist())
         ids = list(range(2, 2 + len(middles)))
         scores = np.log([0.5 if n == 1 else 0.999 for n in range(len(ids))] + [1])
         symbols = [Located(n, x, y) for n, (x, y) in enumerate(middles)]
-        rivals = [Rival([*ids[:-1], 11], 0.3 * np.exp(scores.sum())), Rival([12], 1e-4)]
-        return Verdict(ids, np.exp(scores.sum()), 0.0, 1.0, scores.tolist(), symbols, rivals)
+        others = {(*ids[:-1], 11): 0.3 * np.exp(scores.sum()), (12,): 1e-4}
+        return Decoding(ids, np.exp(scores.sum()), 0.0, 1.0, scores.tolist(), symbols, others)
 
 
 def marks(count, rows=1, kind="PNG"):

@@ -16,7 +16,7 @@ import hmer_pll
 from benchmarks.reading.sets import SETS
 from hmer_pll.core.calibration.acceptance import curve_of, divide, find_threshold
 from hmer_pll.core.errors import InputError
-from hmer_pll.hmer.preprocessing.refusals import ImageError
+from hmer_pll.hmer.preprocessing.writing import ImageError
 from hmer_pll.hmer.reading.confidence import confidences, fit_weights
 
 _HALVINGS = 200
@@ -28,22 +28,22 @@ def main() -> None:
     parser.add_argument("--checkpoint", type=Path)
     options = parser.parse_args()
     predictor: Any = hmer_pll.load(options.checkpoint)
-    reader, verdicts, outcomes = predictor.reader, [], []
+    reader, decodings, outcomes = predictor.reader, [], []
     samples = list(chain(*(SETS[year](options.data_dir) for year in ("2014", "2019"))))
     for image, truth in samples:
         with suppress(ImageError):
-            (verdict,) = reader.read([reader.crop(image.convert("L")).pixels])
-            if verdict.ids:
-                verdicts.append(verdict)
-                outcomes.append(tuple(reader.vocabulary[index] for index in verdict.ids) == truth)
+            (decoding,) = reader.read([reader.preprocess(image.convert("L")).pixels])
+            if decoding.ids:
+                decodings.append(decoding)
+                outcomes.append(tuple(reader.vocabulary[index] for index in decoding.ids) == truth)
     right, rng = np.array(outcomes), np.random.default_rng(0)
     print(f"{len(samples)} pictures, of which {len(right)} were answered and {right.sum()} right.")
     results: dict[float, list[tuple[float, float]]] = {0.8: [], 0.9: []}
     for _ in range(_HALVINGS):
         half = rng.permutation(len(right))[: len(right) // 2].tolist()
         fitted, tested = divide(half, for_a_threshold=True)
-        weights = fit_weights([verdicts[row] for row in fitted], right[fitted].tolist())
-        chances = np.array(confidences(verdicts, weights))
+        weights = fit_weights([decodings[row] for row in fitted], right[fitted].tolist())
+        chances = np.array(confidences(decodings, weights))
         for precision, own in results.items():
             with suppress(InputError):
                 curve = curve_of(chances[tested], right[tested])

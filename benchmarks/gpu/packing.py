@@ -21,7 +21,7 @@ _DATA = {
 
 
 def needed(package: str, present: Iterable[str]) -> dict[str, str]:
-    """The installed versions of all that it needs, beyond what is `present`."""
+    """The installed versions of all that a package needs, beyond what is `present`."""
     skipped, found, waiting = set(map(canonicalize_name, present)), dict[str, str](), [package]
     while waiting:
         for one in map(Requirement, metadata.requires(waiting.pop()) or []):
@@ -35,7 +35,7 @@ def needed(package: str, present: Iterable[str]) -> dict[str, str]:
 
 
 def pack(out: Path, data_dir: Path, python: str, has: list[str], only: list[str] | None) -> None:
-    """An archive for each experiment's data, so that a small transfer can take one at a time."""
+    """Write an archive of each experiment's data, so that a small transfer can take just one."""
     pins = [f"{name}=={v}" for name, v in needed("hmer_pll", [*_NOT_PACKED, *has]).items()]
     target = [f"--python-version={python}", "--platform=manylinux2014_x86_64", *_PLATFORMS]
     pip = [

@@ -38,7 +38,7 @@ class Setting:
         return self.deadline - time.monotonic()
 
     def run(self, name: str, *arguments: str) -> Figures:
-        """Python's arguments. What it prints is in the piece's log."""
+        """Run Python with these arguments. What it prints is in the piece's log."""
         self.out.mkdir(parents=True, exist_ok=True)
         log = self.out / f"{name}.log"
         with log.open("ab") as file:
@@ -92,7 +92,7 @@ def _start(setting: Setting, name: str, experiment: str, *settings: str) -> list
 
 
 def _speed(setting: Setting, paper: str, way: str) -> Figures:
-    """Of the second short epoch, since the first warms up."""
+    """The speed of the second short epoch, since the first warms up."""
     name = f"speed_{paper}_{way}"
     short = ["trainer.max_epochs=2", "trainer.limit_train_batches=100", *_UNSCORED, *_TIMED[way]]
     ran = setting.run(name, "-m", "hmer_pll.train", *_start(setting, name, paper, *short))

@@ -33,7 +33,7 @@ def samples_of(row: str, data_dir: Path, every: int) -> list[Sample]:
 
 
 def scores(checkpoint: Path | None, samples: Sequence[Sample]) -> str:
-    """An image that is refused counts as misread, with a confidence of 0."""
+    """Score a reader. An image that is refused counts as misread, with a confidence of 0."""
     results = list(hmer_pll.load(checkpoint).each(image.copy() for image, _ in samples))
     read = [
         (0.0, False) if isinstance(r, FileError) else (r.confidence, tuple(r.tokens) == tokens)
@@ -51,7 +51,7 @@ def scores(checkpoint: Path | None, samples: Sequence[Sample]) -> str:
 
 
 def speeds(checkpoints: Sequence[Path | None], samples: Sequence[Sample]) -> str:
-    """The two take turns, so that a change in the machine's speed reaches both."""
+    """Time two readers in turn, so that a change in the machine's speed reaches both."""
     predictors, seconds = list(map(hmer_pll.load, checkpoints)), np.zeros(2)
     for start in range(0, len(samples), _TURN):
         for n, predictor in enumerate(predictors):

@@ -21,12 +21,12 @@ from hmer_pll.hmer.reading.prediction import DOUBTFUL
 
 
 def wrong_positions(read: Sequence[str], truth: Sequence[str]) -> set[int]:
-    """Those that the shortest edit to the truth changes or deletes."""
+    """The positions that the shortest edit to the truth changes or deletes."""
     return {edit.src_pos for edit in Levenshtein.editops(read, truth) if edit.tag != "insert"}
 
 
 def scores(predictor: Predictor[Any, Any], samples: Sequence[Sample]) -> str:
-    """A picture that is refused counts as misread."""
+    """Score the alternatives and the symbols' confidences. A refused picture counts as misread."""
     first = among = hinted = 0
     symbols: list[tuple[float, bool]] = []
     results = predictor.configured(top=5).each(image for image, _ in samples)

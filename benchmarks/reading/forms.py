@@ -26,13 +26,13 @@ def _zoomed(pixels: Pixels, zoom: float) -> Image.Image:
 
 
 def _on_a_page(ink: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Each margin is from a half to one and a half times its height."""
+    """Add margins, each from a half to one and a half times the ink's height."""
     left, top, right, bottom = (rng.uniform(0.5, 1.5, 4) * ink.height).astype(int).tolist()
     return ImageOps.expand(ink, (left, top, right, bottom))
 
 
 def _photographed(ink: Image.Image, rng: np.random.Generator) -> bytes:
-    """Blue on tinted paper, with light that falls by half across it, a shadow, blur and noise."""
+    """Simulate a photo: blue on tinted paper, light that falls by half, a shadow, blur, noise."""
     cover = np.asarray(ink.filter(ImageFilter.GaussianBlur(0.6)), np.float32)[..., None] / 255
     paper = rng.uniform((225, 205, 165), (250, 240, 220))
     down, across = np.ogrid[0 : 1 : ink.height * 1j, 0 : 1 : ink.width * 1j]
@@ -85,13 +85,13 @@ def framed(pixels: Pixels, rng: np.random.Generator) -> bytes:
 
 
 def _lined(pixels: Pixels, rng: np.random.Generator, spacing: int, both_ways: bool) -> bytes:
-    """The lines run through the writing, at a third to a half of its strength."""
+    """Rule lines through the writing, at a third to a half of its strength."""
     page = _on_a_page(Image.fromarray(pixels), rng)
     lines, shade = Image.new("L", page.size), int(rng.integers(85, 128))
     pen = ImageDraw.Draw(lines)
     for y in range(rng.integers(spacing), page.height, spacing):
         pen.line((0, y, page.width, y), shade, 2)
-    for x in range(rng.integers(spacing), page.width * both_ways, spacing):
+    for x in range(rng.integers(spacing), page.width if both_ways else 0, spacing):
         pen.line((x, 0, x, page.height), shade, 2)
     return _photographed(ImageChops.lighter(page, lines), rng)
 
@@ -105,14 +105,14 @@ def grid(pixels: Pixels, rng: np.random.Generator) -> bytes:
 
 
 def tilted(pixels: Pixels, rng: np.random.Generator) -> bytes:
-    """By 7 degrees, either way."""
+    """Tilt the formula by 7 degrees, either way."""
     angle = 7 * rng.choice([-1, 1])
     turned = Image.fromarray(pixels).rotate(angle, Image.Resampling.BICUBIC, expand=True)
     return _saved(ImageOps.invert(turned))
 
 
 def on_a_desk(pixels: Pixels, rng: np.random.Generator) -> bytes:
-    """Somewhere on a sheet, which lies a little askew on dark wood."""
+    """Put the formula somewhere on a sheet, which lies a little askew on dark wood."""
     sheet = Image.new("L", (max(2 * pixels.shape[1], 1000), max(4 * pixels.shape[0], 750)))
     room = np.subtract(sheet.size, pixels.shape[::-1])
     left, top = (rng.uniform(0.1, 0.9, 2) * room).astype(int).tolist()

@@ -25,7 +25,7 @@ _INDENT, _MARGIN, _TILT = 120, 60, 3.0
 
 
 def stacked(bitmaps: Sequence[Image.Image], rng: np.random.Generator) -> Image.Image:
-    """From light ink on black. The gaps and the indents are uneven, and the page is tilted."""
+    """Stack bitmaps of light ink into a tilted photo of a page, with uneven gaps and indents."""
     inks = [bitmap.crop(bitmap.getbbox()) for bitmap in bitmaps]
     steps = [ink.height + int(rng.integers(*_GAPS)) for ink in inks]
     page = Image.new("L", (max(ink.width for ink in inks) + _INDENT, sum(steps)))
@@ -45,7 +45,7 @@ def pages_of(bitmaps: Sequence[Image.Image], count: int) -> Iterator[tuple[Image
 
 
 def score_pages(predictor: Predictor[Any, Any], data_dir: Path, count: int) -> str:
-    """A formula is right if a line, in its order, has its tokens.
+    """Score simulated pages. A formula is right if a line, in its order, has its tokens.
 
     The strict figure takes every formula for wrong on a page with the wrong number of lines.
     """
@@ -74,7 +74,7 @@ def score_pages(predictor: Predictor[Any, Any], data_dir: Path, count: int) -> s
 
 
 def score_singles(predictor: Predictor[Any, Any], name: str, data_dir: Path) -> str:
-    """The lines are found, and not read."""
+    """Count the single formulas that stay one line. The lines are found, and not read."""
     by_line, whole = predictor.configured(lines=True), []
     for image, _ in SETS[name](data_dir):
         try:

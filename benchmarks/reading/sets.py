@@ -59,7 +59,7 @@ def labelled(images: str, labels: str, normalised: bool, data_dir: Path) -> Iter
 
 
 def typeset(package: str, data_dir: Path) -> Iterator[Sample]:
-    """CROHME 2013's transcriptions, by LaTeX and dvipng, at 150 dots an inch."""
+    """Typeset CROHME 2013's transcriptions with LaTeX and dvipng, at 150 dots an inch."""
     labels = [expression.tokens for expression in _expressions(data_dir)]
     return zip(typeset_pictures(map(to_latex, labels), package), labels, strict=True)
 

@@ -77,7 +77,7 @@ def _watch(pool: ProcessPoolExecutor, work: Round) -> Turn:
 def contest(
     sides: Mapping[str, Callable[[Machine], Side]], rounds: Sequence[Round], machine: Machine
 ) -> dict[str, list[Turn]]:
-    """The first round is the warm-up, and is left out."""
+    """Give each side a turn in every round. The first round is the warm-up, and is left out."""
     turns: dict[str, list[Turn]] = {name: [] for name in sides}
     spawn = multiprocessing.get_context("spawn")
     with ExitStack() as stack:
@@ -111,7 +111,7 @@ def matmul_rate(precision: str, machine: Machine) -> float:
 def tabulate(
     turns: Mapping[str, list[Turn]], rounds: Sequence[Round], matmul: Mapping[str, float]
 ) -> str:
-    """A side's name ends in its precision."""
+    """Make the table of a contest's results. A side's name ends in its precision."""
     official, flop = turns[OFFICIAL], sum(work.flop for work in rounds[1:])
     rows = [
         "| | images | images a second | ratio (least to most) | peak GB | ratio | of matmul rate |",

@@ -33,7 +33,7 @@ class Training:
         self.optimizer = torch.optim.Adadelta(self.model.parameters(), 1, 0.9, 1e-6, 1e-4)
 
     def __call__(self, work: Round) -> Turn:
-        """The round's images, in the random batches that its loader makes of them."""
+        """Train on a round's images, in the random batches that the official loader makes."""
         with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
             labels, images = Path(folder, "labels.txt"), Path(folder, "images.pkl")
             labels.write_text("".join(f"{name}\t{text}\n" for name, text, _ in work.samples))
@@ -53,7 +53,7 @@ class Training:
 
 
 class Reading:
-    """Its `Inference` takes one image at a time."""
+    """The official decoding, whose `Inference` takes one image at a time."""
 
     def __init__(self, clone: Path, crohme: Path, source: Path, machine: Machine) -> None:
         settings, self.machine = _settings(clone, crohme, machine), machine

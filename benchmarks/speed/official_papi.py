@@ -37,7 +37,7 @@ class Views:
 
 
 def _main_module(clone: Path) -> Any:
-    """On import it parses the command line, opens a log and asks for a logger that is not timed."""
+    """Import the official main.py, which parses arguments, opens a log and wants a logger."""
     sys.path.insert(0, str(clone))
     sys.modules["tensorboard_logger"] = ModuleType("tensorboard_logger")
     with (

@@ -62,7 +62,7 @@ class Training:
 
 
 class Views:
-    """Both views, as far as the network's input."""
+    """Times the making of both views, as far as the network's input."""
 
     def __init__(self, config: Config, machine: Machine) -> None:
         tune_process()

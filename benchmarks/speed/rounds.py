@@ -27,7 +27,7 @@ def _flop(forward: Callable[..., Any], *inputs: torch.Tensor) -> int:
 
 
 def _dealt(places: Sequence[int], rounds: int) -> list[list[int]]:
-    """To and fro, so that every round has small and large ones alike."""
+    """Deal batches to and fro, so that every round has small and large ones alike."""
     hands: list[list[int]] = [[] for _ in range(rounds)]
     for turn, place in enumerate(places):
         hands[min(turn % (2 * rounds), ~turn % (2 * rounds))].append(place)
@@ -35,7 +35,7 @@ def _dealt(places: Sequence[int], rounds: int) -> list[list[int]]:
 
 
 def formula_rounds(config: Config, rounds: int, batches: int | None) -> list[Round]:
-    """So many training batches a round, evenly spaced by size; with None, all of the test set."""
+    """Plan rounds of so many training batches, evenly spaced by size, or else of the test set."""
     assembly = assemble(config)
     data, method = assembly.data, assembly.method.eval()
     assert isinstance(data, FormulaData) and isinstance(method, FormulaModule)

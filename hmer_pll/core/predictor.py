@@ -1,9 +1,9 @@
-"""What both halves' predictors share: taking any image, batching, and going on past a bad file."""
+"""What both halves' predictors share: taking any image, batching, passing a bad file, export."""
 
 import copy
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import (
@@ -11,6 +11,7 @@ from typing import (
     Any,
     ClassVar,
     Generic,
+    NamedTuple,
     Protocol,
     Self,
     TypeVar,
@@ -23,27 +24,27 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from hmer_pll.core.errors import FileError, InputError, require
-from hmer_pll.core.export import Portable
 from hmer_pll.core.io.images import MAX_FILE_PIXELS, ImageFile, InMemory, Source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from torch import Tensor, nn
 
 Given = str | os.PathLike[str] | Image.Image | NDArray[Any] | Source
 
 MAX_TOP = 20
-_BATCHES_SORTED_TOGETHER = 16
+_BATCHES_AHEAD = 16  # preprocessed together, so that images of about one size can share a batch
 
 
 class Answer(Protocol):
-    """As a string, it is what `predict` prints."""
+    """One formula or class that was found. As a string, it is what `predict` prints."""
 
     @property
     def confidence(self) -> float: ...
 
     @property
     def hint(self) -> str | None:
-        """What its user should know about it. The text goes on from the image's name."""
+        """A remark for the user, if any. The text goes on from the image's name."""
 
     def as_dict(self) -> dict[str, Any]: ...
 
@@ -59,9 +60,34 @@ class _Named(Protocol):
 
 @dataclass(frozen=True)
 class Unanswered:
-    """What `predict` gives for an image whose fault shows only then. `each` adds its name."""
+    """A fault that shows only once the model has run. `each` adds the image's name."""
 
     problem: str  # as a `FileError`'s
+
+
+class Graph(NamedTuple):
+    """One call of an engine, as a module to trace."""
+
+    module: "nn.Module"
+    # In the order of its arguments: an example, and the axes that may have another length.
+    inputs: Mapping[str, tuple["Tensor", Sequence[int]]]
+    outputs: Sequence[str]
+    may_fix: Sequence[int] = ()  # those axes on whose length a network is free to insist
+
+
+@runtime_checkable
+class Traceable(Protocol):
+    """An engine that runs on PyTorch, and so can be exported."""
+
+    def graphs(self) -> dict[str, Graph]: ...
+
+
+class Portable(NamedTuple):
+    """What `export` needs to make a predictor again around another engine."""
+
+    kind: str
+    engine: object
+    settings: dict[str, Any]  # plain values
 
 
 Prepared = TypeVar("Prepared")
@@ -69,14 +95,14 @@ Prediction = TypeVar("Prediction", bound=Answer | Sequence[Answer])
 
 
 def named_answers(name: str, prediction: Answer | Sequence[Answer]) -> dict[str, Answer]:
-    """An image that has several answers, such as a page's lines, gives NAME/1, NAME/2 and so on."""
+    """Name an image's answers. Several, such as a page's lines, are NAME/1, NAME/2 and so on."""
     if isinstance(prediction, Sequence):
         return {f"{name}/{number}": answer for number, answer in enumerate(prediction, 1)}
     return {name: prediction}
 
 
 class Predictor(ABC, Generic[Prepared, Prediction]):
-    """Call it with a path, a Pillow image or an array, or with a list of them.
+    """A trained model, to be called with a path, a Pillow image or an array, or a list of them.
 
     Attributes:
         batch_size: How many images go through the network together.
@@ -97,14 +123,15 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
 
     @abstractmethod
     def prepare(self, source: Source, name: str) -> NDArray[np.uint8]:
-        """The pixels for the model. Raises a `FileError` for an image that cannot be used."""
+        """The pixels that the model gets of an image, from `preprocess`."""
 
     @abstractmethod
     def preprocess(self, source: Source, name: str) -> Prepared:
-        """As `prepare`, with all else that `predict` must know of the image."""
+        """Make an image ready for `predict`. Raises a `FileError` if it cannot be used."""
 
     @abstractmethod
-    def predict(self, prepared: Sequence[Prepared]) -> Sequence[Prediction | Unanswered]: ...
+    def predict(self, prepared: Sequence[Prepared]) -> Sequence[Prediction | Unanswered]:
+        """Answer any number of preprocessed images, at most `batch_size` at a time."""
 
     @abstractmethod
     def figures(self, prediction: Any) -> dict[str, "Figure"]:
@@ -133,10 +160,6 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
             setattr(changed, setting, value)
         return changed
 
-    def cost(self, prepared: Prepared) -> int:
-        """Images of about one cost share a batch."""
-        return 0
-
     def open(self, path: str) -> Source:
         return ImageFile(path, self.max_file_pixels, page=None)
 
@@ -145,7 +168,7 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
     @overload
     def __call__(self, images: Iterable[Given]) -> list[Prediction]: ...
     def __call__(self, images: Given | Iterable[Given]) -> Prediction | list[Prediction]:
-        """Raises a `FileError` at the first image that cannot be read. `each` goes on."""
+        """Predict, and raise a `FileError` at the first image that cannot be read."""
         if _is_one(images):
             return self([images])[0]  # type: ignore[list-item]
         predictions = []
@@ -156,23 +179,20 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
         return predictions
 
     def each(self, images: Iterable[Given]) -> Iterator[Prediction | FileError]:
-        """In order, and as they are ready. An image's fault is its result."""
+        """Yield each image's prediction in order, or the `FileError` that it met."""
         require(self.batch_size > 0, "batch_size", self.batch_size, "1 or more")
         require(self.top is None or 0 < self.top <= MAX_TOP, "top", self.top, f"1 to {MAX_TOP}")
         sources = (self._source(image, number) for number, image in enumerate(images, 1))
         attempts = ((name, self._attempt(source, name)) for source, name in sources)
-        while chunk := list(islice(attempts, self.batch_size * _BATCHES_SORTED_TOGETHER)):
-            results: list[Any] = [attempt for _, attempt in chunk]
-            sound = {n: one for n, one in enumerate(results) if not isinstance(one, FileError)}
-            for batch in _batches({n: self.cost(one) for n, one in sound.items()}, self.batch_size):
-                for n, found in zip(batch, self.predict([sound[n] for n in batch]), strict=True):
-                    results[n] = found
-                    if isinstance(found, Unanswered):
-                        results[n] = FileError(chunk[n][0], found.problem)
-            yield from results
+        while chunk := list(islice(attempts, self.batch_size * _BATCHES_AHEAD)):
+            sound = [one for _, one in chunk if not isinstance(one, FileError)]
+            predictions = iter(self.predict(sound) if sound else ())
+            for name, attempt in chunk:
+                found = attempt if isinstance(attempt, FileError) else next(predictions)
+                yield FileError(name, found.problem) if isinstance(found, Unanswered) else found
 
     def _source(self, image: Given, number: int) -> tuple[Source, str]:
-        """With the name that a message gives it."""
+        """An image as a source, and the name that a message gives it."""
         name = f"Image {number}"
         source: Source
         if isinstance(image, str | os.PathLike):
@@ -194,16 +214,6 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
             # Without its traceback, which would keep the decoded image alive.
             problem = error.problem.replace("data.max_", "max_")  # here it is no key of `data`
             return FileError(error.file, problem, error.line)
-
-
-def _batches(costs: dict[int, int], size: int) -> list[list[int]]:
-    """A batch is padded to its largest image, so a far larger one starts another."""
-    batches: list[list[int]] = []
-    for key in sorted(costs, key=costs.__getitem__):
-        if not batches or len(batches[-1]) == size or costs[key] > 2 * costs[batches[-1][0]]:
-            batches.append([])
-        batches[-1].append(key)
-    return batches
 
 
 def _is_one(images: object) -> bool:

@@ -29,7 +29,7 @@ class FormulaCallback(DataCallback[FormulaData, Any]):
 
 
 class CanCallback(FormulaCallback):
-    """CAN also learns from candidate sets."""
+    """Starts, measures and reports the soft targets with which CAN learns from candidate sets."""
 
     def start(self, data: FormulaData, method: resolving.Resolver) -> None:
         if "candidate_sets" in data.spec and not method.soft_targets.begun:
@@ -43,7 +43,7 @@ class CanCallback(FormulaCallback):
         return {"train/disambiguation_accuracy": share}
 
     def report(self, data: FormulaData, method: resolving.Resolver) -> Reports:
-        """The resolved transcriptions, and each candidate set, the least certain first."""
+        """Report the resolved transcriptions, and each candidate set, the least certain first."""
         resolved = {split: _resolved(data, split, method) for split in data.learnt_from}
         rows = [
             row

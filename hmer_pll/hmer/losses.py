@@ -39,7 +39,7 @@ def counting_loss(head_counts: Tensor, targets: Tensor) -> Tensor:
 
 
 def poisson_counting_loss(head_counts: Tensor, targets: Tensor) -> Tensor:
-    """Like `counting_loss`, with half the Poisson deviance in place of smooth L1.
+    """Half the Poisson deviance of each head's counts, plus that of their mean.
 
     Smooth L1 pulls on a symbol in proportion to its counting map, so a map near 0 hardly learns.
     This pulls on a missed symbol as hard as cross-entropy does.

@@ -1,6 +1,7 @@
-"""What every way of training a formula reader has in common: how it is scored."""
+"""What every way of training a formula reader has in common: its scoring and token noise."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 from torchmetrics import MeanMetric
 
 from hmer_pll.core.callbacks.data_callback import DataCallback
+from hmer_pll.core.compute.devices import beside
 from hmer_pll.core.method import Method
 from hmer_pll.hmer.callbacks import FormulaCallback
 from hmer_pll.hmer.data.batch import FormulaBatch, as_picture, padded_ids
@@ -18,8 +20,22 @@ from hmer_pll.hmer.evaluation.evaluator import FormulaEvaluator
 from hmer_pll.hmer.evaluation.metrics import CountingMetrics, ReadingMetrics
 from hmer_pll.hmer.latex.oneof import nearest
 from hmer_pll.hmer.losses import count_targets
-from hmer_pll.hmer.reading.can.greedy import Reading
-from hmer_pll.hmer.reading.verdict import Reads
+from hmer_pll.hmer.reading.decoding import GreedyDecoding, Reader
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
+
+
+def with_token_noise(
+    tokens: Tensor, rate: float, symbols: Tensor, always: Tensor | bool = False
+) -> Tensor:
+    """Swap fed tokens among the ids `symbols`. A decoder that cannot rely on them looks at the ink.
+
+    Any token is swapped where `always` is true.
+    """
+    symbols = beside(symbols, tokens)
+    chosen = torch.rand(tokens.shape, device=tokens.device) < rate
+    chosen &= (tokens[..., None] == symbols).any(dim=-1)
+    others = symbols[torch.randint_like(tokens, len(symbols))]
+    return torch.where(chosen | always, others, tokens)
 
 
 class _SetMetrics(torch.nn.Module):
@@ -49,7 +65,7 @@ class FormulaMethod(Method):
 
     @property
     def counted(self) -> Tensor:
-        """(vocabulary), true for the tokens that leave ink.
+        """Which tokens leave ink: (vocabulary).
 
         Such tables are no buffers, because weight averaging would average those.
         """
@@ -65,12 +81,15 @@ class FormulaMethod(Method):
         return False
 
     @abstractmethod
-    def read(self, batch: FormulaBatch) -> list[Reading]:
+    def read(self, batch: FormulaBatch) -> list[GreedyDecoding]:
         """Decode greedily, with each image as it is."""
 
     @abstractmethod
-    def reader(self) -> Reads:
+    def reader(self) -> Reader:
         """The reader that its predictor uses."""
+
+    def predictor(self, calibration: Mapping[str, Any] | None = None) -> FormulaPredictor:
+        return FormulaPredictor(self.reader(), calibration)
 
     def examples(self, batch: FormulaBatch) -> list[dict[str, Any]]:
         rows = []
@@ -103,6 +122,6 @@ class FormulaMethod(Method):
     def predict_step(
         self, batch: FormulaBatch, batch_idx: int, dataloader_idx: int = 0
     ) -> dict[str, str]:
-        """Each image's name, and its tokens with spaces between them."""
+        """Read each image. Gives its tokens, with spaces between them, by its name."""
         readings = (" ".join(self.vocabulary.decode(found.ids)) for found in self.read(batch))
         return dict(zip(batch.names, readings, strict=True))

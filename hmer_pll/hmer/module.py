@@ -4,7 +4,7 @@ Where a transcription has a candidate set, a soft target takes the token's place
 decoder's belief among the candidates, as in PaPi. See docs/ambiguous.md.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import torch
@@ -19,7 +19,7 @@ from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.candidate_sets import BatchSets
 from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.losses import count_targets, counting_loss, poisson_counting_loss, token_loss
-from hmer_pll.hmer.method import FormulaMethod
+from hmer_pll.hmer.method import FormulaMethod, with_token_noise
 from hmer_pll.hmer.models.network import (
     Decoder,
     Encoded,
@@ -28,17 +28,17 @@ from hmer_pll.hmer.models.network import (
     both_ways,
     mirrored,
 )
-from hmer_pll.hmer.reading.can.greedy import MAX_TOKENS, Reading, encode_each, greedy_decode
-from hmer_pll.hmer.reading.can.reader import CanReader, can_predictor
-from hmer_pll.hmer.reading.can.torch_engine import TorchEngine
-from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
+from hmer_pll.hmer.reading.can.greedy import encode_each, greedy_decode
+from hmer_pll.hmer.reading.can.reader import CanReader
+from hmer_pll.hmer.reading.can.torch_engine import TorchCanEngine
+from hmer_pll.hmer.reading.decoding import MAX_TOKENS, GreedyDecoding
 
 # The factors of test-time augmentation.
 Zooms = Annotated[Sequence[Annotated[float, Field(ge=0.25, le=4)]], Field(min_length=1)]
 
 
 class FormulaModule(FormulaMethod):
-    """The settings are described in conf/model/can.yaml. The defaults are the paper's."""
+    """Trains a `FormulaNetwork`. The defaults are the paper's: see conf/model/can.yaml."""
 
     data_callback = CanCallback
     network: FormulaNetwork
@@ -84,7 +84,7 @@ class FormulaModule(FormulaMethod):
         return self.network.counting is not None
 
     def start(self, filled: Tensor) -> None:
-        """Before the first step, from the slots that hold a candidate: (positions, slots)."""
+        """Start the soft targets, from the slots that hold a candidate: (positions, slots)."""
         if self.guess:
             filled = F.one_hot(filled.float().multinomial(1)[:, 0], filled.shape[1])
         self.soft_targets.reset(filled)
@@ -147,12 +147,14 @@ class FormulaModule(FormulaMethod):
             forwards, *others = values.split(len(lengths))
             return torch.stack([forwards, *(mirrored(way, lengths) for way in others)])
 
-        forced = self.network.force(encoded, self._with_noise(fed), steps, backwards)
+        if self.training and self.token_noise:
+            fed = with_token_noise(fed, self.token_noise, self.counted_ids)
+        forced = self.network.force(encoded, fed, steps, backwards)
         return Forced(by_direction(forced.logits), by_direction(forced.attention), head_counts)
 
     @torch.no_grad()
     def beliefs(self, batch: FormulaBatch) -> Tensor:
-        """(positions, slots), for sets that have no soft target. Needs evaluation mode."""
+        """The decoder's belief in each candidate: (positions, slots). Needs evaluation mode."""
         assert batch.sets is not None
         encoded, fed = encode_each(self.network, batch.unpadded()), batch.tokens
         for _ in range(2):  # the second pass is fed the first one's choices
@@ -160,23 +162,17 @@ class FormulaModule(FormulaMethod):
             fed = batch.sets.likeliest(fed, shares)
         return shares
 
-    def _with_noise(self, tokens: Tensor) -> Tensor:
-        """Swap some fed symbols at random. A decoder that cannot rely on them looks at the ink."""
-        if not (self.training and self.token_noise):
-            return tokens
-        chosen = torch.rand(tokens.shape, device=tokens.device) < self.token_noise
-        self.counted_ids = self.counted_ids.to(tokens.device)
-        others = self.counted_ids[torch.randint_like(tokens, len(self.counted_ids))]
-        return torch.where(chosen & self.counted[tokens], others, tokens)
-
-    def read(self, batch: FormulaBatch) -> list[Reading]:
+    def read(self, batch: FormulaBatch) -> list[GreedyDecoding]:
         with self.scoring_precision():
             return greedy_decode(self.network, batch.unpadded(), self.max_tokens)
 
     def reader(self) -> CanReader:
-        spec, engine = self.spec, TorchEngine(self.network)
-        sizes = spec.get("height"), spec["scale"], self.zooms
-        return CanReader(engine, spec["vocabulary"], self.max_tokens, spec["ink"], *sizes)
-
-    def predictor(self, calibration: Mapping[str, Any] | None = None) -> FormulaPredictor:
-        return can_predictor(self.reader(), calibration)
+        return CanReader(
+            engine=TorchCanEngine(self.network),
+            vocabulary=self.spec["vocabulary"],
+            max_tokens=self.max_tokens,
+            scale=self.spec["scale"],
+            height=self.spec.get("height"),
+            ink=self.spec["ink"],
+            zooms=self.zooms,
+        )

@@ -55,7 +55,7 @@ def our_name(official: str) -> str:
 
 
 def import_weights(official: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """An official state dict -> that of a `FormulaNetwork`."""
+    """Turn an official state dict into that of a `FormulaNetwork`."""
     weights = {our_name(name): tensor for name, tensor in official.items()}
     # Their 1×1 convolution is our linear map.
     return weights | {"decoder.keys.weight": weights["decoder.keys.weight"].flatten(1)}

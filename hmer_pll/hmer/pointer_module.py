@@ -4,8 +4,7 @@ Synthetic formulas come with their symbols' places. For any others the model rea
 transcription, and where it points becomes the target. See docs/reader.md.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -22,7 +21,7 @@ from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.data.synthesis.stream import PlacedBatch
 from hmer_pll.hmer.data.vocabulary import SOS
 from hmer_pll.hmer.latex.syntax import Scope
-from hmer_pll.hmer.method import FormulaMethod
+from hmer_pll.hmer.method import FormulaMethod, with_token_noise
 from hmer_pll.hmer.models.pointer.losses import (
     Transcripts,
     pointer_losses,
@@ -31,18 +30,17 @@ from hmer_pll.hmer.models.pointer.losses import (
 )
 from hmer_pll.hmer.models.pointer.network import Cells, PointerNetwork
 from hmer_pll.hmer.models.pointer.units import SIZE_UNIT, STRIDE
-from hmer_pll.hmer.reading.can.greedy import MAX_TOKENS, Reading
-from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
-from hmer_pll.hmer.reading.pointer.reader import PointerReader, counting_maps, pointer_predictor
+from hmer_pll.hmer.reading.decoding import MAX_TOKENS, GreedyDecoding
+from hmer_pll.hmer.reading.pointer.reader import PointerReader, counting_maps
 from hmer_pll.hmer.reading.pointer.restoring import reader_of
 from hmer_pll.hmer.reading.pointer.search import search
-from hmer_pll.hmer.reading.pointer.torch_engine import TorchEngine
+from hmer_pll.hmer.reading.pointer.torch_engine import TorchPointerEngine
 
 _WRITING_WEIGHT = 4.0  # its squared errors are small beside a cross-entropy
 
 
 class PointerModule(FormulaMethod):
-    """The settings are described in conf/model/pointer.yaml."""
+    """Trains a `PointerNetwork`. The settings are described in conf/model/pointer.yaml."""
 
     network: PointerNetwork
 
@@ -70,14 +68,14 @@ class PointerModule(FormulaMethod):
         # The symbols that take no argument: one can stand for another.
         after = [self.syntax.after(Scope(), token, 1) for token in self.vocabulary.tokens]
         plain = torch.tensor([bool(scope.last and not scope.due) for scope in after]) & self.counted
-        self.plain, self.plain_ids = plain, plain.nonzero()[:, 0]
+        self.plain_ids = plain.nonzero()[:, 0]
 
     @property
     def counts_symbols(self) -> bool:
         return True
 
     def finds_size(self, data: FormulaData) -> bool:
-        """Only synthesis teaches it the size of writing. Framed images keep what it has learnt."""
+        """Whether it learns the size of writing from synthesis, or keeps it on framed images."""
         return data.shows_sizes or (data.framed and bool(self.network.writing.weight.any()))
 
     @torch.no_grad()
@@ -107,51 +105,37 @@ class PointerModule(FormulaMethod):
         scopes = [self.syntax.scopes(self.vocabulary.steps(label)) for label in batch.labels]
         real = torch.arange(steps, device=self.device) < beside(batch.lengths, places)[:, None]
         truth = Transcripts(batch.tokens, real, beside(scope_table(scopes, steps), real), places)
-        fed = self._with_noise(batch.tokens)
+        # An unknown symbol is always swapped, since reading must write a known one in its place.
+        fed = with_token_noise(batch.tokens, self.token_noise, self.plain_ids, batch.tokens == SOS)
         terms = pointer_losses(self.network, cells, inside, truth, fed, self.place_noise)
         terms["writing_loss"] = writing
         weighted = [self.weights[name] * term for name, term in terms.items()]
         return {"loss": torch.stack(weighted).sum(), **terms}
 
     def _found_places(self, batch: FormulaBatch, cells: Cells, inside: Tensor) -> Tensor:
-        engine, encoded = TorchEngine(self.network), []
+        engine, encoded = TorchPointerEngine(self.network), []
         sizes = zip(inside[:, :, 0].sum(1).tolist(), inside[:, 0].sum(1).tolist(), strict=True)
         given = [self.vocabulary.encode(label)[:-1] for label in batch.labels]
         with full_precision(self.device):
             for n, (rows, columns) in enumerate(sizes):
                 own = (widen(part[n, :rows, :columns]) for part in cells)
                 encoded.append(engine.of_cells(Cells(*own)))
-            followed = self.reader().follow(encoded, given)
+            forced = self.reader().teacher_force(encoded, given)
         places = np.full((*batch.tokens.shape, 2), np.nan, np.float32)
-        for row, reading in zip(places, followed, strict=True):
+        for row, reading in zip(places, forced, strict=True):
             row[: len(reading.ids)] = reading.places
         return torch.from_numpy(places).to(self.device)
 
-    def _with_noise(self, tokens: Tensor) -> Tensor:
-        """Swap some fed symbols at random. A decoder that cannot rely on them looks at the ink.
-
-        An unknown symbol is always swapped, since reading must write a known one in its place.
-        """
-        self.plain, self.plain_ids = self.plain.to(self.device), self.plain_ids.to(self.device)
-        chosen = self.plain[tokens] & (
-            torch.rand(tokens.shape, device=self.device) < self.token_noise
-        )
-        others = self.plain_ids[torch.randint_like(tokens, len(self.plain_ids))]
-        return torch.where(chosen | (tokens == SOS), others, tokens)
-
-    def read(self, batch: FormulaBatch) -> list[Reading]:
-        engine = TorchEngine(self.network)
+    def read(self, batch: FormulaBatch) -> list[GreedyDecoding]:
+        engine = TorchPointerEngine(self.network)
         with self.scoring_precision():
             views = [[engine.encode(image[0].cpu().numpy())] for image in batch.unpadded()]
             searched = search(engine, views, self.syntax, 1, self.max_tokens)
         counts = np.stack([counting_maps(view).sum(axis=(1, 2)) for (view,) in views])
         return [
-            Reading(found[0].ids if found else [], not found, own * self.counted)
+            GreedyDecoding([*found[0].ids] if found else [], not found, own * self.counted)
             for found, own in zip(searched, torch.from_numpy(counts).to(self.device), strict=True)
         ]
 
     def reader(self) -> PointerReader:
         return reader_of(self.network, self.spec, self.max_tokens)
-
-    def predictor(self, calibration: Mapping[str, Any] | None = None) -> FormulaPredictor:
-        return pointer_predictor(self.reader(), calibration)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,17 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from hmer_pll.core.calibration.fitting import minimise
-from hmer_pll.core.export import Portable
 from hmer_pll.core.io.images import Source
-from hmer_pll.core.predictor import Predictor
+from hmer_pll.core.predictor import Portable, Predictor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # From images (batch, height, width, 3) to their calibrated probabilities (batch, classes).
-Engine = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
+ClassEngine = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
 
-KIND = "classifier"
 _CLASSES_DRAWN = 5
 
 
@@ -53,7 +51,7 @@ class ClassPrediction:
 
 
 def fit_temperature(logits: ArrayLike, candidates: ArrayLike) -> float:
-    """That under which the candidate sets are likeliest. It needs no true label."""
+    """Find the temperature under which the candidate sets are likeliest, with no true label."""
     known = np.asarray(candidates).any(axis=1)
     scores, sets = np.asarray(logits).astype(np.float64)[known], np.asarray(candidates)[known]
 
@@ -68,11 +66,11 @@ def fit_temperature(logits: ArrayLike, candidates: ArrayLike) -> float:
 
 
 class ClassPredictor(Predictor[NDArray[np.uint8], ClassPrediction]):
-    """`size` is the height and the width of the images that the engine was trained on."""
+    """A predictor of classes, whose engine was trained on images of this height and width."""
 
     def __init__(
         self,
-        engine: Engine,
+        engine: ClassEngine,
         classes: Sequence[str],
         size: Sequence[int],
         calibrated: bool,
@@ -86,17 +84,19 @@ class ClassPredictor(Predictor[NDArray[np.uint8], ClassPrediction]):
     def threshold(self) -> float | None:
         return self._threshold
 
-    def prepare(self, source: Source, name: str) -> NDArray[np.uint8]:
+    def preprocess(self, source: Source, name: str) -> NDArray[np.uint8]:
         height, width = self.size
         image = source.read("RGB", at_least=(height, width))
         return np.asarray(image.resize((width, height), Image.Resampling.BILINEAR))
 
-    def preprocess(self, source: Source, name: str) -> NDArray[np.uint8]:
-        return self.prepare(source, name)
+    def prepare(self, source: Source, name: str) -> NDArray[np.uint8]:
+        return self.preprocess(source, name)
 
     def predict(self, prepared: Sequence[NDArray[np.uint8]]) -> list[ClassPrediction]:
+        starts = range(0, len(prepared), self.batch_size)
+        batches = (np.stack(prepared[n : n + self.batch_size]) for n in starts)
         predictions = []
-        for shares, pixels in zip(self.engine(np.stack(prepared)), prepared, strict=True):
+        for shares, pixels in zip(chain(*map(self.engine, batches)), prepared, strict=True):
             order = np.argsort(-shares, kind="stable").tolist()
             every = {self.classes[index]: float(shares[index]) for index in order}
             best = [Alternative(*pair) for pair in islice(every.items(), self.top or 1)]
@@ -108,7 +108,7 @@ class ClassPredictor(Predictor[NDArray[np.uint8], ClassPrediction]):
 
     def portable(self) -> Portable:
         settings = {"classes": self.classes, "size": self.size, "calibrated": self.calibrated}
-        return Portable(KIND, self.engine, settings | {"threshold": self.threshold})
+        return Portable("classifier", self.engine, settings | {"threshold": self.threshold})
 
     def figures(self, prediction: ClassPrediction) -> dict[str, "Figure"]:
         from matplotlib.figure import Figure  # slow to import

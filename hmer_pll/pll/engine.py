@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from hmer_pll.core.export import Graph
+from hmer_pll.core.predictor import Graph
 
 
 class _Probabilities(nn.Module):
@@ -20,7 +20,7 @@ class _Probabilities(nn.Module):
 
 
 class TorchEngine:
-    """`classifier` maps images (batch, height, width, 3), from 0 to 255, to logits."""
+    """A `ClassEngine` around a map of images in bytes, (batch, height, width, 3), to logits."""
 
     def __init__(self, classifier: nn.Module, size: Sequence[int], temperature: float) -> None:
         self.probabilities, self.size = _Probabilities(classifier, temperature), size

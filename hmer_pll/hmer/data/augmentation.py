@@ -28,7 +28,7 @@ _WOBBLE_SPACING = 28  # pixels between the points that move on their own: most o
 
 @dataclass(frozen=True, slots=True)
 class Warp:
-    """Change the strokes, bend them, resize, then move the corners."""
+    """One image's augmentation: change the strokes, bend them, resize, then move the corners."""
 
     resized: Size
     size: Size
@@ -42,7 +42,7 @@ class Warp:
         return cls(scaled, scaled)
 
     def stretched(self, factors: Sequence[float]) -> "Warp":
-        """With its height and width multiplied by `factors`, and rounded down."""
+        """This warp with its height and width multiplied by `factors`, and rounded down."""
         resized, size = (
             (max(int(height * factors[0]), 1), max(int(width * factors[1]), 1))
             for height, width in (self.resized, self.size)
@@ -76,7 +76,7 @@ def _homography(sources: NDArray[np.float64], targets: NDArray[np.float64]) -> l
 
 
 def _wobbled(pixels: Pixels, size: float, seed: int) -> Pixels:
-    """Bent by a smooth random field, as another hand would write it. The edges stay in place."""
+    """Bend the ink by a smooth random field, as another hand would. The edges stay in place."""
     height, width = pixels.shape
     knots = [max(round(side / _WOBBLE_SPACING), 1) + 1 for side in pixels.shape]
     moves = np.random.default_rng(seed).normal(0, 2 * size, (2, *knots))
@@ -103,7 +103,9 @@ def _thinner(pixels: Pixels) -> Pixels:
 
 @dataclass(frozen=True)
 class Augmentation:
-    """The defaults change nothing. The canvas grows to hold the result, so no ink is cut off.
+    """The ranges from which a formula's warp is drawn. The defaults change nothing.
+
+    The canvas grows to hold the result, so no ink is cut off.
 
     Args:
         zoom: The range of the change in size.
@@ -137,7 +139,7 @@ class Augmentation:
         require(ordered, "augmentation.zoom", self.zoom, "[least, most], both above 0")
 
     def draw(self, size: Sequence[int], scale: float, rng: np.random.Generator) -> Warp:
-        """A warp for an image of this size, on top of the dataset's own `scale`."""
+        """Draw a warp for an image of this size, on top of the dataset's own `scale`."""
         zoom, stretch, rotation, shear, stroke = rng.uniform(-1, 1, 5).tolist()
         least, most = self.zoom
         scale *= least * (most / least) ** ((zoom + 1) / 2)

@@ -43,7 +43,7 @@ class FormulaBatch(Pinnable):
 
 
 def padded_ids(labels: Sequence[Tokens], vocabulary: Vocabulary) -> tuple[Tensor, Tensor]:
-    """A batch's `tokens` and `lengths`."""
+    """Encode labels into a batch's `tokens` and `lengths`."""
     ids = [torch.tensor(vocabulary.encode(label)) for label in labels]
     padded = pad_sequence(ids, batch_first=True, padding_value=EOS)
     return padded, torch.tensor([len(row) for row in ids])
@@ -60,7 +60,7 @@ def as_picture(image: Tensor) -> Image.Image:
 
 
 def side_by_side(images: Sequence[Pixels]) -> Pixels:
-    """Left to right, centred on one line."""
+    """Join images from left to right, centred on one line."""
     height = max(len(image) for image in images)
     spare = [height - len(image) for image in images]
     pads = [((rows // 2, rows - rows // 2), (0, 0)) for rows in spare]
@@ -68,7 +68,7 @@ def side_by_side(images: Sequence[Pixels]) -> Pixels:
 
 
 class FormulaBatches(Dataset[FormulaBatch]):
-    """Indexed by a planned batch, a list of items.
+    """A dataset of whole batches, each indexed by its plan, a list of items.
 
     Args:
         pad_multiple: Rounds a batch's size up. Convolution libraries prepare their code anew for

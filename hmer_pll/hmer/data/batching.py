@@ -14,6 +14,7 @@ import numpy as np
 from hmer_pll.core.io.images import Size
 from hmer_pll.hmer.data.augmentation import Augmentation, Warp
 from hmer_pll.hmer.data.formula import Formula
+from hmer_pll.hmer.preprocessing.batches import split_by_padding
 
 # Without it, the same images would meet in every epoch.
 _SIZE_JITTER = 0.05
@@ -36,7 +37,7 @@ class Item:
 def group_by_size(
     items: Sequence[Item], batch_size: int, rng: np.random.Generator | None = None
 ) -> list[list[Item]]:
-    """Batches of `batch_size` items, but for one that takes the rest."""
+    """Sort items by size into batches of `batch_size`, but for one that takes the rest."""
     sizes = np.array([item.size for item in items], dtype=float)
     if rng is not None:
         sizes *= rng.uniform(1 - _SIZE_JITTER, 1 + _SIZE_JITTER, sizes.shape)
@@ -49,7 +50,7 @@ def group_by_size(
 
 
 def fit_together(batch: Sequence[Item], limit: float, multiple: int) -> list[Item]:
-    """The items resized towards their median size, each side by at most the factor `limit`."""
+    """Resize items towards their median size, each side by at most the factor `limit`."""
     sizes = np.array([item.size for item in batch])
     median = np.round(np.median(sizes, axis=0) / multiple)
     least = np.ceil(sizes.max(axis=0) / limit / multiple)
@@ -61,24 +62,9 @@ def fit_together(batch: Sequence[Item], limit: float, multiple: int) -> list[Ite
 
 
 def within_area(batch: Sequence[Item], most: int, multiple: int = 1) -> list[list[Item]]:
-    """The batch, or parts of it that have at most so many pixels with their padding.
-
-    One long image would otherwise make all of its batch as long. An image may stand alone at any
-    size: `data.max_pixels` has refused, by name, those that are too much.
-    """
-    parts: list[list[Item]] = []
-    height = width = filled = 0
-    for item in batch:
-        own = [math.ceil(side / multiple) * multiple for side in item.size]
-        height, width = max(height, own[0]), max(width, own[1])
-        filled += math.prod(own)
-        area = (len(parts[-1]) + 1) * height * width if parts else math.inf
-        # One that is mostly padding is not worth more than half of the memory.
-        if area > most or area > max(most / 2, 2 * filled):
-            parts.append([])
-            height, width, filled = *own, math.prod(own)
-        parts[-1].append(item)
-    return parts
+    """Divide a batch into parts that have at most so many pixels with their padding."""
+    # One that is mostly padding is not worth more than half of the memory.
+    return split_by_padding(((item, item.size) for item in batch), most, most / 2, multiple)
 
 
 def plan_training(

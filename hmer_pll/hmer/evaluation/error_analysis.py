@@ -17,13 +17,13 @@ _LENGTHS = [*(f"{most - 9} to {most}" for most in _LONGEST), f"over {_LONGEST[-1
 
 
 def as_ids(*rows: Sequence[str]) -> list[list[int]]:
-    """For rapidfuzz, which compares strings by their hashes."""
+    """Number the rows' tokens, since rapidfuzz would compare strings by their hashes."""
     ids: dict[str, int] = {}
     return [[ids.setdefault(token, len(ids)) for token in row] for row in rows]
 
 
 def edits_of(label: Sequence[str], reading: Sequence[str]) -> list[tuple[str, str]]:
-    """The fewest. Each is a token of the label and one of the reading, and one may be empty."""
+    """The fewest edits, each a token of the label and one of the reading. One may be empty."""
     return [
         (
             "" if e.tag == "insert" else label[e.src_pos],
@@ -34,7 +34,7 @@ def edits_of(label: Sequence[str], reading: Sequence[str]) -> list[tuple[str, st
 
 
 def marked(label: Sequence[str], reading: Sequence[str], tags: tuple[str, str]) -> list[str]:
-    """Both as HTML, each with its tag around the tokens that the other lacks."""
+    """A label and its reading as HTML, each with its tag around the tokens that the other lacks."""
     sides: tuple[list[str], list[str]] = [], []
     for kind, start, end, first, last in Levenshtein.opcodes(*as_ids(label, reading)).as_list():
         for side, tokens, tag in zip(
@@ -58,7 +58,7 @@ def by_length(pairs: Pairs) -> list[dict[str, Any]]:
 
 
 def by_symbol(pairs: Pairs) -> list[dict[str, Any]]:
-    """By the fewest edits from each label to its reading. The most errors come first."""
+    """Count each symbol's errors among the fewest edits. Those with the most come first."""
     counts = Counter(token for label, _ in pairs for token in label)
     edits: defaultdict[str, Counter[str]] = defaultdict(Counter)
     taken_for: defaultdict[str, Counter[str]] = defaultdict(Counter)

@@ -1,17 +1,22 @@
 """Judging a formula reader's predictions on a dataset's test splits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from hmer_pll.core.callbacks.evaluator import Evaluator, Reports
-from hmer_pll.core.io.images import InMemory
+from hmer_pll.core.io.images import InMemory, Source
+from hmer_pll.core.predictor import MAX_TOP
 from hmer_pll.core.tables.writing import Rows
 from hmer_pll.hmer.data.datamodule import FormulaData
+from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.evaluation.error_analysis import Pairs, by_length, by_symbol
 from hmer_pll.hmer.evaluation.metrics import ReadingMetrics
 from hmer_pll.hmer.latex.oneof import nearest
 from hmer_pll.hmer.preprocessing.picture import Picture
-from hmer_pll.hmer.reading.ensemble import read_together
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
+from hmer_pll.hmer.reading.prediction import FormulaPrediction
 
 
 class FormulaEvaluator(Evaluator[FormulaData]):
@@ -45,9 +50,34 @@ class FormulaEvaluator(Evaluator[FormulaData]):
             f.image.source if isinstance(f.image, Picture) else InMemory(f.image, f.name)
             for f in formulas
         ]
-        readings = map(" ".join, read_together(predictors, images))
+        readings = map(" ".join, _read_together(predictors, images))
         return dict(zip((formula.name for formula in formulas), readings, strict=True))
 
 
 def _pairs(outcomes: Rows) -> Pairs:
     return [(row["label"].split(), row["prediction"].split()) for row in outcomes]
+
+
+def _read_together(
+    predictors: Sequence[FormulaPredictor], images: Sequence[Source]
+) -> Iterator[Sequence[str]]:
+    """Read as an ensemble: each proposes readings, and the one that all find likeliest wins.
+
+    They may differ in design and vocabulary. An image that none can read gives no token.
+    """
+    if predictors[1:]:
+        predictors = [one.configured(top=min(one.beam, MAX_TOP)) for one in predictors]
+    for found in zip(*(predictor.each(images) for predictor in predictors), strict=True):
+        pairs = zip(predictors, found, strict=True)
+        answers = [(one, own) for one, own in pairs if isinstance(own, FormulaPrediction)]
+        proposed = [tuple(own.tokens) for _, own in answers]
+        proposed += [tuple(other.tokens) for _, own in answers for other in own.alternatives]
+        if len(readings := list(dict.fromkeys(proposed))) < 2:
+            yield readings[0] if readings else ()
+            continue
+        scores = np.zeros(len(readings))
+        for predictor, prediction in answers:
+            ids = list(map(Vocabulary(predictor.reader.vocabulary).as_written, readings))
+            decodings = predictor.reader.rescore(np.asarray(prediction.image), ids)
+            scores += [sum(decoding.log_probabilities) for decoding in decodings]
+        yield readings[scores.argmax()]

@@ -58,7 +58,7 @@ class CountingMetrics(Metric):
         self.add_state("images", torch.tensor(0), dist_reduce_fx="sum")
 
     def update(self, counts: Tensor, targets: Tensor) -> None:
-        """Both are (batch, vocabulary)."""
+        """Add a batch's counts and their targets, both (batch, vocabulary)."""
         error = counts.double() - targets
         each = torch.stack([error.abs().mean(dim=1), error.square().mean(dim=1).sqrt()])
         self.errors += exact_sum(each, dim=1)

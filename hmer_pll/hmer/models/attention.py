@@ -1,4 +1,4 @@
-"""Attention with coverage: each step knows where the earlier steps looked.
+"""Attention with coverage, in which each step knows where earlier ones looked; position terms.
 
 This is the only part of the decoder that needs a loop, so all that can be is done once a batch:
 `start` multiplies the coverage's convolution and linear map into one matrix, and `step` is then
@@ -8,6 +8,7 @@ The paper's tanh(x) is computed as 2 sigmoid(2x) − 1, which is up to five time
 softmax ignores the shift.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import torch
@@ -50,7 +51,7 @@ class CoverageAttention(nn.Module):
         self.energy = nn.Linear(size, 1)
 
     def start(self, keys: Tensor, mask: Tensor) -> AttentionState:
-        """From keys (batch, cells, size) and the mask (batch, rows, columns)."""
+        """The first state, from keys (batch, cells, size) and a mask (batch, rows, columns)."""
         _, rows, columns = mask.shape
         with full_precision(keys.device):
             kernel = self.coverage_conv.weight.flatten(1).T @ self.coverage_linear.weight.T
@@ -80,3 +81,21 @@ class CoverageAttention(nn.Module):
             energy = 2 * self.energy(mixed.sigmoid_()).view(batch, cells)
             attention = (energy + state.penalty).softmax(dim=1)
         return attention, replace(state, coverage=state.coverage + attention)
+
+
+def position_term(mask: Tensor, size: int) -> Tensor:
+    """Sinusoids of each cell's place within its own image.
+
+    A floating-point mask, (batch, rows, columns) -> (batch, rows, columns, size). The first half of
+    the channels says how far down, the second how far across.
+    """
+    down, across = mask.cumsum(1), mask.cumsum(2)
+    places = torch.stack([down / (down[:, -1:] + 1e-6), across / (across[:, :, -1:] + 1e-6)], -1)
+    return sinusoids(2 * math.pi * places, size // 2).flatten(3)
+
+
+def sinusoids(values: Tensor, size: int) -> Tensor:
+    """Sines and cosines in turn, of ever longer waves: (...) -> (..., size)."""
+    pairs = torch.arange(size // 2, device=values.device, dtype=values.dtype)
+    angles = values[..., None] / 10000 ** (pairs / (size // 2))
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(-2)

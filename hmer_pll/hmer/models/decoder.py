@@ -14,9 +14,8 @@ from torch import Tensor, nn
 from hmer_pll.core.compute.devices import beside
 from hmer_pll.core.compute.precision import full_precision, widen
 from hmer_pll.core.errors import require
-from hmer_pll.hmer.models.attention import AttentionState, CoverageAttention
+from hmer_pll.hmer.models.attention import AttentionState, CoverageAttention, position_term
 from hmer_pll.hmer.models.dropout import Dropout
-from hmer_pll.hmer.models.position import position_term
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class DecoderState:
 
 
 class CoverageDecoder(nn.Module):
-    """`forward` scores given transcriptions; `start` and `step` write new ones."""
+    """CAN's `Decoder`. `forward` scores given transcriptions; `start` and `step` write new ones."""
 
     def __init__(
         self,
@@ -69,11 +68,6 @@ class CoverageDecoder(nn.Module):
     def forward(
         self, features: Tensor, mask: Tensor, counts: Tensor | None, fed: Tensor, lengths: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Teacher forcing on the tokens `fed` (batch, steps), of which `lengths` are real.
-
-        Returns logits (batch, steps, vocabulary) and attention (batch, steps, rows, columns).
-        Past a row's length the attention is 0 and the logits mean nothing.
-        """
         with full_precision(features.device):
             state = self.start(widen(features), mask, counts)
             embedded = self.embedding(fed)
@@ -83,7 +77,6 @@ class CoverageDecoder(nn.Module):
         return logits, attention.unflatten(2, mask.shape[1:])
 
     def start(self, features: Tensor, mask: Tensor, counts: Tensor | None) -> DecoderState:
-        """From features (batch, channels, rows, columns) and their mask (batch, rows, columns)."""
         cells = features.flatten(2).transpose(1, 2)
         area = mask.to(cells.dtype)
         mean = (area.flatten(1)[:, None] @ cells)[:, 0] / area.sum(dim=(1, 2))[:, None]
@@ -94,7 +87,6 @@ class CoverageDecoder(nn.Module):
         return DecoderState(cells, counts, hidden, self.attention.start(keys, mask))
 
     def step(self, previous: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
-        """The previous tokens (batch) -> logits (batch, vocabulary), and the next state."""
         embedded = self.embedding(previous[:, None])
         hidden, last = self.gru(embedded, state.hidden[None])
         attention, attended = self.attention.step(self.query(last[0]), state.attention)

@@ -1,25 +1,70 @@
-"""The paper's encoder: a DenseNet with bottlenecks."""
+"""The paper's encoder: a DenseNet with bottlenecks.
+
+A dense block keeps its features in one buffer, so that no layer copies or keeps its own input.
+Features are a matrix, (positions, channels): the leading columns of the buffer. Their gradient
+lives in one buffer too. Each matrix has one reader, so autograd hands that buffer from layer to
+layer and never adds two copies of it.
+"""
 
 from collections.abc import Iterable
-from typing import cast
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.autograd import Function
+from torch.autograd.function import once_differentiable
 
-from hmer_pll.hmer.models.concatenation import Append, Project
+from hmer_pll.core.compute.precision import full_precision
 from hmer_pll.hmer.models.dropout import ReluDropout
 
 Places = tuple[int, ...]  # batch, rows, columns
 
 
 def _as_matrix(maps: Tensor) -> Tensor:
-    """(positions, channels). Of `channels_last` maps it is a view."""
+    """Flatten maps to (positions, channels). Of `channels_last` maps that is a view."""
     return maps.movedim(1, 3).flatten(0, 2)
 
 
 def _as_maps(matrix: Tensor, places: Places) -> Tensor:
     return matrix.unflatten(0, places).movedim(3, 1)
+
+
+class _Append(Function):
+    """`torch.cat([features, new], dim=1)`, where `features` is in `buffer` already."""
+
+    @staticmethod
+    def forward(ctx: Any, features: Tensor, new: Tensor, buffer: Tensor) -> Tensor:
+        ctx.sizes = features.shape[1], new.shape[1]
+        ctx.is_last = sum(ctx.sizes) == buffer.shape[1]
+        # Through `data`, autograd does not take a write to new columns for a change of the old.
+        wider = buffer.data[:, : sum(ctx.sizes)]
+        wider[:, features.shape[1] :] = new
+        return wider.data
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        if ctx.is_last:  # it comes from outside the block, where others may hold it
+            gradient = gradient.clone(memory_format=torch.contiguous_format)
+        earlier, new = gradient.split(ctx.sizes, dim=1)
+        return earlier, new.contiguous(), None  # a few strided columns are slow to work on
+
+
+class _Project(Function):
+    """A 1×1 convolution, `features @ weight.T`, and `features` again for the next reader."""
+
+    @staticmethod
+    def forward(ctx: Any, features: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+        ctx.save_for_backward(features, weight)
+        with full_precision(features.device):  # both passes have the buffer's precision
+            return features @ weight.T, features.data
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor, onward: Tensor) -> tuple[Tensor, Tensor]:
+        features, weight = ctx.saved_tensors
+        return onward.addmm_(gradient, weight), gradient.T @ features
 
 
 class ConvUnit(nn.Module):
@@ -50,11 +95,11 @@ class DenseLayer(nn.Module):
         return torch.cat([features, self.grow(self.squeeze(features))], dim=1)
 
     def matrix(self, dtype: torch.dtype) -> Tensor:
-        """The 1×1 convolution's, (bottleneck, inputs)."""
+        """The 1×1 convolution's weights: (bottleneck, inputs)."""
         return self.squeeze.conv.weight.flatten(1).to(dtype)
 
     def finish(self, squeezed: Tensor, places: Places) -> Tensor:
-        """The product with `matrix`, (positions, bottleneck) -> (positions, growth)."""
+        """Go on from the product with `matrix`: (positions, bottleneck) -> (positions, growth)."""
         return _as_matrix(self.grow(self.squeeze.activate(_as_maps(squeezed, places))))
 
 
@@ -77,10 +122,10 @@ class DenseBlock(nn.Sequential):
 
     def _with_gradients(self, first: Tensor, places: Places) -> Tensor:
         buffer = first.new_empty(len(first), self.channels)
-        features = Append.apply(first[:, :0].detach(), first, buffer)
+        features = _Append.apply(first[:, :0].detach(), first, buffer)
         for layer in cast(Iterable[DenseLayer], self):
-            squeezed, features = Project.apply(features, layer.matrix(buffer.dtype))
-            features = Append.apply(features, layer.finish(squeezed, places), buffer)
+            squeezed, features = _Project.apply(features, layer.matrix(buffer.dtype))
+            features = _Append.apply(features, layer.finish(squeezed, places), buffer)
         return features
 
     def _without_gradients(self, first: Tensor, places: Places) -> Tensor:
@@ -100,10 +145,9 @@ class DenseBlock(nn.Sequential):
 
 
 class DenseNet(nn.Module):
-    """(batch, 1, height, width) -> (batch, `channels`, height / `stride`, width / `stride`).
+    """An `Encoder` of dense blocks. The defaults give 684 channels at stride 16, rounding up.
 
-    Sizes are rounded up. The defaults give 684 channels at stride 16. `outer_norms` adds the batch
-    norms that BTTR and CoMER have after the stem and at the end.
+    `outer_norms` adds the batch norms that BTTR and CoMER have after the stem and at the end.
     """
 
     def __init__(

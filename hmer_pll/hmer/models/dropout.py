@@ -16,7 +16,7 @@ _LEVELS = 2**16
 
 
 def _mask(like: Tensor, dropped: int) -> Tensor:
-    """0 for `dropped` in 65,536 of the elements, else 1. It lies in memory as `like` does."""
+    """Draw a mask that is 0 for `dropped` in 65,536 elements. It lies in memory as `like` does."""
     generator = np.random.SFC64(int(torch.randint(2**62, ())))
     levels = torch.from_numpy(generator.random_raw((like.numel() + 3) // 4).view(np.int16))
     mask = torch.empty_like(like)
@@ -25,7 +25,7 @@ def _mask(like: Tensor, dropped: int) -> Tensor:
 
 class Dropout(nn.Dropout):
     def dropped_levels(self, input: Tensor) -> int:
-        """0 where PyTorch's own dropout is to do the work."""
+        """The rate in 65,536ths, or 0 where PyTorch's own dropout is to do the work."""
         own = self.training and input.is_cpu and not torch.compiler.is_compiling()
         return round(self.p * _LEVELS) % _LEVELS if own else 0
 
@@ -36,7 +36,7 @@ class Dropout(nn.Dropout):
 
 
 class _ReluDropout(Function):
-    """Keeps no mask: a gradient passes just where the output is above 0."""
+    """ReLU and dropout that keep no mask: a gradient passes just where the output is above 0."""
 
     @staticmethod
     def forward(ctx: Any, input: Tensor, dropped: int) -> Tensor:

@@ -16,10 +16,10 @@ from hmer_pll.hmer.models.densenet import DenseNet
 
 class Encoder(Protocol):
     channels: int
-    stride: int
+    stride: int  # the side of a cell, in pixels
 
     def __call__(self, images: Tensor, /) -> Tensor:
-        """(batch, 1, height, width) -> (batch, channels, height / stride, width / stride)."""
+        """Images (batch, 1, height, width) -> features (batch, channels, rows, columns)."""
 
 
 class Counting(Protocol):
@@ -28,16 +28,23 @@ class Counting(Protocol):
 
 
 class Decoder(Protocol):
-    """docs/extending.md has one. Its state can `select` some of the batch's rows."""
+    """Writes tokens from features. Its state can `select` some of the batch's rows."""
 
     def __call__(
         self, features: Tensor, mask: Tensor, counts: Tensor | None, fed: Tensor, lengths: Tensor, /
     ) -> tuple[Tensor, Tensor]:
-        """With teacher forcing: the logits and attention of `Forced`. `lengths` is on the CPU."""
+        """Teacher forcing on the tokens `fed` (batch, steps), of which `lengths` are real.
 
-    def start(self, features: Tensor, mask: Tensor, counts: Tensor | None, /) -> Any: ...
+        Returns logits (batch, steps, vocabulary) and attention (batch, steps, rows, columns).
+        Past a row's length the attention is 0 and the logits mean nothing.
+        `lengths` is on the CPU.
+        """
 
-    def step(self, previous: Tensor, state: Any, /) -> tuple[Tensor, Any]: ...
+    def start(self, features: Tensor, mask: Tensor, counts: Tensor | None, /) -> Any:
+        """The first state, from features (batch, channels, rows, columns) and their mask."""
+
+    def step(self, previous: Tensor, state: Any, /) -> tuple[Tensor, Any]:
+        """The previous tokens (batch) -> logits (batch, vocabulary), and the next state."""
 
 
 @runtime_checkable
@@ -54,7 +61,7 @@ class Encoded(NamedTuple):
 
     @property
     def counts(self) -> Tensor | None:
-        """The heads' mean, (batch, vocabulary)."""
+        """The mean of the heads' counts: (batch, vocabulary)."""
         return None if self.head_counts is None else self.head_counts.mean(dim=0)
 
     def select(self, rows: Tensor) -> "Encoded":
@@ -70,7 +77,7 @@ class Forced(NamedTuple):
 
 
 def mirrored(values: Tensor, lengths: Tensor) -> Tensor:
-    """Each row of (batch, steps, ...) reversed up to its `eos`. Doing it twice changes nothing."""
+    """Reverse each row of (batch, steps, ...) up to its `eos`. Doing it twice changes nothing."""
     rows, steps = (torch.arange(size, device=values.device) for size in values.shape[:2])
     opposite = beside(lengths, values)[:, None] - 2 - steps
     return values[rows[:, None], torch.where(opposite >= 0, opposite, steps)]
@@ -87,7 +94,7 @@ def both_ways(
 
 
 class FormulaNetwork(nn.Module):
-    """The defaults are the paper's. `counting=None, position=False` is DWAP.
+    """CAN as in its paper, by default. `counting=None, position=False` is DWAP.
 
     The parts come as factories, because their sizes depend on each other and on the vocabulary:
     `FormulaNetwork(111, encoder=partial(DenseNet, layers=4))`.
@@ -115,7 +122,7 @@ class FormulaNetwork(nn.Module):
         return isinstance(self.decoder, TwoWay)
 
     def encode(self, images: Tensor, mask: Tensor) -> Encoded:
-        """From images (batch, 1, height, width) and their boolean mask (batch, height, width)."""
+        """Encode and count images (batch, 1, height, width), masked by (batch, height, width)."""
         features = self.encoder(images)
         mask = mask[:, :: self.encoder.stride, :: self.encoder.stride]
         if self.counting is None:
@@ -137,7 +144,7 @@ class FormulaNetwork(nn.Module):
     def force(
         self, encoded: Encoded, tokens: Tensor, lengths: Tensor, backwards: Tensor | None = None
     ) -> Forced:
-        """`forward` from the encoder's output on. The rows `backwards` hold reversed tokens."""
+        """Teacher forcing on the encoder's output. The rows `backwards` hold reversed tokens."""
         fed = F.pad(tokens[:, :-1], [1, 0], value=SOS)
         if backwards is not None and isinstance(self.decoder, TwoWay):
             fed = fed + self.decoder.backwards * backwards[:, None]

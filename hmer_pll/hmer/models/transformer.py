@@ -18,8 +18,8 @@ from hmer_pll.core.compute.devices import beside
 from hmer_pll.core.compute.precision import widen
 from hmer_pll.core.errors import require
 from hmer_pll.hmer.data.vocabulary import EOS, SOS
+from hmer_pll.hmer.models.attention import position_term, sinusoids
 from hmer_pll.hmer.models.dropout import Dropout
-from hmer_pll.hmer.models.position import position_term, sinusoids
 
 Refinement = Literal["both", "cross", "self", "none"]
 
@@ -48,15 +48,14 @@ class AttentionRefinement(nn.Module):
         self.norm = nn.BatchNorm1d(heads)
 
     def forward(self, coverage: Tensor, blocked: Tensor) -> Tensor:
-        """(batch, inputs, steps, cells) -> (batch, heads, steps, cells)."""
+        """Coverage (batch, inputs, steps, cells) -> corrections (batch, heads, steps, cells)."""
         batch, inputs, steps, cells = coverage.shape
         maps = coverage.permute(0, 2, 3, 1).reshape(-1, *blocked.shape[1:], inputs)
         hidden = self.conv(maps.permute(0, 3, 1, 2)).relu_().permute(0, 2, 3, 1)
         found = widen(self.project(hidden)).reshape(batch * steps * cells, -1)
         if self.norm.training:  # its statistics leave out the padded cells
-            real = (
-                (blocked == 0).flatten(1).repeat_interleave(steps, dim=0).flatten().nonzero()[:, 0]
-            )
+            inside = (blocked == 0).flatten(1).repeat_interleave(steps, dim=0)
+            real = inside.flatten().nonzero()[:, 0]
             found = found.index_copy(0, real, self.norm(found.index_select(0, real)))
         else:
             found = self.norm(found)
@@ -80,7 +79,7 @@ class _Layer(nn.Module):
             nn.init.zeros_(linear.bias)
 
     def by_head(self, values: Tensor, parts: int) -> Tensor:
-        """(batch, n, parts * width) -> (batch, parts, heads, n, size)."""
+        """Split into heads: (batch, n, parts * width) -> (batch, parts, heads, n, size)."""
         return values.unflatten(2, (parts, self.heads, -1)).permute(0, 2, 3, 1, 4)
 
     def weights(self, energies: Tensor) -> Tensor:
@@ -89,7 +88,7 @@ class _Layer(nn.Module):
     def attend_to_past(
         self, hidden: Tensor, past: Tensor, blocked: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The new hidden state, and `past` with these steps' keys and values."""
+        """Self-attention: the new hidden state, and `past` with these steps' keys and values."""
         own = self.by_head(self.own(hidden), 3)
         past = torch.cat([past, own[:, 1:]], dim=3)
         found = self.weights(_energies(own[:, 0], past[:, 0]) + blocked) @ past[:, 1]
@@ -109,7 +108,7 @@ def _energies(queries: Tensor, keys: Tensor) -> Tensor:
 
 
 class TransformerDecoder(nn.Module):
-    """The defaults are CoMER's. To write backwards, add `backwards` to each token that is fed.
+    """CoMER's `Decoder`, by default. To write backwards, add `backwards` to each token fed.
 
     Args:
         refinement: Whose earlier attention corrects a layer's: that of the layer before (`cross`),
@@ -149,17 +148,11 @@ class TransformerDecoder(nn.Module):
     def forward(
         self, features: Tensor, mask: Tensor, counts: Tensor | None, fed: Tensor, lengths: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Teacher forcing on the tokens `fed` (batch, steps), of which `lengths` are real.
-
-        Returns logits (batch, steps, vocabulary) and attention (batch, steps, rows, columns).
-        Past a row's length the attention is 0 and the logits mean nothing.
-        """
         real = torch.arange(fed.shape[1], device=fed.device) < beside(lengths, fed)[:, None]
         logits, attention, _ = self._advance(fed, real, self.start(features, mask, counts))
         return logits, (attention * real[..., None]).unflatten(2, mask.shape[1:])
 
     def start(self, features: Tensor, mask: Tensor, counts: Tensor | None) -> TransformerState:
-        """From features (batch, channels, rows, columns) and their mask (batch, rows, columns)."""
         cells = widen(self.cells(features.movedim(1, 3)))
         width = cells.shape[3]
         if self.position:  # across and then down, the opposite of CAN's order
@@ -178,7 +171,6 @@ class TransformerDecoder(nn.Module):
         )
 
     def step(self, previous: Tensor, state: TransformerState) -> tuple[Tensor, TransformerState]:
-        """The previous tokens (batch) -> logits (batch, vocabulary), and the next state."""
         logits, _, state = self._advance(previous[:, None], None, state)
         return logits[:, 0], state
 
@@ -211,9 +203,8 @@ class TransformerDecoder(nn.Module):
             hidden = layer.finish(hidden, final.to(values.dtype) @ values)
             below = attended[:, 0], final
             pasts.append(past)
-            sums.append(
-                attended + torch.stack([final.detach().sum(2), unrefined.detach().sum(2)], 1)
-            )
+            paid = torch.stack([final.detach().sum(2), unrefined.detach().sum(2)], 1)
+            sums.append(attended + paid)
         attention = final.mean(dim=1)
         state = replace(
             state,
@@ -224,7 +215,7 @@ class TransformerDecoder(nn.Module):
         return self._logits(hidden + state.prior[:, None], fed), attention, state
 
     def _embed(self, fed: Tensor, real: Tensor | None, steps: Tensor) -> Tensor:
-        """Writing backwards begins with `eos`, and only that tells the two directions apart."""
+        """Embed the fed tokens. Backwards begins with `eos`, and only that tells the direction."""
         tokens = torch.where(fed == self.backwards + SOS, EOS, fed % self.backwards)
         embedded = self.embedding(tokens)
         if real is not None:
@@ -233,7 +224,7 @@ class TransformerDecoder(nn.Module):
         return self.input_norm(self.embedding_norm(embedded) + places)
 
     def _logits(self, hidden: Tensor, fed: Tensor) -> Tensor:
-        """Writing backwards ends with `sos`, which callers get as their `eos`."""
+        """Score the next token. Backwards ends with `sos`, which callers get as their `eos`."""
         logits = widen(self.output(hidden))
         turned = torch.cat([logits[..., :2].flip(2), logits[..., 2:]], dim=2)
         return torch.where(fed[..., None] >= self.backwards, turned, logits)

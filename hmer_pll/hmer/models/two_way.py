@@ -17,9 +17,8 @@ from torch import Tensor, nn
 from hmer_pll.core.compute.devices import beside
 from hmer_pll.core.compute.precision import full_precision, widen
 from hmer_pll.core.errors import require
-from hmer_pll.hmer.models.attention import AttentionState, CoverageAttention
+from hmer_pll.hmer.models.attention import AttentionState, CoverageAttention, position_term
 from hmer_pll.hmer.models.dropout import Dropout
-from hmer_pll.hmer.models.position import position_term
 
 _REACHES = (1.5, 5.0)  # in cells: offsets saturate at about a symbol, and at a few
 _OFFSETS = 2 * len(_REACHES)
@@ -44,7 +43,7 @@ class TwoWayState:
 
 
 class TwoWayDecoder(nn.Module):
-    """Used as `CoverageDecoder` is. To write backwards, add `backwards` to each token fed."""
+    """A `Decoder` for both directions. To write backwards, add `backwards` to each token fed."""
 
     def __init__(
         self,
@@ -79,11 +78,6 @@ class TwoWayDecoder(nn.Module):
     def forward(
         self, features: Tensor, mask: Tensor, counts: Tensor | None, fed: Tensor, lengths: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Teacher forcing on the tokens `fed` (batch, steps), of which `lengths` are real.
-
-        Returns logits (batch, steps, vocabulary) and attention (batch, steps, rows, columns).
-        Past a row's length the attention is 0 and the logits mean nothing.
-        """
         # Longest first, so that the rows still running are always the leading ones.
         lengths, order = lengths.sort(descending=True, stable=True)
         steps = torch.arange(fed.shape[1], device=lengths.device)
@@ -110,7 +104,6 @@ class TwoWayDecoder(nn.Module):
         return logits[back], attention[back].unflatten(2, mask.shape[1:])
 
     def start(self, features: Tensor, mask: Tensor, counts: Tensor | None) -> TwoWayState:
-        """From features (batch, channels, rows, columns) and their mask (batch, rows, columns)."""
         cells = features.flatten(2).transpose(1, 2)
         area = mask.to(cells.dtype)
         evenly = area.flatten(1) / area.sum(dim=(1, 2))[:, None]
@@ -133,7 +126,6 @@ class TwoWayDecoder(nn.Module):
         )
 
     def step(self, previous: Tensor, state: TwoWayState) -> tuple[Tensor, TwoWayState]:
-        """The previous tokens (batch) -> logits (batch, vocabulary), and the next state."""
         embedded = self.embedding(previous)
         _, state = self._look(embedded, state)
         return self._logits(state.hidden, state.seen, embedded, state.prior), state

@@ -1,6 +1,6 @@
-"""Lifting the ink off the paper, whatever its colour and however it is lit.
+"""Removing the paper from a picture, whatever its colour and however it is lit.
 
-Ink is what is narrow and stands out from its surroundings. A grey-scale opening wider than the pen
+Ink is what is narrow and stands out from its surroundings. A grey-scale closing wider than the pen
 removes it and leaves the paper, with its shadows and the desk around it. The difference is the ink.
 """
 
@@ -12,25 +12,25 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 from scipy import ndimage
 
-from hmer_pll.hmer.preprocessing.ink_side import has_dark_ink
+from hmer_pll.hmer.preprocessing.picture import with_light_ink
 
-Pixels = NDArray[np.uint8]
-Shades = NDArray[np.float32]  # (height, width): 0 on paper, 1 on ink
+Shades = NDArray[np.float32]  # (height, width): 0 on paper, up to 1 on ink
 
 _MOST_PIXELS = 4_000_000  # a larger photo is reduced first
-_THUMBNAIL_PIXELS = 2500
+_PAPER_PIXELS = 250_000  # the paper is estimated at this size, while the pen is not known
 _NARROWEST_WINDOW = 15
+_PENS_ACROSS = 6  # the widest blot that is still ink
+_DIMMEST_PAPER = 0.5  # of the brightest: anything darker is a desk, whose grain is no ink
 _FAINTEST = 16  # of 255: less than this is no ink, however clean the paper
 _ABOVE_NOISE = 7  # standard deviations
 _CROWDED = (2.5, 0.05)  # fewer deviations will do, where this share of the picture stands out so
 _GRAIN = 1.5  # in pixels: the blur that evens out cloth, or a screen's pattern
 _BLURRED_FROM = 50  # pixels on the shorter side: in a smaller picture strokes would run together
-_PENS_ACROSS = 6  # the widest blot that is still ink
 _RAMP = (0.2, 0.8)  # of the ink's strength: below is paper, above is ink
 
 
 def pen_width(mask: NDArray[np.bool_]) -> float:
-    """Twice the area over the outline's length, which is a long stroke's width."""
+    """The width of long strokes: twice their area over the length of their outline."""
     padded = np.pad(mask, 1).astype(np.int8)
     across, down = np.diff(padded, axis=1)[1:], np.diff(padded, axis=0)[:, 1:]
     edges = np.abs(across) + np.abs(down)
@@ -39,65 +39,57 @@ def pen_width(mask: NDArray[np.bool_]) -> float:
 
 
 def reduction(image: Image.Image) -> int:
-    """The factor by which a picture is reduced before its ink is lifted."""
+    """The factor by which a picture is reduced before its background is removed."""
     return math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS))
 
 
-def lift_ink(image: Image.Image, dark: bool | None = None) -> Shades | None:
-    """From a grey image, whose ink may be known to be `dark`. None where there is no ink."""
-    shades = np.flatnonzero(image.histogram())
+def dark_on_light(picture: Image.Image) -> Image.Image:
+    """A grey picture after its `reduction`, inverted if its ink is lighter than its paper."""
+    return ImageOps.invert(with_light_ink(picture.reduce(reduction(picture))))
+
+
+def remove_background(image: Image.Image, pen: float | None = None) -> Shades:
+    """The share of the paper's light that dark ink takes at each pixel.
+
+    Given the width of the pen, it also removes narrow shadows and follows a sheet's edge exactly.
+    """
+    if pen:
+        shades, window = np.asarray(image), _PENS_ACROSS * math.ceil(pen) + 1
+    else:
+        small = image.reduce(math.ceil(math.sqrt(image.width * image.height / _PAPER_PIXELS)))
+        shades = ndimage.uniform_filter(np.asarray(small, np.float32), 3, mode="nearest")
+        window = max(min(small.size) // 5, _NARROWEST_WINDOW)
+    closed = ndimage.grey_closing(np.pad(shades, window, mode="edge"), (window, window))
+    closed = closed[window:-window, window:-window].astype(np.float32)
+    paper = np.asarray(Image.fromarray(closed).resize(image.size, Image.Resampling.BILINEAR))
+    ink = (paper - np.asarray(image)) / np.maximum(paper, _DIMMEST_PAPER * paper.max() + 1)
+    # A closing follows the noise's crests. The median is ink only where a lone bar fills its crop.
+    low, median = np.quantile(ink[::2, ::2], [0.1, 0.5])
+    ink -= max(median if median < ink.max() / 2 else low, 0)
+    return ink
+
+
+def binarise(picture: Image.Image) -> Shades | None:
+    """A grey picture's strokes, with soft edges, after its `reduction`. None if it has no ink."""
+    shades = np.flatnonzero(picture.histogram())
     if len(shades) == 2 or shades[-1] < _FAINTEST:  # a mask, or a few bits stored in eight
-        image = ImageOps.autocontrast(image)
-    dark = has_dark_ink(np.asarray(image)) if dark is None else dark
-    image = image.reduce(reduction(image))
-    pixels = 255 - np.asarray(image) if dark else np.asarray(image)
+        picture = ImageOps.autocontrast(picture)
+    pixels = np.asarray(dark_on_light(picture))
     grains = (0, _GRAIN) if min(pixels.shape) >= _BLURRED_FROM else (0,)
     for crowded, grain in product((False, True), grains):  # each asks less than the last
-        if (ink := _lifted(ndimage.gaussian_filter(pixels, grain), dark, crowded)) is not None:
-            return ink
+        image = Image.fromarray(ndimage.gaussian_filter(pixels, grain))
+        rough = 255 * remove_background(image)
+        if not (strength := _strength(rough, crowded)):
+            continue
+        relief = 255 * remove_background(image, pen_width(rough > strength / 2))
+        if strength := _strength(relief, crowded):
+            low, high = _RAMP
+            return ((relief / strength - low) / (high - low)).clip(0, 1).astype(np.float32)
     return None
 
 
-def _lifted(pixels: Pixels, dark: bool, crowded: bool) -> Shades | None:
-    """From light ink, which was `dark` in the picture."""
-    level = 0.3 if crowded else 0.5  # the quantile that is surely paper
-    relief = _rough_relief(pixels, level)
-    if (strength := _strength(relief, crowded)) is None:
-        return None
-
-    window = _PENS_ACROSS * math.ceil(pen_width(relief > strength / 2)) + 1
-    paper = ndimage.grey_opening(pixels, size=(window, window)).astype(np.float32)
-    relief = pixels - paper
-    relief -= np.quantile(relief[::2, ::2], level)  # an opening follows the noise's troughs
-    if dark:  # ink absorbs a share of the light, so it is fainter in a shadow
-        light = 255 - paper
-        lit = light > light.max() / 3  # anything darker is a desk, whose grain is no ink
-        relief[lit] *= light.max() / light[lit]
-    if (strength := _strength(relief, crowded)) is None:
-        return None
-    low, high = _RAMP
-    return ((relief / strength - low) / (high - low)).clip(0, 1).astype(np.float32)
-
-
-def _window(pixels: Pixels, share: float) -> int:
-    return max(round(share * math.sqrt(pixels.size)), _NARROWEST_WINDOW) // 2 * 2 + 1
-
-
-def _rough_relief(pixels: Pixels, level: float) -> Shades:
-    """About where the light ink is, before the pen's width is known."""
-    image = Image.fromarray(pixels)
-    shrink = max(math.sqrt(pixels.size / _THUMBNAIL_PIXELS), 1)
-    size = math.ceil(image.width / shrink), math.ceil(image.height / shrink)
-    sampled = np.asarray(image.resize(size, Image.Resampling.NEAREST))
-    usual = Image.fromarray(ndimage.percentile_filter(sampled, 100 * level, size=17))
-    paper = np.asarray(usual.resize(image.size, Image.Resampling.BILINEAR), np.float32)
-    # A quantile blurs a sheet's edge, which the opening keeps.
-    opened = ndimage.grey_opening(pixels, (_window(pixels, 1 / 3),) * 2)
-    return np.subtract(pixels, np.maximum(paper, opened), dtype=np.float32)
-
-
 def _strength(relief: Shades, crowded: bool) -> float | None:
-    """How far a stroke's middle stands out, if anything does."""
+    """How far a stroke's middle stands out from the paper, of 255. None if nothing does."""
     sample = relief[::2, ::2]
     if crowded:
         # Dense writing passes for noise, but not among the lowest values, which are all paper.

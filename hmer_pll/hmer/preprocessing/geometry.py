@@ -1,4 +1,4 @@
-"""Keeping track of where a preprocessed image came from, so that a place in it can be traced back.
+"""Cropping, scaling and deskewing, in such a way that a place in the result can be traced back.
 
 A transform is a 3 × 3 matrix on (x, y, 1), with y pointing down. `a @ b` applies `b` first.
 """
@@ -10,26 +10,38 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from hmer_pll.hmer.preprocessing.picture import Pixels
+
 Transform = NDArray[np.float64]
-Box = tuple[int, int, int, int]  # left, top, right, bottom
+Box = tuple[float, float, float, float]  # left, top, right, bottom
 _Shade = TypeVar("_Shade", np.uint8, np.float32)
 
 
+class Frame(NamedTuple):
+    """Where the writing is in a picture, and how it is written."""
+
+    box: Box
+    digit_height: float  # in the picture's pixels
+    tilt: float = 0.0  # radians, clockwise
+
+
 class Crop(NamedTuple):
-    pixels: NDArray[np.uint8]  # light ink on black
+    """A preprocessed formula, and the way back to the picture that it came from."""
+
+    pixels: Pixels  # light ink on black
     to_picture: Transform
 
     def in_picture(self, points: ArrayLike) -> NDArray[np.float64]:
-        """(points, 2): x and y."""
+        """Where points of the crop lie in the picture. Both are (points, 2): x and y."""
         return np.asarray(points) @ self.to_picture[:2, :2].T + self.to_picture[:2, 2]
 
     def place_within(self, box: Box, x: float, y: float) -> tuple[float, float] | None:
-        """In the picture, as its user is told. None where the network does not say."""
+        """A point's place in the picture, rounded and kept within `box`. None for NaN."""
         x, y = self.in_picture((x, y)).clip(box[:2], box[2:]).round(1).tolist()
         return None if math.isnan(x) else (x, y)
 
     def box_within(self, size: tuple[int, int]) -> Box:
-        """What it shows of a picture of that width and height."""
+        """The whole pixels that the crop shows of a picture of that width and height."""
         height, width = self.pixels.shape
         corners = self.in_picture([(0, 0), (width, 0), (0, height), (width, height)])
         left, top = np.floor(corners.min(axis=0)).clip(0, np.subtract(size, 1)).tolist()
@@ -50,12 +62,46 @@ def turned(clockwise: float) -> Transform:
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
 
 
-def stretched_over(picture: Image.Image, pixels: NDArray[np.uint8]) -> Crop:
-    """For pixels that show the whole picture, at any size."""
+def stretched_over(picture: Image.Image, pixels: Pixels) -> Crop:
+    """The crop for pixels that show the whole picture, at any size."""
     return Crop(pixels, scaled(picture.width / pixels.shape[1], picture.height / len(pixels)))
 
 
 def resized(pixels: NDArray[_Shade], scale: float) -> NDArray[_Shade]:
-    """As training scales an image."""
+    """Scale an image bilinearly, as training does."""
     height, width = (max(round(side * scale), 1) for side in pixels.shape)
     return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BILINEAR))
+
+
+def crop_and_deskew(ink: Image.Image, frame: Frame, digit_height: float) -> Crop:
+    """Cut the frame out, upright and at this digit height, with its strokes at full strength."""
+    left, top, right, bottom = map(round, frame.box)
+    scale = digit_height / frame.digit_height
+    inner = max(left, 0), max(top, 0), min(right, ink.width), min(bottom, ink.height)
+    view = _scaled(ink.crop(inner), scale, scale)
+    edges = (left - inner[0], top - inner[1], right - inner[0], bottom - inner[1])
+    first, last = [math.floor(scale * e) for e in edges[:2]], (scale * e for e in edges[2:])
+    view = view.crop((*first, *map(math.ceil, last)))  # type: ignore[arg-type]
+    to_ink = moved(*inner[:2]) @ scaled(1 / scale) @ moved(*first)
+    if frame.tilt:
+        to_ink = to_ink @ moved(view.width / 2, view.height / 2) @ turned(frame.tilt)
+        view = view.rotate(math.degrees(frame.tilt), Image.Resampling.BICUBIC, expand=True)
+        to_ink = to_ink @ moved(-view.width / 2, -view.height / 2)
+    return Crop((255 * _levelled(view)).astype(np.uint8), to_ink)
+
+
+def network_view(pixels: Pixels, across: float, down: float) -> NDArray[np.float32]:
+    """The pointer network's input: a crop scaled by these factors, in [0, 1]."""
+    return _levelled(_scaled(Image.fromarray(pixels), across, down))
+
+
+def _scaled(image: Image.Image, across: float, down: float) -> Image.Image:
+    size = max(round(image.width * across), 1), max(round(image.height * down), 1)
+    return image.resize(size, Image.Resampling.BICUBIC)
+
+
+def _levelled(image: Image.Image) -> NDArray[np.float32]:
+    """Bring the strokes to 1. Reducing fades a thin one, and a pencil is faint to begin with."""
+    shades = np.asarray(image, np.float32)
+    strokes = shades[shades >= 0.3 * shades.max()]
+    return np.minimum(shades / np.float32(max(np.quantile(strokes, 0.85), 8)), 1)

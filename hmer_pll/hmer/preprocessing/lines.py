@@ -5,21 +5,30 @@ curve. A tall mark, such as a system's brace, holds all the rows beside it toget
 fraction's bar holds those above and below it. A row that is close to another may still be a part
 of it, such as a limit or an exponent. Shapes alone cannot tell, so the caller is asked.
 
-All lengths are in typical symbol heights.
+Lengths between marks are in typical symbol heights.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
 
-from hmer_pll.hmer.preprocessing.cropping import Boxes
+from hmer_pll.hmer.preprocessing.background import pen_width
+from hmer_pll.hmer.preprocessing.picture import Pixels
+from hmer_pll.hmer.preprocessing.ruling import without_margins
+from hmer_pll.hmer.preprocessing.writing import Boxes, Writing, label_marks, writing_in
 
 Groups = NDArray[np.int64]  # each mark's group
 Chosen = NDArray[np.bool_]  # of the marks
 
 MOST_MARKS = 3000  # each is compared with every other
+INK = 0.3  # the least shade of a mark
 
+_SHEETS_EDGE = 50  # of 255
+_WHOLE_SHEET = 40  # in steps of three pens: a picture with a shorter side is a close crop
 _TIPS = 0.07  # of a mark's height: its ends, which may reach in among the next line's
 _BESIDE = 5.0  # marks of one row are no further apart, unless a wide space divides it
 _FLAT = 0.5  # a lower row has nothing but bars and dots
@@ -32,7 +41,7 @@ _OVERHANG = 0.85  # the room that it costs if a row goes on past the bar
 
 
 class Marks:
-    """From their boxes, and the typical height of a symbol in pixels."""
+    """A page's marks, given as their boxes and the typical height of a symbol in pixels."""
 
     def __init__(self, boxes: Boxes, symbol: float) -> None:
         top, left, bottom, right = (boxes.reshape(-1, 4).T / symbol).astype(np.float32)
@@ -47,7 +56,7 @@ class Marks:
         self.is_bar = (self.width > 0.5) & (self.height < flat)
 
     def lines(self, is_part_of: Callable[[Chosen, Chosen], bool]) -> list[Chosen]:
-        """From the top down. `is_part_of` is asked about a row and a neighbour that is close."""
+        """Group the marks into lines, top first. `is_part_of` judges a row and a close one."""
         linked = self.beside.copy()
         for bar in np.flatnonzero(self.is_bar).tolist():
             linked[bar] |= self._fraction_of(bar)
@@ -64,12 +73,12 @@ class Marks:
         return float((self.width + self.height)[chosen].sum())
 
     def distances(self, own: Chosen) -> NDArray[np.float32]:
-        """Of each other mark. A script stands off to the side, so that direction counts less."""
+        """Each other mark's distance. Sideways counts less, since a script stands aside."""
         apart = np.hypot(self.down[own].clip(0), self.across[own].clip(0) / 2)
         return np.where(own, np.inf, apart.min(axis=0))
 
     def _fraction_of(self, bar: int) -> Chosen:
-        """The marks right above and below it, if it is a fraction's and no minus sign."""
+        """The marks right above and below a fraction's bar. A minus sign has none."""
         middle, level = (self.left + self.right) / 2, self.top + self.bottom
         within = (middle > self.left[bar]) & (middle < self.right[bar])
         within &= self.width < self.width[bar] + _SYMBOL
@@ -86,14 +95,15 @@ class Marks:
         return parts & (room < min(least + by_width * self.width[bar], most))
 
     def _join(self, groups: Groups, host_of: Callable[[Chosen, Groups], int | None]) -> None:
-        """Each group joins its host, if it has one. The smallest goes first."""
+        """Join each group to its host, if it has one, the smallest first."""
         pending = np.unique(groups).tolist()
         while pending:
             sizes = np.bincount(groups, self.width + self.height)
             pending.remove(group := min(pending, key=sizes.__getitem__))
             if not (own := groups == group).all() and (host := host_of(own, groups)) is not None:
                 groups[own] = host
-                pending += [host] * (host not in pending)
+                if host not in pending:
+                    pending.append(host)
 
     def _certain_host(self, own: Chosen, groups: Groups) -> int | None:
         top, bottom = self.top[own].min(), self.bottom[own].max()
@@ -106,7 +116,7 @@ class Marks:
         return None
 
     def _lies_along(self, own: Chosen, theirs: Chosen) -> bool:
-        """Whether most of its height is within that of the other row, along that row's tilt."""
+        """Whether most of a row's height is within that of another, along the other's tilt."""
         x, y = (self.left + self.right) / 2, (self.top + self.bottom) / 2
         is_long = np.ptp(x[theirs]) > 2 * _BESIDE
         fall = x * (np.polyfit(x[theirs], y[theirs], 1)[0] if is_long else 0)
@@ -135,3 +145,40 @@ def _connected(linked: Chosen) -> Groups:
             groups[found] = first
             found = linked[found].any(axis=0)
     return groups
+
+
+def count_lines(pixels: Pixels) -> int:
+    """Guess, from shapes alone, how many lines a preprocessed formula has."""
+    if (writing := writing_in(np.divide(pixels, 255, dtype=np.float32))) is None:
+        return 1
+    if len(boxes := label_marks(writing.ink > INK)[1]) > MOST_MARKS:
+        return 1
+    marks = Marks(boxes, writing.symbol)
+    return len(marks.lines(lambda row, host: marks.size(row) < max(marks.size(host) / 3, 6)))
+
+
+def writing_on_page(picture: Image.Image, ink: Image.Image) -> Writing | None:
+    """The writing in a page's ink, without what would pass for a line or join two."""
+    shades = np.asarray(ink, np.float32)
+    # The strongest strokes set the scale, or on squared paper the grid would.
+    strength = np.quantile(shades[shades >= 0.6 * shades.max()], 0.3)
+    shades = np.minimum(shades / max(float(strength), 1), 1)
+    if not (mask := shades > 0.5).any():
+        return None
+    pen = pen_width(mask)
+    edges, desk = _around_the_sheet(picture, ink.size, pen)
+    grain = desk & (shades < 0.9)  # writing in a deep shadow is stronger
+    return writing_in(without_margins(shades * ~(edges | grain), pen))
+
+
+def _around_the_sheet(
+    picture: Image.Image, size: tuple[int, int], pen: float
+) -> list[NDArray[np.bool_]]:
+    """Two masks: where the paper itself changes at a step, and where it is dark."""
+    columns, rows = (math.ceil(side / (3 * pen)) for side in size)
+    samples = np.asarray(picture.resize((columns, rows), Image.Resampling.NEAREST))
+    paper = ndimage.median_filter(samples, 9)
+    steps = ndimage.maximum_filter(ndimage.morphological_gradient(paper, (3, 3)) > _SHEETS_EDGE, 7)
+    is_whole = min(columns, rows) >= _WHOLE_SHEET  # in a close crop, thick writing makes steps
+    masks = (Image.fromarray(mask & is_whole) for mask in (steps, paper < paper.max() / 2))
+    return [np.asarray(mask.resize(size, Image.Resampling.NEAREST)) for mask in masks]

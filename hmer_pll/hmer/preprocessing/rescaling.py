@@ -1,7 +1,7 @@
 """Matching a picture to a model's training images: their symbol size, pen and margins.
 
-A picture that could be one of them is left as it is. Any other has its ink lifted off the paper,
-cropped, scaled and redrawn with their pen. Each size is checked before an image of it is made.
+A picture that could be one of them is left as it is. Any other is binarised, cropped, scaled and
+redrawn with their pen. Each size is checked before an image of it is made.
 """
 
 import math
@@ -12,16 +12,9 @@ from PIL import Image
 from scipy import ndimage
 
 from hmer_pll.hmer.preprocessing.background import Shades, reduction
-from hmer_pll.hmer.preprocessing.cropping import Writing, find_writing
-from hmer_pll.hmer.preprocessing.geometry import (
-    Crop,
-    moved,
-    resized,
-    scaled,
-    stretched_over,
-)
+from hmer_pll.hmer.preprocessing.geometry import Crop, moved, resized, scaled, stretched_over
 from hmer_pll.hmer.preprocessing.picture import Pixels, levelled, with_light_ink
-from hmer_pll.hmer.preprocessing.refusals import LEAST_LIMIT, NO_INK, TOO_MUCH, ImageError
+from hmer_pll.hmer.preprocessing.writing import TOO_MUCH, ImageError, Writing, find_writing
 
 # A measure -> its least, median and greatest value among the training images, outliers aside.
 Statistics = dict[str, list[float]]
@@ -43,38 +36,19 @@ MAX_PIXELS = 2_000_000
 
 
 def _measures(pixels: Pixels, writing: Writing) -> dict[str, float]:
-    """`haze` is the mean shade away from the ink, which uneven light and noise raise."""
+    """An image's look. `haze` is the mean shade off the ink, which bad light and noise raise."""
     paper = pixels[~ndimage.maximum_filter(pixels > 127, 7)]
     haze = float(paper.mean()) / 255 if len(paper) else 0.0
     return {"symbol": writing.symbol, "pen": writing.pen, "margin": writing.margin, "haze": haze}
 
 
 def measure_statistics(images: Iterable[Pixels]) -> Statistics:
-    """Of training images, with light ink."""
+    """Measure the look of training images, which have light ink."""
     found = [(pixels, find_writing(Image.fromarray(pixels))) for pixels in images]
     rows = [_measures(pixels, writing) for pixels, writing in found if writing]
     if not rows:
         return CROHME_STATISTICS
     return {key: np.quantile([row[key] for row in rows], _QUANTILES).tolist() for key in rows[0]}
-
-
-def crop_like_training(
-    picture: Image.Image,
-    statistics: Statistics,
-    height: int | None,
-    scale: float,
-    max_tokens: int,
-    as_is: bool = False,
-) -> Crop:
-    """A grey picture's formula, for a model that takes it at this `height` and `scale`."""
-    if (writing := find_writing(picture)) is None:
-        raise ImageError(NO_INK)
-    if writing.exceeds(max(max_tokens, LEAST_LIMIT)):
-        raise ImageError(TOO_MUCH)
-    most = MAX_PIXELS / scale**2
-    if as_is:
-        return stretched_over(picture, as_in_training(picture, height, most))
-    return match_training(picture, writing, statistics, height, most)
 
 
 def as_in_training(image: Image.Image, height: int | None, most: float = MAX_PIXELS) -> Pixels:
@@ -91,7 +65,7 @@ def match_training(
     height: int | None = None,
     most: float = MAX_PIXELS,
 ) -> Crop:
-    """Light ink on black, from a grey image and its writing, in at `most` so many pixels."""
+    """Bring a grey image's writing to the training images' look, in at `most` so many pixels."""
     seen, familiar = None, set[str]()
     if math.prod(_shape_in_training(image, height)) <= most:
         plain = as_in_training(image, height, most)
@@ -131,7 +105,7 @@ def _familiar(measures: dict[str, float], statistics: Statistics) -> set[str]:
 
 
 def _redrawn(writing: Writing, scale: float, pen: float) -> Pixels:
-    """Scaled, and with strokes `pen` wide."""
+    """Scale the writing, and make its strokes `pen` wide."""
     ink, now = writing.ink, writing.pen * scale
     if not 1 / _PEN_LEEWAY < now / pen < _PEN_LEEWAY:
         # At a size where both pens are some pixels wide.
@@ -143,7 +117,7 @@ def _redrawn(writing: Writing, scale: float, pen: float) -> Pixels:
 
 
 def _with_pen(ink: Shades, now: float, wanted: float) -> Shades:
-    """Wearing a stroke down would lose its thin parts, so its ridge is drawn again."""
+    """Change the strokes' width. Eroding would lose thin parts, so ridges are drawn again."""
     mask = np.pad(ink > 0.4, math.ceil(wanted / 2))
     if wanted > now:
         line, radius = mask, (wanted - now) / 2

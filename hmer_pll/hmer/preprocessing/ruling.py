@@ -25,7 +25,7 @@ def without_ruling(ink: Shades, pen: float) -> Shades:
 
 
 def without_margins(ink: Shades, pen: float) -> Shades:
-    """Nor a frame. A line down a page would hold its rows together, as a system's brace does."""
+    """Erase a page's margin lines and frame, which would join its rows as a brace does."""
     bands, first, last = _bands(ink.T, pen)
     long = (last - first)[:, 1] >= max(RULE * pen, _MARGIN_LINE * len(ink))
     if not long.any():
@@ -58,7 +58,7 @@ def _without_rows(ink: Shades, pen: float) -> Shades:
 
 
 def _bands(ink: Shades, pen: float) -> tuple[NDArray[np.integer], Corners, Corners]:
-    """Each pixel's straight line across the picture, counted from 1, and where those lie."""
+    """Number the straight lines across the picture from 1. Gives each pixel's, and their ends."""
     thick = ndimage.maximum_filter1d(ink > 0.3, 2 * round(pen) + 1, axis=0)
     bands, _ = ndimage.label(_runs(thick, _STRAIGHT * pen, axis=1))
     spans = [((r.start, r.stop), (c.start, c.stop)) for r, c in ndimage.find_objects(bands)]

@@ -14,8 +14,8 @@ from hmer_pll.hmer.data.vocabulary import EOS
 from hmer_pll.hmer.latex.normalising import respelt, tokenise
 from hmer_pll.hmer.latex.oneof import Tokens
 from hmer_pll.hmer.preprocessing.picture import Pixels
-from hmer_pll.hmer.reading.matching import weigh
-from hmer_pll.hmer.reading.verdict import Reads, Verdict, runner_up
+from hmer_pll.hmer.reading.decoding import Decoding, Reader, runner_up
+from hmer_pll.hmer.reading.matching import rescore_tokens
 
 _PLACES = 3
 _LEAST = 1e-12  # so that a place with no count has no opinion
@@ -23,51 +23,51 @@ _WRONG = -6.0  # the log-probability of a symbol that is surely not there
 _EXCUSE = 0.4
 
 
-def examine(reader: Reads, pixels: Pixels, labels: Sequence[Sequence[str]]) -> list[Verdict]:
-    """As `weigh`, but where the counting maps doubt a symbol more than the decoder, they decide."""
-    verdicts = weigh(reader, pixels, labels)
-    places = np.reshape([(x, y) for one in verdicts for _, x, y in one.symbols], (-1, 2))
+def examine(reader: Reader, pixels: Pixels, labels: Sequence[Sequence[str]]) -> list[Decoding]:
+    """Rescore labels. Where the counting maps doubt a symbol more than the decoder, they decide."""
+    decodings = rescore_tokens(reader, pixels, labels)
+    places = np.reshape([(x, y) for one in decodings for _, x, y in one.symbols], (-1, 2))
     if (counts := reader.counted_at(pixels, places)) is None:
-        return verdicts
+        return decodings
     shares = iter(np.log(counts + _LEAST) - np.log(counts.sum(axis=1, keepdims=True) + _LEAST))
     examined = []
-    for verdict in verdicts:
-        scores, others = list(verdict.log_probabilities), list(verdict.runners_up)
-        for (at, *_), seen in zip(verdict.symbols, shares, strict=False):
-            if seen[token := verdict.ids[at]] < scores[at]:
+    for decoding in decodings:
+        scores, others = list(decoding.log_probabilities), list(decoding.runners_up)
+        for (at, *_), seen in zip(decoding.symbols, shares, strict=False):
+            if seen[token := decoding.ids[at]] < scores[at]:
                 scores[at], others[at] = float(seen[token]), runner_up(seen, token)
-        examined.append(verdict._replace(log_probabilities=scores, runners_up=others))
+        examined.append(decoding._replace(log_probabilities=scores, runners_up=others))
     return examined
 
 
-def doubt_of(verdict: Verdict) -> float:
-    """The surprise at the worst symbol, in nats. It counts less where the rest is hard to read."""
-    worst, *rest = sorted(verdict.log_probabilities)
+def doubt_of(decoding: Decoding) -> float:
+    """The surprise at a label's worst symbol, in nats, less where the rest is hard to read."""
+    worst, *rest = sorted(decoding.log_probabilities)
     return -worst - _EXCUSE * math.log1p(max(-sum(rest), 0))
 
 
-def suggest(reader: Reads, pixels: Pixels, label: Tokens) -> Tokens:
+def suggest(reader: Reader, pixels: Pixels, label: Tokens) -> Tokens:
     """The label with the one edit that helps most. If two symbols stay wrong, the model's reading.
 
     The label is mostly better than the reading everywhere but at its mistake.
     """
-    (verdict,) = examine(reader, pixels, [label])
-    edits = _spelt_as(label, _edits(label, verdict, reader.vocabulary), reader.vocabulary)
+    (decoding,) = examine(reader, pixels, [label])
+    edits = _spelt_as(label, _edits(label, decoding, reader.vocabulary), reader.vocabulary)
     best = label
     if edits:
-        verdicts = examine(reader, pixels, edits)
-        likeliest = int(np.argmax([sum(one.log_probabilities) for one in verdicts]))
+        decodings = examine(reader, pixels, edits)
+        likeliest = int(np.argmax([sum(one.log_probabilities) for one in decodings]))
         best = edits[likeliest]
-        if sorted(verdicts[likeliest].log_probabilities)[1] > _WRONG:
+        if sorted(decodings[likeliest].log_probabilities)[1] > _WRONG:
             return best
     (read,) = reader.read([pixels])
     reading = tuple(reader.vocabulary[index] for index in read.ids)
     return reading if reading and reading != label else best
 
 
-def _edits(label: Tokens, verdict: Verdict, vocabulary: Sequence[str]) -> Iterator[Tokens]:
-    for at in np.argsort(verdict.log_probabilities)[:_PLACES].tolist():
-        if (other := verdict.runners_up[at]) == EOS:
+def _edits(label: Tokens, decoding: Decoding, vocabulary: Sequence[str]) -> Iterator[Tokens]:
+    for at in np.argsort(decoding.log_probabilities)[:_PLACES].tolist():
+        if (other := decoding.runners_up[at]) == EOS:
             yield label[:at]
         else:
             yield (*label[:at], vocabulary[other], *label[at + 1 :])
@@ -77,7 +77,7 @@ def _edits(label: Tokens, verdict: Verdict, vocabulary: Sequence[str]) -> Iterat
 
 
 def _spelt_as(label: Tokens, edits: Iterable[Tokens], vocabulary: Sequence[str]) -> list[Tokens]:
-    """The sound edits. In the normal form, a script's braces come and go with its sign."""
+    """Keep the sound edits. In the normal form, a script's braces come and go with its sign."""
     sound = [edit for edit in edits if _is_sound(edit)]
     if respelt(label) == label:
         sound = [edit for edit in map(respelt, sound) if set(edit) <= set(vocabulary)]

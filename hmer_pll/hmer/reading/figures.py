@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from hmer_pll.hmer.reading.decoding import Floats, Maps
 from hmer_pll.hmer.reading.prediction import DOUBTFUL, FormulaPrediction
-from hmer_pll.hmer.reading.verdict import Map, Maps
 
 _WIDTH, _PANEL_AREA, _TITLE = 11.0, 2.4, 0.32  # inches
 _PANEL_PIXELS = 640
@@ -22,7 +22,7 @@ Colour = tuple[float, float, float]
 
 
 def draw_symbols(prediction: FormulaPrediction) -> Figure:
-    """The formula's part of the picture, with a numbered ring around each doubtful symbol."""
+    """Draw the formula's part of the picture, with a numbered ring around each doubtful symbol."""
     left, top, right, bottom = prediction.box
     doubtful = [symbol for symbol in prediction.symbols if symbol.confidence < DOUBTFUL]
     named = [f"{n}: {s.token} ({s.confidence:.0%})" for n, s in enumerate(doubtful, 1)]
@@ -46,7 +46,7 @@ def draw_symbols(prediction: FormulaPrediction) -> Figure:
 
 
 def draw_maps(image: Image.Image, maps: Maps) -> dict[str, Figure]:
-    """`attention`, and `counting` if the network counts."""
+    """Draw a sheet of the `attention` maps, and one of the `counting` maps if there are any."""
     read = Counter(token for token, _ in maps.attention)
     attended = [
         (f"{n}.  {token}", of / of.max()) for n, (token, of) in enumerate(maps.attention, 1)
@@ -66,8 +66,8 @@ def draw_maps(image: Image.Image, maps: Maps) -> dict[str, Figure]:
     }
 
 
-def overlay(image: Image.Image, heat: Map, cell: float, colour: Colour) -> Image.Image:
-    """Dark ink on white paper that `heat`, in [0, 1], tints."""
+def overlay(image: Image.Image, heat: Floats, cell: float, colour: Colour) -> Image.Image:
+    """Draw dark ink on white paper that `heat`, in [0, 1], tints."""
     shrink = max(max(image.size) / _PANEL_PIXELS, 1)
     size = max(round(image.width / shrink), 1), max(round(image.height / shrink), 1)
     # The last cells overhang the image. The padding lets a glow fade out at the edges.

@@ -10,9 +10,8 @@ import numpy as np
 from PIL import Image
 
 from hmer_pll.core.errors import FileError, InputError, require
-from hmer_pll.core.export import Portable
 from hmer_pll.core.io.images import Source
-from hmer_pll.core.predictor import Given, Predictor, Unanswered
+from hmer_pll.core.predictor import Given, Portable, Predictor, Unanswered
 from hmer_pll.hmer.data.vocabulary import MARKERS, Vocabulary
 from hmer_pll.hmer.latex.captions import from_either
 from hmer_pll.hmer.latex.normalising import LatexError, TokenLimits, respelt
@@ -21,24 +20,21 @@ from hmer_pll.hmer.latex.printing import to_latex
 from hmer_pll.hmer.latex.written_sets import SetError
 from hmer_pll.hmer.preprocessing.geometry import Box, Crop
 from hmer_pll.hmer.preprocessing.inkml import InkFile
+from hmer_pll.hmer.preprocessing.lines import count_lines
 from hmer_pll.hmer.preprocessing.picture import Pixels
-from hmer_pll.hmer.preprocessing.refusals import ImageError
-from hmer_pll.hmer.reading.confidence import (
-    UNCALIBRATED,
-    confidences,
-    rival_confidences,
-)
+from hmer_pll.hmer.preprocessing.writing import ImageError
+from hmer_pll.hmer.reading.confidence import UNCALIBRATED, alternative_confidences, confidences
+from hmer_pll.hmer.reading.decoding import DEFAULT_BEAM, Decoding, Maps, Reader
 from hmer_pll.hmer.reading.matching import (
     MOST_ANSWERS,
     UNFITTED,
     Fit,
     match_of,
+    rescore_tokens,
     scored_symbols,
-    weigh,
 )
-from hmer_pll.hmer.reading.pages import Page, count_lines
+from hmer_pll.hmer.reading.pages import Page
 from hmer_pll.hmer.reading.prediction import Alternative, FormulaPrediction, Symbol
-from hmer_pll.hmer.reading.verdict import DEFAULT_BEAM, Maps, Reads, Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -57,7 +53,7 @@ Found = FormulaPrediction | list[FormulaPrediction]
 
 
 class FormulaPredictor(Predictor[list[_Formula], Found]):
-    """Reads photos, scans, screenshots and InkML files.
+    """A predictor of formulas, from photos, scans, screenshots and InkML files.
 
     Attributes:
         beam: How many readings the search follows. 1 is greedy decoding.
@@ -67,24 +63,20 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
 
     settings = (*Predictor.settings, "beam", "as_is", "lines")
 
-    def __init__(
-        self, reader: Reads, calibration: Mapping[str, Any] | None = None, as_is: bool = False
-    ) -> None:
+    def __init__(self, reader: Reader, calibration: Mapping[str, Any] | None = None) -> None:
         self.reader, self.calibration = reader, dict(calibration or {})
+        if "look" in self.calibration:
+            self.reader = replace(reader, statistics=self.calibration["look"])
         super().__init__(calibrated="confidence" in self.calibration)
-        self.beam = DEFAULT_BEAM
-        self.as_is = self.usually_as_is = as_is
-        self.lines = False
+        self._vocabulary = Vocabulary(reader.vocabulary)
+        self.beam, self.as_is, self.lines = DEFAULT_BEAM, self.reader.needs_as_is, False
 
     def open(self, path: str) -> Source:
         is_ink = path.lower().endswith(".inkml")
         return InkFile(path, self.max_file_pixels) if is_ink else super().open(path)
 
     def prepare(self, source: Source, name: str) -> Pixels:
-        try:
-            return self.reader.crop(source.read("L"), self.as_is).pixels
-        except ImageError as error:
-            raise FileError(name, str(error)) from None
+        return self.preprocess(source, name)[0].crop.pixels
 
     def preprocess(self, source: Source, name: str) -> list[_Formula]:
         picture = source.read("L")
@@ -92,7 +84,7 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
             if self.lines:
                 crops = Page(picture, self.reader, self.as_is).lines()
             else:
-                crops = [self.reader.crop(picture, self.as_is)]
+                crops = [self.reader.preprocess(picture, self.as_is)]
         except ImageError as error:
             raise FileError(name, str(error)) from None
         formulas = []
@@ -102,41 +94,35 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
             formulas.append(_Formula(crop, box, excerpt.reduce(factor)))
         return formulas
 
-    def cost(self, prepared: list[_Formula]) -> int:
-        return max(formula.crop.pixels.size for formula in prepared)
-
     def predict(self, prepared: Sequence[list[_Formula]]) -> list[Found | Unanswered]:
         require(self.beam > 0, "beam", self.beam, "1 or more")
         images = [formula.crop.pixels for formulas in prepared for formula in formulas]
-        batches = (images[n : n + self.batch_size] for n in range(0, len(images), self.batch_size))
-        verdicts = (v for b in batches for v in self.reader.read(b, self.beam, self.top or 1))
-        return [self._answer([(one, next(verdicts)) for one in formulas]) for formulas in prepared]
+        decodings = iter(self.reader.read(images, self.beam, self.top or 1, self.batch_size))
+        return [self._answer([(one, next(decodings)) for one in formulas]) for formulas in prepared]
 
-    def _answer(self, read: Sequence[tuple[_Formula, Verdict]]) -> Found | Unanswered:
-        for number, (_, verdict) in enumerate(read, 1):
-            if not verdict.ids:
+    def _answer(self, read: Sequence[tuple[_Formula, Decoding]]) -> Found | Unanswered:
+        for number, (_, decoding) in enumerate(read, 1):
+            if not decoding.ids:
                 problem = f"was not read to its end in {self.reader.max_tokens} tokens"
                 remedy = f", in line {number}" if self.lines else "; crop it to one formula"
                 return Unanswered(problem + remedy)
         predictions = [self._prediction(*pair) for pair in read]
         return predictions if self.lines else predictions[0]
 
-    def _prediction(self, formula: _Formula, verdict: Verdict) -> FormulaPrediction:
+    def _prediction(self, formula: _Formula, decoding: Decoding) -> FormulaPrediction:
         fitted = self.calibration.get("confidence", {})
         weights = fitted.get("greedy" if self.beam == 1 else "beam", UNCALIBRATED)
-        (confidence,) = confidences([verdict], weights)
-        readings = [verdict.ids, *(rival.ids for rival in verdict.rivals)][: self.top or 1]
-        chances = [confidence, *rival_confidences(verdict, confidence)]
-        alternatives = []
-        for ids, chance in zip(readings, chances, strict=False):
-            tokens = [self.reader.vocabulary[index] for index in ids]
-            alternatives.append(Alternative(tokens, to_latex(tokens), chance))
+        (confidence,) = confidences([decoding], weights)
+        chances = [confidence, *alternative_confidences(decoding, confidence)][: self.top or 1]
+        readings = map(self._vocabulary.decode, [decoding.ids, *decoding.alternatives])
+        pairs = zip(readings, chances, strict=False)
+        alternatives = [Alternative(tokens, to_latex(tokens), chance) for tokens, chance in pairs]
         tokens, latex, _ = alternatives[0]
-
-        symbols, (crop, box, excerpt) = [], formula
-        for located, score in zip(verdict.symbols, verdict.by_symbol()[:-1], strict=True):
-            at = crop.place_within(box, located.x, located.y)
-            symbols.append(Symbol(tokens[located.position], math.exp(score), at, located.position))
+        crop, box, excerpt = formula
+        symbols = [
+            Symbol(tokens[one.position], math.exp(one.log_probability), one.at, one.position)
+            for one in scored_symbols(tokens, decoding, crop, box)[:-1]
+        ]
         return FormulaPrediction(
             tokens=tokens,
             latex=latex,
@@ -153,8 +139,8 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
 
     @property
     def threshold(self) -> float | None:
-        """It holds for the search with which it was set."""
-        usual = self.beam == DEFAULT_BEAM and self.as_is == self.usually_as_is
+        """The threshold of `calibrate`, which holds only for the search that it was set with."""
+        usual = self.beam == DEFAULT_BEAM and self.as_is == self.reader.needs_as_is
         return self.calibration.get("accept", {}).get("threshold") if usual else None
 
     @property
@@ -168,7 +154,7 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
     def expect(
         self, image: Given | FormulaPrediction, answers: str | Sequence[Text]
     ) -> FormulaPrediction:
-        """The reading, with how well these acceptable answers fit the picture."""
+        """Read a picture, and add how well these acceptable answers fit it."""
         answers = [answers] if isinstance(answers, str) else answers
         count = len(answers)
         require(0 < count <= MOST_ANSWERS, "The number of answers", count, f"1 to {MOST_ANSWERS}")
@@ -177,19 +163,20 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
         if isinstance(found, list):
             raise InputError("With lines, give each line's prediction in place of the image.")
         fits = self._fits(found, expected)
-        lacking = Vocabulary(self.reader.vocabulary).unknown(t for f in fits for t in f.tokens)
+        lacking = self._vocabulary.unknown(t for f in fits for t in f.tokens)
         return replace(found, answers=fits, unknown=lacking)
 
     def _fits(self, found: FormulaPrediction, answers: Sequence[Tokens]) -> list[Fit]:
-        """Each in whichever spelling suits the model best."""
+        """Fit each answer to the picture, in whichever spelling suits the model best."""
         read, (crop, box) = tuple(found.tokens), (found.crop, found.box)
         spellings = [_spellings(answer, read) for answer in answers]
         distinct = list(dict.fromkeys(chain([read], *spellings)))
-        verdicts = dict(zip(distinct, weigh(self.reader, crop.pixels, distinct), strict=True))
+        rescored = rescore_tokens(self.reader, crop.pixels, distinct)
+        decodings = dict(zip(distinct, rescored, strict=True))
         weights = self.calibration.get("confidence", {}).get("match", UNFITTED)
-        matches = {own: match_of(of, verdicts[read], weights) for own, of in verdicts.items()}
+        matches = {own: match_of(of, decodings[read], weights) for own, of in decodings.items()}
         return [
-            Fit(list(best), scored_symbols(best, verdicts[best], crop, box), matches[best])
+            Fit(list(best), scored_symbols(best, decodings[best], crop, box), matches[best])
             for best in (max(own, key=matches.__getitem__) for own in spellings)
         ]
 
@@ -221,6 +208,8 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
 
 
 def _spellings(answer: Tokens, read: Tokens) -> list[Tokens]:
-    """The given one, the normal one, and the reading's where it is the same formula."""
+    """An answer as given, in the normal form, and as it was read if that is the same formula."""
     own = [given := nearest(answer, read), normal := respelt(given)]
-    return list(filter(None, own + [read] * (respelt(read) == normal)))
+    if respelt(read) == normal:
+        own.append(read)
+    return list(filter(None, own))

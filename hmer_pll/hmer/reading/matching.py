@@ -20,7 +20,7 @@ from hmer_pll.hmer.latex.oneof import Tokens, sets_in
 from hmer_pll.hmer.latex.printing import to_latex
 from hmer_pll.hmer.preprocessing.geometry import Box, Crop
 from hmer_pll.hmer.preprocessing.picture import Pixels
-from hmer_pll.hmer.reading.verdict import Reads, Verdict
+from hmer_pll.hmer.reading.decoding import Decoding, Reader
 
 # A wrong answer could have any of some 50 symbols in that place, so a chance of 1/50 is even odds.
 UNFITTED = {"bias": math.log(50), "worst": 1.0, "second": 0.0, "illegibility": 0.0}
@@ -64,49 +64,53 @@ class Fit:
         return vars(self) | derived | {"symbols": symbols}
 
 
-def weigh(reader: Reads, pixels: Pixels, transcriptions: Sequence[Sequence[str]]) -> list[Verdict]:
-    """A token that the model lacks is impossible: it can confirm no such symbol."""
+def rescore_tokens(
+    reader: Reader, pixels: Pixels, transcriptions: Sequence[Sequence[str]]
+) -> list[Decoding]:
+    """Rescore transcriptions of a crop. A token that the model lacks is impossible."""
     ids = list(map(Vocabulary(reader.vocabulary).as_written, transcriptions))
     return [
-        verdict._replace(log_probabilities=np.where(unknown, _IMPOSSIBLE, scores).tolist())
-        for verdict in reader.weigh(pixels, ids)
-        for unknown, scores in [(np.equal([*verdict.ids, 0], SOS), verdict.log_probabilities)]
+        one._replace(log_probabilities=np.where(unknown, _IMPOSSIBLE, scores).tolist())
+        for one in reader.rescore(pixels, ids)
+        for unknown, scores in [(np.equal([*one.ids, 0], SOS), one.log_probabilities)]
     ]
 
 
-def _signals(verdict: Verdict, reading: Verdict) -> list[float]:
-    """Those of `UNFITTED`.
+def _signals(decoding: Decoding, reading: Decoding) -> list[float]:
+    """The inputs of the regression for a match, in the order of `UNFITTED`.
 
     Where a second symbol is wrong too, it is another formula. Where even the model's own reading
     is unlikely, the hand is poor, and the worst symbol says less.
     """
-    worst, second, *_ = sorted(verdict.log_probabilities)
+    worst, second, *_ = sorted(decoding.log_probabilities)
     return [1, worst, second, math.log1p(max(-sum(reading.log_probabilities), 0))]
 
 
-def match_of(verdict: Verdict, reading: Verdict, weights: Mapping[str, float]) -> float:
-    return float(expit(np.dot(_signals(verdict, reading), [weights[name] for name in UNFITTED])))
+def match_of(decoding: Decoding, reading: Decoding, weights: Mapping[str, float]) -> float:
+    return float(expit(np.dot(_signals(decoding, reading), [weights[name] for name in UNFITTED])))
 
 
 def any_matches(fits: Sequence[Fit]) -> float:
-    """Each answer is as likely beforehand as a miss, so their odds add up."""
+    """The chance that one of the answers matches. Each starts at even odds, so the odds add up."""
     distinct = {tuple(fit.tokens): fit.match for fit in fits}
     return float(expit(logsumexp(logit(np.clip([*distinct.values()], 1e-300, 1 - 1e-16)))))
 
 
 def scored_symbols(
-    tokens: Sequence[str], verdict: Verdict, crop: Crop, box: Box
+    tokens: Sequence[str], decoding: Decoding, crop: Crop, box: Box
 ) -> list[ScoredSymbol]:
-    *own, of_the_end = verdict.by_symbol()
+    *own, of_the_end = decoding.by_symbol()
     symbols = [
         ScoredSymbol(tokens[position], score, crop.place_within(box, x, y), position)
-        for (position, x, y), score in zip(verdict.symbols, own, strict=True)
+        for (position, x, y), score in zip(decoding.symbols, own, strict=True)
     ]
     return [*symbols, ScoredSymbol(None, of_the_end, None, len(tokens))]
 
 
-def fit_match(reader: Reads, samples: Sequence[tuple[Pixels, Tokens, Verdict]]) -> dict[str, float]:
-    """The weights that tell true transcriptions from as many wrong ones, mostly near misses.
+def fit_match(
+    reader: Reader, samples: Sequence[tuple[Pixels, Tokens, Decoding]]
+) -> dict[str, float]:
+    """Fit the weights that tell true transcriptions from as many wrong ones, mostly near misses.
 
     A sample is an image, its transcription and the model's reading.
     """
@@ -116,6 +120,7 @@ def fit_match(reader: Reads, samples: Sequence[tuple[Pixels, Tokens, Verdict]]) 
     for number, (pixels, tokens, reading) in enumerate(samples, 1):
         other = near_miss.random.choice(samples)[1]
         if miss := near_miss(tokens) if number % _ANOTHER_FORMULA or other == tokens else other:
-            rows += [_signals(one, reading) for one in weigh(reader, pixels, [tokens, miss])]
+            both = rescore_tokens(reader, pixels, [tokens, miss])
+            rows += [_signals(one, reading) for one in both]
     signals = np.reshape(rows, (-1, len(UNFITTED)))
     return fit_logistic(signals, [True, False] * (len(rows) // 2), UNFITTED)

@@ -4,92 +4,47 @@ import math
 from contextlib import suppress
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from hmer_pll.hmer.preprocessing.background import pen_width, reduction
-from hmer_pll.hmer.preprocessing.cropping import Writing, label_marks, writing_in
-from hmer_pll.hmer.preprocessing.frames import lift
+from hmer_pll.hmer.preprocessing.background import reduction
 from hmer_pll.hmer.preprocessing.geometry import Crop, Transform, moved, scaled
-from hmer_pll.hmer.preprocessing.lines import MOST_MARKS, Chosen, Marks
-from hmer_pll.hmer.preprocessing.picture import Pixels
-from hmer_pll.hmer.preprocessing.refusals import NO_INK, ImageError
-from hmer_pll.hmer.preprocessing.ruling import without_margins
-from hmer_pll.hmer.reading.verdict import CUT_SHORT, Reads, Verdict
+from hmer_pll.hmer.preprocessing.lines import INK, MOST_MARKS, Chosen, Marks, writing_on_page
+from hmer_pll.hmer.preprocessing.writing import NO_INK, ImageError, extract_ink, label_marks
+from hmer_pll.hmer.reading.decoding import CUT_SHORT, Decoding, Reader
 
 _MOST_ROWS = 150
 _MARGIN = 0.45  # around a line, in symbols
 _TIP = 0.9  # in symbols: few tips of a line that is cut off are so high
-_INK = 0.3
-_SHEETS_EDGE = 50  # of 255
-_WHOLE_SHEET = 40  # in steps of three pens: a picture with a shorter side is a close crop
 _ROW = r"\\"
 # The log odds that a row is part of its neighbour. They were tuned on CROHME's training and 2013
 # formulas and on training photos, alone and stacked.
 _PART_OF = {"bias": 8.3, "likelier": 1.6, "symbols lost": -1.4, "distance": -4.5, "size": -2.2}
 
 
-def count_lines(pixels: Pixels) -> int:
-    """A quick guess, for an image that has been preprocessed as one formula."""
-    if (writing := writing_in(np.divide(pixels, 255, dtype=np.float32))) is None:
-        return 1
-    if len(boxes := label_marks(writing.ink > _INK)[1]) > MOST_MARKS:
-        return 1
-    marks = Marks(boxes, writing.symbol)
-    return len(marks.lines(lambda row, host: marks.size(row) < max(marks.size(host) / 3, 6)))
-
-
-def _writing_on(picture: Image.Image, ink: Image.Image) -> Writing | None:
-    """Without what would pass for a line, or would hold the lines together."""
-    shades = np.asarray(ink, np.float32)
-    # The strongest strokes set the scale, or on squared paper the grid would.
-    strength = np.quantile(shades[shades >= 0.6 * shades.max()], 0.3)
-    shades = np.minimum(shades / max(float(strength), 1), 1)
-    if not (mask := shades > 0.5).any():
-        return None
-    pen = pen_width(mask)
-    edges, desk = _around_the_sheet(picture, ink.size, pen)
-    grain = desk & (shades < 0.9)  # writing in a deep shadow is stronger
-    return writing_in(without_margins(shades * ~(edges | grain), pen))
-
-
-def _around_the_sheet(
-    picture: Image.Image, size: tuple[int, int], pen: float
-) -> list[NDArray[np.bool_]]:
-    """Where the paper itself changes at a step, and where it is dark."""
-    columns, rows = (math.ceil(side / (3 * pen)) for side in size)
-    samples = np.asarray(picture.resize((columns, rows), Image.Resampling.NEAREST))
-    paper = ndimage.median_filter(samples, 9)
-    steps = ndimage.maximum_filter(ndimage.morphological_gradient(paper, (3, 3)) > _SHEETS_EDGE, 7)
-    is_whole = min(columns, rows) >= _WHOLE_SHEET  # in a close crop, thick writing makes steps
-    masks = (Image.fromarray(mask & is_whole) for mask in (steps, paper < paper.max() / 2))
-    return [np.asarray(mask.resize(size, Image.Resampling.NEAREST)) for mask in masks]
-
-
 class Page:
-    """A grey picture. Raises an `ImageError` where it is blank, or has too much."""
+    """A grey picture of several lines. Raises an `ImageError` if it is blank or has too much."""
 
-    def __init__(self, picture: Image.Image, reader: Reads, as_is: bool = False) -> None:
+    def __init__(self, picture: Image.Image, reader: Reader, as_is: bool = False) -> None:
         self.picture, self.reader, self.as_is = picture, reader, as_is
-        self.ink = lift(picture)
-        if (writing := _writing_on(picture, self.ink)) is None:
+        self.ink = extract_ink(picture)
+        if (writing := writing_on_page(picture, self.ink)) is None:
             raise ImageError(NO_INK)
         self.writing = writing
-        self.labels, self.boxes = label_marks(writing.ink > _INK)
+        self.labels, self.boxes = label_marks(writing.ink > INK)
         if len(self.boxes) > MOST_MARKS:
             raise ImageError(f"has more than {MOST_MARKS:,} marks; crop it to a part of the page")
         self.marks = Marks(self.boxes, writing.symbol)
         self._crops: dict[bytes, Crop] = {}
-        self._verdicts: dict[bytes, Verdict] = {}
+        self._decodings: dict[bytes, Decoding] = {}
 
     def lines(self) -> list[Crop]:
-        """From the top down."""
+        """Each line's crop, from the top down."""
         if len(self.marks.lines(lambda *_: False)) > _MOST_ROWS:
             raise ImageError(f"has more than {_MOST_ROWS} rows; crop it to a part of the page")
         lines = [line for line in self.marks.lines(self._is_part_of) if not self._is_cut_off(line)]
         if len(lines) <= 1:
-            return [self.reader.crop(self.picture, self.as_is)]  # just as any picture is
+            return [self.reader.preprocess(self.picture, self.as_is)]  # just as any picture is
         crops = []
         for line in lines:
             try:
@@ -102,14 +57,14 @@ class Page:
         return crops
 
     def _is_cut_off(self, line: Chosen) -> bool:
-        """Whether it is only the tips of a line that lies above or below the picture."""
+        """Whether marks are only the tips of a line that lies above or below the picture."""
         top, bottom = (self.boxes[line, :, 0] + self.writing.corner[1]).T
         at_edge = (top == 0) | (bottom == self.ink.height)
         return bool(at_edge.all() and np.count_nonzero(self.marks.height[line] >= _TIP) < 3)
 
     def _is_part_of(self, row: Chosen, host: Chosen) -> bool:
-        """Whether the two read better as one formula than as two."""
-        both, *parts = map(self._verdict, (row | host, row, host))
+        """Whether two rows read better as one formula than as two."""
+        both, *parts = map(self._decoding, (row | host, row, host))
         tokens, *apart = ([self.reader.vocabulary[n] for n in v.ids] for v in (both, *parts))
         gains_a_row = tokens.count(_ROW) > sum(part.count(_ROW) for part in apart)
         braced = r"\{" in tokens and self.marks.down[row][:, host].min() < 0
@@ -125,17 +80,17 @@ class Page:
         }
         return bool(sum(weight * signals[name] for name, weight in _PART_OF.items()) > 0)
 
-    def _verdict(self, chosen: Chosen) -> Verdict:
-        if (key := chosen.tobytes()) not in self._verdicts:
-            self._verdicts[key] = CUT_SHORT
+    def _decoding(self, chosen: Chosen) -> Decoding:
+        if (key := chosen.tobytes()) not in self._decodings:
+            self._decodings[key] = CUT_SHORT
             with suppress(ImageError):
-                (self._verdicts[key],) = self.reader.read([self._crop(chosen).pixels], beam=1)
-        return self._verdicts[key]
+                (self._decodings[key],) = self.reader.read([self._crop(chosen).pixels], beam=1)
+        return self._decodings[key]
 
     def _crop(self, chosen: Chosen) -> Crop:
         if (key := chosen.tobytes()) not in self._crops:
             line, to_picture = self._alone(chosen)
-            pixels, to_line = self.reader.crop(line, self.as_is)
+            pixels, to_line = self.reader.preprocess(line, self.as_is)
             self._crops[key] = Crop(pixels, to_picture @ to_line)
         return self._crops[key]
 

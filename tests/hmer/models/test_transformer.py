@@ -161,7 +161,7 @@ def test_with_counting_it_trains_resumes_calibrates_and_exports(run, data_dir):
     assert outcome.status == 0, outcome.err
     readers = [hmer_pll.load(Path(name)).reader for name in ("r", "out")]
     for formula in drawn(2):
-        original, exported = (r.weigh(formula.pixels, [[2, 3, 4, 5]])[0] for r in readers)
+        original, exported = (r.rescore(formula.pixels, [[2, 3, 4, 5]])[0] for r in readers)
         assert exported.log_probabilities == pytest.approx(original.log_probabilities, abs=1e-4)
         assert np.allclose(exported.symbols, original.symbols, atol=0.01)
         first, second = (r.read([formula.pixels])[0].ids for r in readers)

@@ -7,13 +7,13 @@ from scipy import ndimage
 
 from benchmarks.reading.forms import FORMS
 from hmer_pll.core.io.shades import as_seen
-from hmer_pll.hmer.preprocessing.cropping import find_writing
-from hmer_pll.hmer.preprocessing.frames import Frame, cut
+from hmer_pll.hmer.preprocessing.geometry import Frame, crop_and_deskew
 from hmer_pll.hmer.preprocessing.rescaling import (
     CROHME_STATISTICS,
     match_training,
     measure_statistics,
 )
+from hmer_pll.hmer.preprocessing.writing import find_writing
 from tests.helpers import EXAMPLE
 
 PHOTO = np.asarray(Image.open(EXAMPLE).convert("L"), float)
@@ -127,9 +127,9 @@ def test_a_place_in_a_matched_image_is_traced_back(zoom):
 
 
 @pytest.mark.parametrize("tilt", [0, 0.2, -0.3])
-def test_a_place_in_a_cut_frame_is_traced_back(tilt):
+def test_a_place_in_a_deskewed_frame_is_traced_back(tilt):
     ink = Image.new("L", (300, 200))
     ink.paste(255, (210, 60, 216, 66))
-    crop = cut(ink, Frame((-20, 30, 260, 230), 40, tilt), 25)
+    crop = crop_and_deskew(ink, Frame((-20, 30, 260, 230), 40, tilt), 25)
     down, across = ndimage.center_of_mass(crop.pixels)
     assert crop.in_picture((across + 0.5, down + 0.5)) == pytest.approx((213, 63), abs=1.5)

@@ -64,10 +64,10 @@ def test_cans_log_probability_is_its_softmax(tmp_path):
     np.testing.assert_allclose(
         np.exp([s.log_probability for s in fit.symbols]), [0.3, 0.2, 0.5], 1e-4
     )
-    (verdict,) = read.reader.weigh(
+    (decoding,) = read.reader.rescore(
         np.asarray(read(EXAMPLE).image), [[read.reader.vocabulary.index("x")]]
     )
-    assert [read.reader.vocabulary[index] for index in verdict.runners_up] == ["eos", "x"]
+    assert [read.reader.vocabulary[index] for index in decoding.runners_up] == ["eos", "x"]
 
 
 @pytest.mark.parametrize(
@@ -105,10 +105,10 @@ def test_a_label_that_the_decoder_has_by_heart_is_still_doubted_and_mended(read,
     label = tuple(EXAMPLE_TOKENS.replace("4", "9").split())
 
     class ByHeart(type(read.reader)):
-        def weigh(self, pixels, readings):
-            verdicts = super().weigh(pixels, readings)
-            scores = [np.maximum(one.log_probabilities, -0.01) for one in verdicts]
-            return [v._replace(log_probabilities=s) for v, s in zip(verdicts, scores, strict=True)]
+        def rescore(self, pixels, readings):
+            decodings = super().rescore(pixels, readings)
+            scores = [np.maximum(one.log_probabilities, -0.01) for one in decodings]
+            return [v._replace(log_probabilities=s) for v, s in zip(decodings, scores, strict=True)]
 
     reader, pixels = ByHeart(**vars(read.reader)), found.crop.pixels
     wrong, true = (np.array(v.log_probabilities) for v in examine(reader, pixels, [label, TOKENS]))

@@ -10,7 +10,7 @@ from hmer_pll import predict
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io.images import ImageFile, InMemory
 from hmer_pll.hmer.reading.can import reader
-from hmer_pll.hmer.reading.can.reader import can_predictor
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from tests.helpers import EXAMPLE, EXAMPLE_TOKENS, drawn
 from tests.readers import STORED_CAN, set_on
 
@@ -59,7 +59,9 @@ def test_a_picture_of_zeros_and_ones_is_as_one_in_black_and_white(kind):
 
 
 def test_a_common_height_does_not_enlarge_a_strip_before_it_is_refused(monkeypatch):
-    predictor = can_predictor(replace(hmer_pll.load(STORED_CAN).reader, height=1024))
+    predictor = FormulaPredictor(
+        replace(hmer_pll.load(STORED_CAN).reader, height=1024, statistics=None)
+    )
     resize = Image.Image.resize
 
     def watched(image, size, *arguments):
@@ -71,7 +73,12 @@ def test_a_common_height_does_not_enlarge_a_strip_before_it_is_refused(monkeypat
         predictor(np.pad(drawn(1)[0].pixels, ((0, 0), (0, 3000))))
 
 
-def test_a_wide_image_and_a_tall_one_do_not_pad_each_other(monkeypatch):
+@pytest.mark.parametrize(
+    ("shapes", "batch_size", "expected"),
+    [([(20, 3000), (3000, 20), (20, 2000)], 8, [2, 1]), ([(20, 30)] * 5, 2, [2, 2, 1])],
+    ids=["a wide image and a tall one", "batch_size"],
+)
+def test_a_batch_is_limited_by_its_padding_and_its_size(monkeypatch, shapes, batch_size, expected):
     batch_of, batches = reader.batch_of, []
 
     def watched(images):
@@ -79,9 +86,9 @@ def test_a_wide_image_and_a_tall_one_do_not_pad_each_other(monkeypatch):
         return batch_of(images)
 
     monkeypatch.setattr(reader, "batch_of", watched)
-    shapes = [(20, 3000), (20, 2000), (3000, 20)]
-    assert len(hmer_pll.load(STORED_CAN).reader.read([np.zeros(s, np.uint8) for s in shapes])) == 3
-    assert batches[:2] == [2, 1]
+    images = [np.zeros(shape, np.uint8) for shape in shapes]
+    assert len(hmer_pll.load(STORED_CAN).reader.read(images, batch_size=batch_size)) == len(shapes)
+    assert batches == expected
 
 
 # Of the example's x, its exponent, its c and its last a.

@@ -10,9 +10,8 @@ from hmer_pll.hmer.models.network import both_ways
 from hmer_pll.hmer.models.two_way import TwoWayDecoder
 from hmer_pll.hmer.reading.can.engine import batch_of
 from hmer_pll.hmer.reading.can.greedy import encode_each, greedy_decode
-from hmer_pll.hmer.reading.can.rescoring import rescore
-from hmer_pll.hmer.reading.can.search import beam_search
-from hmer_pll.hmer.reading.can.torch_engine import TorchEngine
+from hmer_pll.hmer.reading.can.search import beam_search, teacher_force
+from hmer_pll.hmer.reading.can.torch_engine import TorchCanEngine
 from tests.helpers import tiny_network
 
 VOCABULARY = Vocabulary(["eos", "sos", "a", "b", "{", "}"])
@@ -27,7 +26,7 @@ def network_and_images(**parts):
 
 
 def searched(network, images, *arguments):
-    engine = TorchEngine(network)
+    engine = TorchCanEngine(network)
     batch = batch_of([engine.encode(image[0].numpy()) for image in images])
     return beam_search(engine, batch, VOCABULARY, *arguments)
 
@@ -91,9 +90,9 @@ def test_a_beam_of_one_is_the_greedy_decoding_that_a_run_scores():
 
 def test_rescoring_is_the_mean_of_both_directions_step_by_step():
     network, (image, *_) = network_and_images(decoder=two_way)
-    engine, readings = TorchEngine(network), [[2], [4, 3, 5, 2], []]
+    engine, readings = TorchCanEngine(network), [[2], [4, 3, 5, 2], []]
     counted = np.array(VOCABULARY.counted())
-    found = rescore(engine, engine.encode(image[0].numpy()), readings, counted)
+    found = teacher_force(engine, engine.encode(image[0].numpy()), readings, counted)
     expected = [
         (stepwise(network, image, ids) + stepwise(network, image, ids[::-1], len(VOCABULARY))) / 2
         for ids in readings
@@ -103,9 +102,11 @@ def test_rescoring_is_the_mean_of_both_directions_step_by_step():
 
 def test_a_reading_that_the_heads_counted_has_no_miscount():
     network, (image, *_) = network_and_images()
-    engine, counts = TorchEngine(network), np.float32([0, 0, 2, 1, 0, 0])
+    engine, counts = TorchCanEngine(network), np.float32([0, 0, 2, 1, 0, 0])
     encoded = engine.encode(image[0].numpy())._replace(counting=counts[:, None, None])
-    found = rescore(engine, encoded, [[2, 4, 3, 5, 2], [2, 3]], np.array(VOCABULARY.counted()))
+    found = teacher_force(
+        engine, encoded, [[2, 4, 3, 5, 2], [2, 3]], np.array(VOCABULARY.counted())
+    )
     assert [one.miscount for one in found] == pytest.approx([0, 1 - 0.6931], abs=1e-3)
 
 

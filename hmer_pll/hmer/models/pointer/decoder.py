@@ -40,7 +40,7 @@ class Steps(NamedTuple):
 
 
 def spots(places: Tensor, rows: int, columns: int) -> Tensor:
-    """Each place shared among its four nearest cells: (..., 2) -> (..., rows * columns)."""
+    """Share each place among its four nearest cells: (..., 2) -> (..., rows * columns)."""
     across, down = (
         (1 - (torch.arange(size, device=places.device) - places[..., axis, None]).abs()).relu()
         for axis, size in enumerate((columns, rows))
@@ -49,7 +49,7 @@ def spots(places: Tensor, rows: int, columns: int) -> Tensor:
 
 
 def _by_head(values: Tensor, heads: int) -> Tensor:
-    """(batch, steps, heads * n) -> (batch, heads, steps, n)"""
+    """Split into heads: (batch, steps, heads * n) -> (batch, heads, steps, n)."""
     return values.unflatten(2, (heads, -1)).transpose(1, 2)
 
 
@@ -116,7 +116,7 @@ class PointerDecoder(nn.Module):
         self.register_buffer("knots", torch.tensor(_KNOTS, dtype=torch.float), persistent=False)
 
     def store(self, features: Tensor) -> Tensor:
-        """(batch, cells, channels) -> (batch, cells + 1, 3, width): cells, keys and values."""
+        """Cells, keys and values: (batch, cells, channels) -> (batch, cells + 1, 3, width)."""
         cells = self.cells(features)
         nothing = self.nothing.to(cells.dtype).expand(cells.shape[0], 1, -1)
         cells = torch.cat([cells, nothing], dim=1)
@@ -126,7 +126,7 @@ class PointerDecoder(nn.Module):
         return _by_head(values, self.heads)
 
     def remember(self, features: Tensor, inside: Tensor) -> Memory:
-        """From features (batch, cells, channels), and which cells are no padding."""
+        """Build the memory from features (batch, cells, channels), and which are no padding."""
         cells, *others = self.store(features).unbind(2)
         keys, values = (self.by_head(part).contiguous() for part in others)
         return Memory(cells, keys, values, F.pad(-1e4 * ~inside, [0, 1]))
@@ -136,7 +136,7 @@ class PointerDecoder(nn.Module):
         return self.nothing.new_zeros(len(self.layers), 2, batch, self.heads, 0, size)
 
     def _offsets(self, anchors: Tensor, size: int) -> Tensor:
-        """Of each column or row, shared between two knots: -> (batch, steps, size, features)."""
+        """Each column's or row's offset, shared by two knots: (batch, steps, size, features)."""
         knots = self.knots
         offsets = torch.arange(size, device=knots.device)[:, None] - anchors[:, :, None]
         passed = ((offsets[..., None] - knots[:-1]) / (knots[1:] - knots[:-1])).clamp(0, 1)

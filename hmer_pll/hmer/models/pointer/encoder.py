@@ -20,7 +20,7 @@ def _conv(
 
 
 class _CellNorm(nn.LayerNorm):
-    """Over each cell's channels."""
+    """Layer norm over each cell's channels."""
 
     def forward(self, features: Tensor) -> Tensor:
         return super().forward(features.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
@@ -40,10 +40,12 @@ class _Residual(nn.Sequential):
 
 
 class ContextEncoder(nn.Module):
-    """Args:
-    stem: The channels at a quarter of the image's size.
-    channels: Those at an eighth, and `context` those at a sixteenth.
-    depth: The residual blocks before the coarser branch, in it, and after it.
+    """The pointer network's encoder.
+
+    Args:
+        stem: The channels at a quarter of the image's size.
+        channels: Those at an eighth, and `context` those at a sixteenth.
+        depth: The residual blocks before the coarser branch, in it, and after it.
     """
 
     stride = 8

@@ -18,7 +18,7 @@ _SMOOTHING = 0.02
 
 
 class Transcripts(NamedTuple):
-    """Each is (batch, steps, ...), and ends with the step that writes `eos`."""
+    """The truth for a batch. Each part is (batch, steps, ...), up to the step that writes `eos`."""
 
     tokens: Tensor
     real: Tensor  # false on padding
@@ -32,7 +32,7 @@ def scope_table(scopes: Sequence[Sequence[Scope]], steps: int) -> Tensor:
 
 
 def forced_steps(fed: Tensor, scopes: Tensor, places: Tensor, rows: int, columns: int) -> Steps:
-    """Step t is fed the token and the place before it."""
+    """The decoder's inputs under teacher forcing: each step gets the token and place before it."""
     start = places.new_full((len(places), 1, 2), START)
     before = torch.cat([start, places[:, :-1]], dim=1).nan_to_num(START)
     batch = torch.arange(len(fed), device=fed.device)[:, None, None]
@@ -53,10 +53,12 @@ def pointer_losses(
     fed: Tensor,
     jitter: float,
 ) -> dict[str, Tensor]:
-    """Args:
-    inside: (batch, rows, columns), false on padding.
-    fed: The tokens that the decoder is told it wrote.
-    jitter: By how many cells, as a deviation, it is misled about their places.
+    """The losses for the tokens, for pointing and for counting.
+
+    Args:
+        inside: (batch, rows, columns), false on padding.
+        fed: The tokens that the decoder is told it wrote.
+        jitter: By how many cells, as a deviation, it is misled about their places.
     """
     rows, columns = inside.shape[1:]
     inked = ~truth.places[..., 0].isnan()
@@ -92,7 +94,7 @@ def pointer_losses(
 
 
 def writing_loss(cells: Cells, places: Tensor, log_sizes: Tensor, tilts: Tensor) -> Tensor:
-    """Each symbol's cells estimate the size and the tilt of the whole formula."""
+    """The squared error with which each symbol's cells estimate the formula's size and tilt."""
     rows, columns = cells.writing.shape[1:3]
     weights = spots(places.nan_to_num(START), rows, columns).sum(dim=1)
     wanted = torch.stack([log_sizes, tilts / TILT_UNIT], dim=1)[:, None]

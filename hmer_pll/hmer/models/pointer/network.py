@@ -15,7 +15,7 @@ _PAPER_FIRST = 7.0  # the logit of no symbol, at the start
 
 
 class Cells(NamedTuple):
-    """Each is (batch, rows, columns, ...). The cell (r, c) is centred on the pixel (8r, 8c)."""
+    """What the encoder says at each cell. Each part is (batch, rows, columns, ...)."""
 
     features: Tensor
     symbols: Tensor  # log-probabilities of the symbol that is centred here; `eos` stands for none
@@ -41,7 +41,7 @@ class PointerNetwork(nn.Module):
         self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Cells:
-        """From light ink on black: (batch, 1, height, width)."""
+        """Encode images of light ink on black: (batch, 1, height, width)."""
         features = self.norm(self.encoder(images).permute(0, 2, 3, 1))
         symbols = widen(self.symbols(features)).log_softmax(dim=3)
         return Cells(features, symbols, widen(self.writing(features)))

@@ -20,7 +20,7 @@ _STROKE_HEIGHT, _PEN, _MARGIN = 28, 3, 13
 
 @dataclass(frozen=True, slots=True)
 class InkFile:
-    """Like an `ImageFile`, drawn each time that it is needed."""
+    """An InkML file as a source of images, drawn each time that it is needed."""
 
     path: str
     max_pixels: int = MAX_FILE_PIXELS
@@ -52,7 +52,7 @@ class InkFile:
 
 
 def place_strokes(strokes: list[Stroke]) -> tuple[list[Stroke], Size]:
-    """In a bitmap's pixels, with that bitmap's size.
+    """Scale and move strokes into a bitmap's pixels, and give that bitmap's size.
 
     Devices differ in their units, so the scale comes from the strokes' mean height. Bars and dots,
     which are under a tenth as high as the highest, do not count.
@@ -69,7 +69,7 @@ def place_strokes(strokes: list[Stroke]) -> tuple[list[Stroke], Size]:
 
 
 def draw_strokes(strokes: list[Stroke], size: Size) -> Image.Image:
-    """White on black, from `place_strokes`."""
+    """Draw the strokes of `place_strokes`, white on black."""
     image = Image.new("L", size[::-1])
     pen = ImageDraw.Draw(image)
     for stroke in strokes:

@@ -27,7 +27,7 @@ class Context:
 
 
 class Contexts:
-    """Those of one file."""
+    """The contexts of one file, with their references resolved."""
 
     def __init__(self, by_id: dict[str, Element], path: str) -> None:
         self.by_id, self.path = by_id, path
@@ -43,7 +43,7 @@ class Contexts:
         return self.by_id[key]
 
     def of(self, element: Element, usual: Context, depth: int = 0) -> Context:
-        """The one to which it refers, or else `usual`."""
+        """The context to which an element refers, or else `usual`."""
         if not element.attributes.get("contextRef"):
             return usual
         if depth > _MAX_REFERENCES:
@@ -53,7 +53,7 @@ class Contexts:
         return self.in_force.get(context) or self.changed(Context(), context, depth + 1)
 
     def changed(self, base: Context, element: Element, depth: int = 0) -> Context:
-        """By a <context>, an <inkSource> or a <traceFormat>."""
+        """`base`, as changed by a <context>, an <inkSource> or a <traceFormat>."""
         if (element, base) not in self._known:
             self._known[element, base] = self._changed(base, element, depth)
         return self._known[element, base]
@@ -107,7 +107,7 @@ class Contexts:
 
 
 def _resolution(source: Element, channel: str) -> float | None:
-    """The length of a step. Office's files give x and y each their own."""
+    """The length of a channel's step. Office's files give x and y each their own."""
     for properties in source.all("channelProperties"):
         for stated in (element.attributes for element in properties.all("channelProperty")):
             if (stated.get("channel"), stated.get("name")) == (channel, "resolution"):

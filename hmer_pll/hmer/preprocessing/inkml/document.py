@@ -51,7 +51,7 @@ class _Drawing:
         return [np.concatenate(parts) for parts in self.parts if any(map(len, parts))]
 
     def _refers(self, view: Element) -> bool:
-        """Some of CROHME's files have views of traces that they lack."""
+        """Whether a view's trace exists. Some of CROHME's files lack theirs."""
         return view.attributes.get("traceDataRef", "").rpartition("#")[2] in self.contexts.by_id
 
     def _draw(self, element: Element, context: Context) -> None:
@@ -89,7 +89,7 @@ class _Drawing:
             self.begun[trace] = pen, parts
 
     def _placed(self, points: Stroke, context: Context, line: int) -> Stroke:
-        """In the units of the first trace's x, so that a file of one context keeps its numbers."""
+        """Convert points to the first trace's unit of x, so that one context changes nothing."""
         with np.errstate(all="ignore"):
             if context.transform:
                 matrix = np.array(context.transform)

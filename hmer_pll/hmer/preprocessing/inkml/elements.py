@@ -64,7 +64,7 @@ class _Builder:
 
 
 def parse_xml(content: bytes, path: str) -> tuple[Element, dict[str, Element]]:
-    """The root, and the elements that have an id."""
+    """Parse a file into its root, and its elements that have an id."""
     parser = expat.ParserCreate()
     built = _Builder(parser, path)
     parser.buffer_text = True

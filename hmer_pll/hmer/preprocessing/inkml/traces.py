@@ -19,7 +19,7 @@ _ONLY_EXPLICIT = re.compile(r"[0-9\s,.]*+")
 
 @dataclass
 class Channel:
-    """A value is the position, its change, or the change of that, as the last prefix has said."""
+    """One coordinate, whose values are positions, or first or second differences, by prefix."""
 
     position: float | None = None
     velocity: float = 0
@@ -52,7 +52,7 @@ class Pen:
     y: Channel = field(default_factory=Channel)
 
     def points(self, trace: str, x_at: int, y_at: int, goes_on: bool) -> Stroke:
-        """`x_at` and `y_at` are the places of those channels. Raises a `ValueError`."""
+        """Parse a trace whose x and y are at these places. Raises a `ValueError`."""
         points = [point for point in trace.split(",") if point.strip()]
         if not goes_on and _ONLY_EXPLICIT.fullmatch(trace):  # as datasets have them: much faster
             try:

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Ids = NDArray[np.int64]
+from hmer_pll.hmer.preprocessing.batches import pad_maps
+from hmer_pll.hmer.reading.decoding import Floats, Ids
 
 
-class Encoded(NamedTuple):
-    """One image."""
+class FeatureMaps(NamedTuple):
+    """What the encoder and the counting heads make of one image."""
 
     features: Floats  # (channels, rows, columns)
     counting: Floats | None = None  # (vocabulary, rows, columns): the mean of the heads' maps
@@ -25,7 +25,7 @@ class Batch(NamedTuple):
     counts: Floats | None  # (batch, vocabulary)
 
 
-class Engine(Protocol):
+class CanEngine(Protocol):
     @property
     def stride(self) -> int:
         """The side of a cell, in pixels."""
@@ -34,14 +34,14 @@ class Engine(Protocol):
     def backwards(self) -> int:
         """What is added to each token that is fed, to write from the end. 0 if it cannot."""
 
-    def encode(self, image: Floats) -> Encoded:
-        """From (height, width), in [0, 1]."""
+    def encode(self, image: Floats) -> FeatureMaps:
+        """Encode one image, (height, width), in [0, 1]."""
 
     def start(self, batch: Batch) -> Any:
         """The decoder's first state, which only the engine understands."""
 
     def step(self, state: Any, parents: Ids, tokens: Ids) -> tuple[Floats, Any]:
-        """The rows `parents` of the state are fed a token each. Gives logits and the next state."""
+        """Feed a token each to the state's rows `parents`. Gives logits and the next state."""
 
     def force(self, batch: Batch, fed: Ids, lengths: Ids) -> tuple[Floats, Floats]:
         """Teacher forcing on the tokens `fed` (batch, steps), of which `lengths` are real.
@@ -51,13 +51,8 @@ class Engine(Protocol):
         """
 
 
-def batch_of(images: Sequence[Encoded]) -> Batch:
-    """Each image was encoded alone, and the decoder masks padding, so a batch changes nothing."""
-    channels, rows, columns = np.max([image.features.shape for image in images], axis=0)
-    features = np.zeros((len(images), channels, rows, columns), np.float32)
-    mask = np.zeros((len(images), rows, columns), bool)
-    for n, image in enumerate(images):
-        _, height, width = image.features.shape
-        features[n, :, :height, :width], mask[n, :height, :width] = image.features, True
+def batch_of(images: Sequence[FeatureMaps]) -> Batch:
+    """Pad encoded images into a batch. The decoder masks the padding, so nothing changes."""
+    features, mask = pad_maps([image.features for image in images])
     counts = [image.counting.sum(axis=(1, 2)) for image in images if image.counting is not None]
     return Batch(features, mask, np.stack(counts) if counts else None)

@@ -6,7 +6,6 @@ autocast the rest is in half precision, whose rounding can flip a close choice.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -16,15 +15,7 @@ from hmer_pll.hmer.data.vocabulary import EOS, SOS
 from hmer_pll.hmer.models.counting import MultiScaleCounting
 from hmer_pll.hmer.models.network import Encoded, FormulaNetwork
 from hmer_pll.hmer.models.padding import pad_together
-
-MAX_TOKENS = 256
-
-
-@dataclass(frozen=True)
-class Reading:
-    ids: list[int]  # without `eos`
-    reached_limit: bool
-    counts: Tensor | None  # (vocabulary)
+from hmer_pll.hmer.reading.decoding import GreedyDecoding
 
 
 def encode_each(network: FormulaNetwork, images: Sequence[Tensor]) -> Encoded:
@@ -47,8 +38,8 @@ def encode_each(network: FormulaNetwork, images: Sequence[Tensor]) -> Encoded:
 @torch.no_grad()
 def greedy_decode(
     network: FormulaNetwork, images: Sequence[Tensor], max_tokens: int, stop_at_eos: bool = True
-) -> list[Reading]:
-    """The likeliest token at each step, until `eos` or `max_tokens`. Needs evaluation mode."""
+) -> list[GreedyDecoding]:
+    """Write the likeliest token at each step, until `eos` or `max_tokens`. Needs `eval()`."""
     device = images[0].device
     # One step more than the limit, for the `eos` of a reading that just fits.
     written = torch.full((len(images), max_tokens + 1), EOS, device=device)
@@ -72,5 +63,6 @@ def greedy_decode(
     for row, ids in enumerate(written.tolist()):
         ended = stop_at_eos and EOS in ids
         length = ids.index(EOS) if ended else max_tokens
-        readings.append(Reading(ids[:length], not ended, None if counts is None else counts[row]))
+        own_counts = None if counts is None else counts[row]
+        readings.append(GreedyDecoding(ids[:length], not ended, own_counts))
     return readings

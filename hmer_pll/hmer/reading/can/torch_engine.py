@@ -1,4 +1,4 @@
-"""CAN in the calls that reading makes: as an `Engine`, and as modules to export.
+"""CAN in the calls that reading makes: as an engine, and as modules to export.
 
 A decoder's state is a dataclass or a named tuple of its own design. A graph takes and gives the
 tensors in it, as `state0`, `state1` and so on.
@@ -12,9 +12,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from hmer_pll.core.export import Graph
+from hmer_pll.core.predictor import Graph
 from hmer_pll.hmer.models.network import FormulaNetwork
-from hmer_pll.hmer.reading.can.engine import Batch, Encoded, Floats, Ids
+from hmer_pll.hmer.reading.can.engine import Batch, FeatureMaps
+from hmer_pll.hmer.reading.decoding import Floats, Ids
 
 
 def _parts(state: Any) -> dict[str, Any]:
@@ -31,7 +32,7 @@ def _within(state: Any) -> Iterator[Tensor]:
 
 
 def _coverages(state: Any) -> Iterator[Tensor]:
-    """The sums of earlier attention maps that it keeps, under the name `coverage`."""
+    """The sums of earlier attention maps that a state keeps, under the name `coverage`."""
     for name, part in _parts(state).items():
         is_one = name == "coverage" and isinstance(part, Tensor) and part.ndim == 2
         yield from [part] if is_one else _coverages(part)
@@ -50,7 +51,7 @@ class _Encode(nn.Module):
         self.encoder, self.counting = network.encoder, network.counting
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        """The fields of `Encoded`."""
+        """Encode one image into the fields of `FeatureMaps`."""
         features = self.encoder(image[None, None])
         if self.counting is None:
             return (features[0],)
@@ -69,7 +70,7 @@ class _Start(nn.Module):
 
 
 class _Step(nn.Module):
-    """Gives the logits, the attention if the decoder keeps a coverage, and what has changed."""
+    """One decoding step: the logits, the attention if there is a coverage, and what changed."""
 
     def __init__(self, decoder: Any, example: Any, rows: Tensor) -> None:
         super().__init__()
@@ -89,8 +90,8 @@ class _Step(nn.Module):
         return [logits, *attention[:1], *(tensors[index] for index in self.changing)]
 
 
-class TorchEngine:
-    """The network must be in evaluation mode."""
+class TorchCanEngine:
+    """A `CanEngine` on PyTorch, around a network in evaluation mode."""
 
     def __init__(self, network: FormulaNetwork) -> None:
         self.network, self._encode = network, _Encode(network)
@@ -102,8 +103,8 @@ class TorchEngine:
         return [a if a is None else torch.from_numpy(a).to(self._weight.device) for a in arrays]
 
     @torch.no_grad()
-    def encode(self, image: Floats) -> Encoded:
-        return Encoded(*(part.cpu().numpy() for part in self._encode(*self._tensors(image))))
+    def encode(self, image: Floats) -> FeatureMaps:
+        return FeatureMaps(*(part.cpu().numpy() for part in self._encode(*self._tensors(image))))
 
     @torch.no_grad()
     def start(self, batch: Batch) -> Any:
@@ -122,10 +123,8 @@ class TorchEngine:
 
     @torch.no_grad()
     def graphs(self) -> dict[str, Graph]:
-        image, decoder = (
-            torch.zeros(12 * self.stride + 3, 19 * self.stride + 5),
-            self.network.decoder,
-        )
+        image = torch.zeros(12 * self.stride + 3, 19 * self.stride + 5)
+        decoder = self.network.decoder
         features, *counting = encoded = self._encode(image)
 
         def batch(images: int, rows: int, columns: int) -> list[Tensor]:
@@ -149,10 +148,9 @@ class TorchEngine:
             [rows, rows.clone(), *(part.contiguous().clone() for part in _within(example))],
             [others, others, *_within(written(other, 7))],
         )
+        maps = FeatureMaps._fields[: len(encoded)]
         return {
-            "encoder": Graph(
-                self._encode, {"image": (image, (0, 1))}, Encoded._fields[: len(encoded)]
-            ),
+            "encoder": Graph(self._encode, {"image": (image, (0, 1))}, maps),
             "start": Graph(start, _varying([*Batch._fields], first, other), names),
             "decoder": Graph(step, fed, step.outputs),
         }

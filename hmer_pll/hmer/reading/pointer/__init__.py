@@ -1,1 +1,1 @@
-"""Reading with the pointer network. Only `predictor`, which opens checkpoints, needs PyTorch."""
+"""Reading with the pointer network. Only `restoring` and `torch_engine` need PyTorch."""

@@ -16,9 +16,10 @@ from scipy import ndimage
 
 from hmer_pll.hmer.models.pointer.units import SIZE_UNIT, STRIDE, TILT_UNIT
 from hmer_pll.hmer.preprocessing.background import pen_width
-from hmer_pll.hmer.preprocessing.cropping import label_marks
-from hmer_pll.hmer.preprocessing.frames import Box, Frame, cut
-from hmer_pll.hmer.reading.pointer.engine import Engine, Floats
+from hmer_pll.hmer.preprocessing.geometry import Box, Frame, crop_and_deskew
+from hmer_pll.hmer.preprocessing.writing import label_marks
+from hmer_pll.hmer.reading.decoding import Floats
+from hmer_pll.hmer.reading.pointer.engine import PointerEngine
 
 _MOST_PIXELS = 500_000  # in one pass of the network
 _SMALLEST = 5.0  # pixels: a lower digit cannot be read, so nothing is enlarged further
@@ -42,8 +43,8 @@ class Detection(NamedTuple):
     change: float  # the log of the factor by which the size was corrected
 
 
-def find_formula(ink: Image.Image, engine: Engine) -> Detection:
-    """From light ink on black."""
+def find_formula(ink: Image.Image, engine: PointerEngine) -> Detection:
+    """Find the formula's frame in a picture of light ink on black."""
     shades = np.asarray(ink)
     inked = Image.fromarray(shades > 0.2 * shades.max()).getbbox() or (0, 0, *ink.size)
     looks = []
@@ -66,7 +67,7 @@ def find_formula(ink: Image.Image, engine: Engine) -> Detection:
 
 
 def _where_to_look(shades: np.ndarray, inked: Box) -> Iterator[tuple[Box, float]]:
-    """With a digit height. Strong marks amid fainter ink come first."""
+    """Yield boxes to look at, each with a digit height. Strong marks amid faint ink come first."""
     marks, boxes = label_marks(shades > _STROKE * shades.max())
     sides = np.diff(boxes, axis=1)[:, 0]
     longer, shorter = sides.max(axis=1), sides.min(axis=1)
@@ -87,7 +88,7 @@ def _is_cut_off(frame: Frame, box: Box, inked: Box) -> bool:
 
 
 def _guesses(marks: np.ndarray, box: Box) -> Iterator[float]:
-    """Digit heights, the likeliest first, none of them near an earlier one."""
+    """Guess digit heights, the likeliest first, none of them near an earlier one."""
     width, height = box[2] - box[0], box[3] - box[1]
     least = max(SIZE_UNIT * math.sqrt(width * height / _MOST_PIXELS), _SMALLEST)
     most = max(height, min(width, 8 * height), least)
@@ -145,12 +146,14 @@ def _strokes_at(view: Floats, centres: np.ndarray, otherwise: np.ndarray) -> np.
     return np.array(box) if box else otherwise
 
 
-def _detect(ink: Image.Image, inked: Box, box: Box, height: float, engine: Engine) -> Detection:
-    """At `box`, as if its digits were so high. All the picture's ink is within `inked`."""
+def _detect(
+    ink: Image.Image, inked: Box, box: Box, height: float, engine: PointerEngine
+) -> Detection:
+    """Let the network look at `box`, as if its digits were so high. `inked` holds all the ink."""
     area = (box[2] - box[0] + height) * (box[3] - box[1] + height)
     height = max(height, SIZE_UNIT * math.sqrt(area / _MOST_PIXELS))
     frame = Frame(_with_margin(box, height), height)
-    view = np.divide(cut(ink, frame, SIZE_UNIT).pixels, 255, dtype=np.float32)
+    view = np.divide(crop_and_deskew(ink, frame, SIZE_UNIT).pixels, 255, dtype=np.float32)
     encoded = engine.encode(view)
     any_symbol = -np.expm1(encoded.symbols[..., 0])
     likeliest = np.exp(encoded.symbols[..., 2:].max(axis=2))
@@ -177,5 +180,5 @@ def _detect(ink: Image.Image, inked: Box, box: Box, height: float, engine: Engin
     goes_on = (inked - edges) / outwards > reach + _BEYOND
     around = np.where(goes_on, edges + reach * outwards, inked).tolist()
     tilt = float(tilt) * TILT_UNIT
-    frame = Frame(_with_margin(around, found), found, tilt * (abs(tilt) > _UPRIGHT))
+    frame = Frame(_with_margin(around, found), found, tilt if abs(tilt) > _UPRIGHT else 0.0)
     return Detection(frame, float(weights.sum()), float(clear[kept].sum()), float(change))

@@ -12,10 +12,10 @@ from hmer_pll.core.parts import Trust, factory
 from hmer_pll.hmer.latex.normalising import argument_count
 from hmer_pll.hmer.latex.syntax import Syntax
 from hmer_pll.hmer.models.pointer.network import PointerNetwork
-from hmer_pll.hmer.reading.can.greedy import MAX_TOKENS
+from hmer_pll.hmer.reading.decoding import MAX_TOKENS
 from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
-from hmer_pll.hmer.reading.pointer.reader import PointerReader, pointer_predictor
-from hmer_pll.hmer.reading.pointer.torch_engine import TorchEngine
+from hmer_pll.hmer.reading.pointer.reader import PointerReader
+from hmer_pll.hmer.reading.pointer.torch_engine import TorchPointerEngine
 from hmer_pll.weights import BUNDLED
 
 POINTER_MODULE = "pointer_module"
@@ -24,15 +24,15 @@ POINTER_MODULE = "pointer_module"
 def reader_of(network: PointerNetwork, spec: Mapping[str, Any], max_tokens: int) -> PointerReader:
     tokens = spec["vocabulary"]
     syntax = Syntax(tokens, {token: n for token in tokens if (n := argument_count(token))})
-    return PointerReader(
-        TorchEngine(network), syntax, spec["scale"], max_tokens, spec.get("height")
-    )
+    sizes = {"scale": spec["scale"], "height": spec.get("height"), "max_tokens": max_tokens}
+    engine = TorchPointerEngine(network)
+    return PointerReader(engine=engine, syntax=syntax, vocabulary=tokens, **sizes)
 
 
 def restore_pointer(
     checkpoint: Checkpoint, source: Path, trust: Trust = None, device: str = "cpu"
 ) -> FormulaPredictor | None:
-    """Without its LightningModule. None unless the method is our `PointerModule`."""
+    """Open a checkpoint of `PointerModule` without importing Lightning. None for any other."""
     method, spec = checkpoint["method"], checkpoint["spec"]
     if method["name"] != POINTER_MODULE:
         return None
@@ -41,11 +41,11 @@ def restore_pointer(
     load_weights(nn.ModuleDict({"network": network}), checkpoint["state_dict"], source)
     max_tokens = method["args"].get("max_tokens", MAX_TOKENS)
     reader = reader_of(network.to(device).eval(), spec, max_tokens)
-    return pointer_predictor(reader, checkpoint.get("calibration"))
+    return FormulaPredictor(reader, checkpoint.get("calibration"))
 
 
 def bundled_predictor(scale: float) -> FormulaPredictor:
-    """One whose prepared images reach the network's size when they are scaled by `scale`."""
+    """The bundled reader, with crops that reach the network's size when scaled by `scale`."""
     predictor = restore_pointer(load_checkpoint(BUNDLED), BUNDLED)
-    assert predictor and isinstance(predictor.reader, PointerReader)
+    assert predictor
     return FormulaPredictor(replace(predictor.reader, scale=scale))

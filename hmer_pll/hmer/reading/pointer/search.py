@@ -10,58 +10,45 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from hmer_pll.hmer.data.vocabulary import EOS, SOS
 from hmer_pll.hmer.latex.syntax import Scope, Syntax
 from hmer_pll.hmer.models.pointer.units import START
-from hmer_pll.hmer.reading.pointer.engine import Encoded, Engine, Floats, Ids
-from hmer_pll.hmer.reading.verdict import runner_up
+from hmer_pll.hmer.preprocessing.batches import pad_maps
+from hmer_pll.hmer.reading.decoding import Floats, Ids, runner_up
+from hmer_pll.hmer.reading.pointer.engine import CellGrid, PointerEngine, StepInputs
 
-_EOS, _SOS = 0, 1
-# A beginning that is this much less likely than another, in nats, is not followed. A sure model
+# A hypothesis that is this much less likely than another, in nats, is dropped. A sure model
 # therefore searches about as fast as it decodes greedily.
-HOPELESS = 2.5
+PRUNING_MARGIN = 2.5
 _SYMBOL_SAY = 0.5  # the weight of a cell's own opinion, beside the pointer's, on a symbol's place
 _AROUND = np.array([(column, row) for row in (-1, 0, 1) for column in (-1, 0, 1)])
 
 
-class Reading(NamedTuple):
-    ids: list[int]  # without `eos`
-    log_probabilities: list[float]  # of each token, and last of `eos`
-    places: Floats  # (tokens, 2): the first view's column and row, or NaN for no ink
-    pointers: list[Floats]  # for each token, the first view's logits over the padded cells
-    runners_up: list[int]  # of a given transcription: the likeliest other token at each step
+class Hypothesis(NamedTuple):
+    """A reading in the beam, which may have ended."""
 
-    @property
-    def total(self) -> float:
-        return sum(self.log_probabilities)
-
-
-class _Beginning(NamedTuple):
     scope: Scope = Scope()
-    ids: tuple[int, ...] = ()
-    scores: tuple[float, ...] = ()
+    ids: tuple[int, ...] = ()  # without `eos`
+    log_probabilities: tuple[float, ...] = ()  # of each token, and last of `eos`
     total: float = 0.0
-    pointers: tuple[Floats, ...] = ()
+    pointers: tuple[Floats, ...] = ()  # for each token, the first view's logits over the cells
+    # Once it has ended:
+    places: Floats = np.zeros((0, 2), np.float32)  # the first view's columns and rows, or NaN
+    runners_up: Sequence[int] = ()  # with teacher forcing: the likeliest other token at each step
 
 
 class _Views:
     """All the views of all the images, padded to one grid."""
 
-    def __init__(self, views: Sequence[Encoded]) -> None:
-        self.rows, self.columns = np.max(
-            [view.symbols.shape[:2] for view in views], axis=0
-        ).tolist()
+    def __init__(self, views: Sequence[CellGrid]) -> None:
         self.symbols = [view.symbols for view in views]
-        shape = len(views), self.rows, self.columns
-        width = views[0].cells.shape[-1]
-        cells = np.zeros((3, len(views), width, self.rows, self.columns), np.float32)
-        blocked = np.full(shape, -1e4, np.float32)
-        for n, view in enumerate(views):
-            rows, columns = view.symbols.shape[:2]
-            cells[:, n, :, :rows, :columns] = view.cells.transpose(2, 3, 0, 1)
-            blocked[n, :rows, :columns] = 0
-        nothing = np.stack([view.nothing for view in views], axis=1)[..., None]
-        self.memory = np.concatenate([cells.reshape(3, len(views), width, -1), nothing], 3)
-        self.blocked = np.pad(blocked.reshape(len(views), -1), ((0, 0), (0, 1)))
+        cells, inside = pad_maps([view.cells.transpose(2, 3, 0, 1) for view in views])
+        count, _, width, self.rows, self.columns = cells.shape
+        self.memory = np.empty((3, count, width, self.rows * self.columns + 1), np.float32)
+        self.memory[..., :-1] = cells.reshape(count, 3, width, -1).swapaxes(0, 1)
+        self.memory[..., -1] = np.stack([view.nothing for view in views], axis=1)
+        blocked = np.where(inside, 0, -1e4).astype(np.float32)
+        self.blocked = np.pad(blocked.reshape(count, -1), ((0, 0), (0, 1)))
 
     def locate(self, views: Ids, tokens: Ids, pointers: Floats) -> Floats:
         """Each token's column and row, as fractions: the mean around its likeliest cell."""
@@ -77,33 +64,33 @@ class _Views:
         return ((weights[..., None] * near).sum(axis=1) - 1).astype(np.float32)
 
     def spots(self, places: Floats) -> Floats:
-        """Each place shared among its four nearest cells."""
+        """Share each place among its four nearest cells."""
         across = 1 - np.abs(np.arange(self.columns, dtype=np.float32) - places[:, :1])
         down = 1 - np.abs(np.arange(self.rows, dtype=np.float32) - places[:, 1:])
         return np.maximum(down, 0)[:, :, None] * np.maximum(across, 0)[:, None]
 
 
 def search(
-    engine: Engine,
-    images: Sequence[Sequence[Encoded]],
+    engine: PointerEngine,
+    images: Sequence[Sequence[CellGrid]],
     syntax: Syntax,
     width: int,
     max_tokens: int,
     given: Sequence[Sequence[int]] | None = None,
-    hopeless: float = HOPELESS,
-) -> list[list[Reading]]:
-    """For each image, up to `width` readings, the likeliest first. None ends past `max_tokens`.
+    margin: float = PRUNING_MARGIN,
+) -> list[list[Hypothesis]]:
+    """Find up to `width` readings of each image within `max_tokens`, the likeliest first.
 
     Args:
         images: Each one's views, equally many.
-        given: A transcription for each image, to follow in place of a search.
-        hopeless: A larger one finds more of the unlikely readings, and takes longer.
+        given: A transcription for each image, for teacher forcing in place of a search.
+        margin: A larger pruning margin finds more of the unlikely readings, and takes longer.
     """
     count, views = len(images[0]), _Views([view for image in images for view in image])
-    beams = {image: [_Beginning()] for image in range(len(images))}
-    ended: list[list[Reading]] = [[] for _ in images]
+    beams = {image: [Hypothesis()] for image in range(len(images))}
+    ended: list[list[Hypothesis]] = [[] for _ in images]
     runners_up: list[list[int]] = [[] for _ in images]
-    # The arrays have a row for each view of each beam, and in it a slot for each beginning. A
+    # The arrays have a row for each view of each beam, and in it a slot for each hypothesis. A
     # narrower beam fills its slots with repeats.
     owners, memory, blocked, past = np.arange(len(views.blocked)), views.memory, views.blocked, None
     places = np.full((len(owners), 1, 1, 2), START, np.float32)
@@ -111,34 +98,32 @@ def search(
     fed = _fed(beams, count)
     for step in range(1, max_tokens + 2):
         anchors = np.take_along_axis(places, fed[:, :, 2:, None], axis=2)
-        logits, pointers, past = engine.step(
-            memory, blocked, fed[..., 0], fed[..., 1], anchors, np.minimum(2 * visited, 1), past
-        )
+        seen = np.minimum(2 * visited, 1)
+        inputs = StepInputs(memory, blocked, fed[..., 0], fed[..., 1], anchors, seen)
+        logits, pointers, past = engine.step(inputs, past)
         votes = softmax(logits, axis=2).reshape(len(beams), count, *logits.shape[1:])
         scores = np.log(votes.mean(axis=1) + 1e-30)
 
-        following: dict[int, list[_Beginning]] = {}
+        following: dict[int, list[Hypothesis]] = {}
         parents: dict[int, list[int]] = {}  # by the beam's place in the arrays
         for n, (image, beam) in enumerate(beams.items()):
             if given is None:
-                chosen = _chosen(beam, scores[n], syntax, width, ended[image], hopeless)
+                chosen = _chosen(beam, scores[n], syntax, width, ended[image], margin)
             else:
-                chosen = [(0, (*given[image], _EOS)[step - 1])]
+                chosen = [(0, (*given[image], EOS)[step - 1])]
                 runners_up[image].append(runner_up(scores[n, 0], chosen[0][1]))
             for slot, token in chosen:
                 old, score = beam[slot], float(scores[n, slot, token])
-                if token == _EOS:
+                scored = (*old.log_probabilities, score), old.total + score
+                if token == EOS:
                     found = places[count * n, slot, 1:]
-                    found = np.where(found > START, found, np.nan)
-                    written = [*old.ids], [*old.scores, score]
-                    ended[image].append(
-                        Reading(*written, found, [*old.pointers], runners_up[image])
-                    )
+                    ending = np.where(found > START, found, np.nan), runners_up[image]
+                    done = Hypothesis(old.scope, old.ids, *scored, old.pointers, *ending)
+                    ended[image].append(done)
                     continue
                 pointer = pointers[count * n, slot, :-1].reshape(views.rows, views.columns).copy()
                 scope = syntax.after(old.scope, syntax.tokens[token], step)
-                longer = (*old.ids, token), (*old.scores, score), old.total + score
-                new = _Beginning(scope, *longer, (*old.pointers, pointer))
+                new = Hypothesis(scope, (*old.ids, token), *scored, (*old.pointers, pointer))
                 following.setdefault(image, []).append(new)
                 parents.setdefault(n, []).append(slot)
         if not following:
@@ -164,27 +149,27 @@ def _filled(rows: Sequence[Sequence[object]]) -> Ids:
     return np.array([[*row, *row[:1] * (width - len(row))] for row in map(list, rows)], np.int64)
 
 
-def _fed(beams: Mapping[int, Sequence[_Beginning]], views: int) -> Ids:
-    """(rows, slots, 4): the last token, the context, and the steps of the two anchors."""
+def _fed(beams: Mapping[int, Sequence[Hypothesis]], views: int) -> Ids:
+    """Each hypothesis's last token, context and two anchors' steps: (rows, slots, 4)."""
     rows = [
-        [((_SOS, *b.ids)[-1], b.scope.context, b.scope.last, b.scope.owner) for b in beam]
+        [((SOS, *b.ids)[-1], b.scope.context, b.scope.last, b.scope.owner) for b in beam]
         for beam in beams.values()
     ]
     return np.repeat(_filled(rows), views, axis=0)
 
 
 def _chosen(
-    beam: Sequence[_Beginning],
+    beam: Sequence[Hypothesis],
     scores: Floats,
     syntax: Syntax,
     width: int,
-    ended: Sequence[Reading],
-    hopeless: float,
+    ended: Sequence[Hypothesis],
+    margin: float,
 ) -> list[tuple[int, int]]:
-    """Which beginnings go on, and with which token."""
-    allowed = np.stack([syntax.allowed(beginning.scope) for beginning in beam])
-    totals = scores[: len(beam)] + np.array([beginning.total for beginning in beam])[:, None]
+    """Choose the hypotheses that go on, each with its next token."""
+    allowed = np.stack([syntax.allowed(one.scope) for one in beam])
+    totals = scores[: len(beam)] + np.array([one.total for one in beam])[:, None]
     totals = np.where(allowed, totals, -np.inf).ravel()
-    hopeful = np.flatnonzero(totals > max([totals.max(), *(r.total for r in ended)]) - hopeless)
-    best = hopeful[np.argsort(-totals[hopeful], kind="stable")[:width]]
+    kept = np.flatnonzero(totals > max([totals.max(), *(r.total for r in ended)]) - margin)
+    best = kept[np.argsort(-totals[kept], kind="stable")[:width]]
     return [divmod(place, scores.shape[1]) for place in best.tolist()]

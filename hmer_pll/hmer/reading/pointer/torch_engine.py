@@ -1,22 +1,25 @@
-"""The network in the two calls that reading makes: as modules to export, and as an `Engine`."""
+"""The pointer network in the two calls that reading makes: as an engine, and to export."""
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from hmer_pll.core.compute.precision import widen
-from hmer_pll.core.export import Graph
+from hmer_pll.core.predictor import Graph
 from hmer_pll.hmer.models.pointer.decoder import Memory, Steps
 from hmer_pll.hmer.models.pointer.network import Cells, PointerNetwork
-from hmer_pll.hmer.reading.pointer.engine import Encoded, Floats, Ids
+from hmer_pll.hmer.reading.decoding import Floats
+from hmer_pll.hmer.reading.pointer.engine import CellGrid, StepInputs
 
 
-class Encode(nn.Module):
+class _Encode(nn.Module):
     def __init__(self, network: PointerNetwork) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        """The fields of `Encoded`."""
+        """_Encode one image into the fields of `CellGrid`."""
         return self.of_cells(Cells(*(part[0] for part in self.network(image[None, None]))))
 
     def of_cells(self, cells: Cells) -> tuple[Tensor, ...]:
@@ -25,57 +28,40 @@ class Encode(nn.Module):
         return cells.symbols, cells.writing, grid, stored[-1]
 
 
-class Step(nn.Module):
+class _Step(nn.Module):
     def __init__(self, network: PointerNetwork) -> None:
         super().__init__()
         self.decoder = network.decoder
 
-    def forward(
-        self,
-        memory: Tensor,
-        blocked: Tensor,
-        tokens: Tensor,
-        contexts: Tensor,
-        anchors: Tensor,
-        visited: Tensor,
-        past: Tensor,
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, memory: Tensor, blocked: Tensor, *fed: Tensor) -> tuple[Tensor, ...]:
+        """Take one decoding step. The arguments are the fields of `StepInputs`, and the past."""
         cells, *others = memory.mT.unbind()
         keys, values = map(self.decoder.by_head, others)
-        steps = Steps(tokens, contexts, anchors, visited)
-        return self.decoder(Memory(cells, keys, values, blocked), steps, past)
+        *steps, past = fed
+        return self.decoder(Memory(cells, keys, values, blocked), Steps(*steps), past)
 
 
-class TorchEngine:
+class TorchPointerEngine:
     def __init__(self, network: PointerNetwork) -> None:
-        self.network, self._encode, self._step = network, Encode(network), Step(network)
+        self.network, self._encode, self._step = network, _Encode(network), _Step(network)
 
-    def _tensor(self, array: Floats | Ids) -> Tensor:
+    def _tensor(self, array: Any) -> Tensor:
         return torch.from_numpy(array).to(self.network.decoder.knots.device)
 
     @torch.inference_mode()
-    def encode(self, image: Floats) -> Encoded:
-        return Encoded(*map(_array, self._encode(self._tensor(image))))
+    def encode(self, image: Floats) -> CellGrid:
+        return CellGrid(*map(_array, self._encode(self._tensor(image))))
 
     @torch.no_grad()
-    def of_cells(self, cells: Cells) -> Encoded:
-        """From what the network has made of one image already."""
-        return Encoded(*map(_array, self._encode.of_cells(cells)))
+    def of_cells(self, cells: Cells) -> CellGrid:
+        """Finish encoding an image whose cells the network has computed already."""
+        return CellGrid(*map(_array, self._encode.of_cells(cells)))
 
     @torch.inference_mode()
-    def step(
-        self,
-        memory: Floats,
-        blocked: Floats,
-        tokens: Ids,
-        contexts: Ids,
-        anchors: Floats,
-        visited: Floats,
-        past: Floats | None,
-    ) -> tuple[Floats, Floats, Floats]:
-        arrays: list[Floats | Ids] = [memory, blocked, tokens, contexts, anchors, visited]
-        before = self.network.decoder.no_past(tokens.size) if past is None else self._tensor(past)
-        logits, pointer, after = map(_array, self._step(*map(self._tensor, arrays), before))
+    def step(self, inputs: StepInputs, past: Floats | None) -> tuple[Floats, Floats, Floats]:
+        decoder = self.network.decoder
+        before = decoder.no_past(inputs.tokens.size) if past is None else self._tensor(past)
+        logits, pointer, after = map(_array, self._step(*map(self._tensor, inputs), before))
         return logits, pointer, after
 
     def graphs(self) -> dict[str, Graph]:
@@ -93,7 +79,7 @@ class TorchEngine:
         }
         image = {"image": (torch.zeros(75, 155), (0, 1))}
         return {
-            "encoder": Graph(self._encode, image, Encoded._fields),
+            "encoder": Graph(self._encode, image, CellGrid._fields),
             "decoder": Graph(self._step, inputs, ["logits", "pointers", "next_past"]),
         }
 

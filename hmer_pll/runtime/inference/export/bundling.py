@@ -12,7 +12,7 @@ _OWN_IMPORT = re.compile(r"^(\s*from )hmer_pll\b", re.MULTILINE)
 
 
 def bundle(script: Path, name: str) -> dict[str, bytes]:
-    """The script under that name, and a package of all the modules of ours that it needs."""
+    """The files to write: the script under that name, and each module of ours that it needs."""
     files = {f"{PACKAGE}/__init__.py": b""}
     waiting = {name: script}
     while waiting:
@@ -29,12 +29,12 @@ def bundle(script: Path, name: str) -> dict[str, bytes]:
 
 
 def _names_in(folder: Path) -> set[str]:
-    """As they are spelt: on macOS and Windows, the class `Reader` would open `reader.py`."""
+    """A folder's modules as spelt. On macOS and Windows, `Reader` would open `reader.py`."""
     return {path.name for path in folder.glob("*.py")}
 
 
 def _imported(node: ast.AST) -> Iterator[Path]:
-    """As paths below the package. What only a type checker imports does not count."""
+    """The modules of ours that the code imports when it runs, as paths below the package."""
     if isinstance(node, ast.ImportFrom) and node.module and node.module.startswith("hmer_pll."):
         path = Path(*node.module.split(".")[1:])
         yield from (path, *(path / alias.name for alias in node.names))

@@ -1,9 +1,9 @@
-"""The format of an exported folder. See docs/export.md."""
+"""Opening an exported folder, and the version of its format."""
 
 import json
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ def is_export(path: Path) -> bool:
 
 
 def open_export(folder: Path) -> Predictor[Any, Any]:
-    """It reads `model.json` and the graphs, and runs none of the folder's code."""
+    """Make a predictor from `model.json` and the graphs. None of the folder's code is run."""
     try:
         model = json.loads((folder / MODEL).read_bytes())
         if (version := model["format_version"]) < FORMAT_VERSION:
@@ -37,7 +37,7 @@ def open_export(folder: Path) -> Predictor[Any, Any]:
             )
         if SYNTHETIC in model.get("notices", ()):
             log.warning("%s: %s", folder, SYNTHETIC)
-        return _opener(model["kind"])(folder, model)
+        return _open_predictor(folder, model)
     except (OSError, ValueError, LookupError, TypeError) as error:
         problem = f"is damaged, or is no export's ({type(error).__name__}: {error})"
         raise InputError(f"{folder / MODEL} {problem}. Copy or export it again.") from error
@@ -46,12 +46,15 @@ def open_export(folder: Path) -> Predictor[Any, Any]:
         raise InputError(f"{folder} needs {error.name}: {remedy}") from error
 
 
-def _opener(kind: str) -> Callable[[Path, Mapping[str, Any]], Predictor[Any, Any]]:
-    """Each is imported when it is needed, since a classifier does without SciPy."""
-    if kind == "classifier":
-        from hmer_pll.runtime.inference.onnx.classifier import open_classifier
+def _open_predictor(folder: Path, model: Mapping[str, Any]) -> Predictor[Any, Any]:
+    """Import only what the model's kind needs, since a classifier does without SciPy."""
+    if model["kind"] != "classifier":
+        from hmer_pll.runtime.inference.onnx.readers import open_can, open_pointer
 
-        return open_classifier
-    from hmer_pll.runtime.inference.onnx.readers import open_can, open_pointer
+        return {"can": open_can, "pointer": open_pointer}[model["kind"]](folder, model)
+    from hmer_pll.pll.class_predictor import ClassPredictor
+    from hmer_pll.runtime.inference.onnx.graph import OnnxGraph
 
-    return {"can": open_can, "pointer": open_pointer}[kind]
+    graph = OnnxGraph(folder, "classifier")
+    settings = model["classes"], model["size"], model["calibrated"], model.get("threshold")
+    return ClassPredictor(lambda images: graph(images=images)["probabilities"], *settings)

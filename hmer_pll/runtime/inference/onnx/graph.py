@@ -32,6 +32,6 @@ class OnnxGraph:
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def __call__(self, **given: NDArray[Any] | None) -> dict[str, NDArray[Any]]:
-        """It takes those that it needs."""
+        """Run the graph on those of the named arrays that it needs."""
         values = self._session.run(None, {name: given[name] for name in self.inputs})
         return dict(zip(self._outputs, values, strict=True))

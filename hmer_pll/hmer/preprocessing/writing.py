@@ -1,5 +1,6 @@
 """Finding the writing among a picture's marks, and how large it is. A mark is connected ink."""
 
+import math
 from itertools import chain
 from typing import NamedTuple
 
@@ -8,10 +9,20 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from hmer_pll.hmer.preprocessing.background import Shades, lift_ink, pen_width
+from hmer_pll.hmer.preprocessing.background import (
+    Shades,
+    binarise,
+    dark_on_light,
+    pen_width,
+    remove_background,
+)
 from hmer_pll.hmer.preprocessing.ruling import RULE, without_ruling
 
 Boxes = NDArray[np.int64]  # (marks, 2, 2): the first row and column, and those after the last
+
+LEAST_LIMIT = 256  # tokens: a picture that so many could fill is never too much
+NO_INK = "has no ink"
+TOO_MUCH = "has too much for one formula; crop it to one, or read it with --lines"
 
 _SPECK = 0.3  # of a dot's area
 _DOT = 3  # in pens: a shorter mark is a dot
@@ -23,6 +34,13 @@ _APART = 3  # in lengths of a mark
 _DOTTED = 20  # so many dots around the writing are the paper's
 _ROOM = 4  # in squares of a symbol's height: what a token may take, with the gaps around it
 _STRAY = (0.8, 3.0)  # in symbols: a dot so far above or beside the writing is dirt
+_PLAIN_CONTRAST = 0.25  # of the paper's light: grain and shadows take less
+_PLAIN_SYMBOL = 16  # pixels: dust is smaller
+_PLAIN_WRITING = 1 / 8  # of the picture's mean side: the symbols' lengths together
+
+
+class ImageError(ValueError):
+    """Why an image can have no reading. The message goes on from the image's name."""
 
 
 class Writing(NamedTuple):
@@ -39,20 +57,43 @@ class Writing(NamedTuple):
         return bool(max(self.marks, height, width, height * width / _ROOM) > tokens)
 
 
-def find_writing(image: Image.Image, dark: bool | None = None) -> Writing | None:
-    """In a grey picture, whose ink may be known to be `dark`. None where it is blank."""
-    return None if (ink := lift_ink(image, dark)) is None else writing_in(ink)
+def find_writing(picture: Image.Image) -> Writing | None:
+    """The writing in a grey picture, or None if it is blank."""
+    return None if (ink := binarise(picture)) is None else writing_in(ink)
+
+
+def extract_ink(picture: Image.Image) -> Image.Image:
+    """A grey picture's ink, light on black, after its `reduction`. Raises if it is blank.
+
+    The greys stay, with any ruling and strays: the pointer network has learnt to ignore those, and
+    redrawing the strokes would run cramped writing together.
+    """
+    ink = remove_background(dark_on_light(picture))
+    if not _plainly_written(ink) and find_writing(picture) is None:
+        raise ImageError(NO_INK)
+    return Image.fromarray((ink * (255 / max(ink.max(), 1e-3))).clip(0, 255).astype(np.uint8))
+
+
+def _plainly_written(ink: Shades) -> bool:
+    """Whether there are strong marks of a symbol's size and shape, which spares a search."""
+    marks, boxes = label_marks(ink > max(_PLAIN_CONTRAST, 0.6 * ink.max()))
+    sides = np.diff(boxes, axis=1)[:, 0]
+    longer, shorter = sides.max(axis=1), sides.min(axis=1)
+    inside = (boxes[:, 0] > 0).all(axis=1) & (boxes[:, 1] < ink.shape).all(axis=1)
+    of_strokes = np.bincount(marks[marks > 0])[1:] < 0.6 * longer * shorter
+    symbols = longer[inside & of_strokes & (longer >= _PLAIN_SYMBOL) & (3 * shorter >= longer)]
+    return len(symbols) >= 2 and bool(symbols.sum() >= _PLAIN_WRITING * math.sqrt(ink.size))
 
 
 def label_marks(mask: NDArray[np.bool_]) -> tuple[NDArray[np.integer], Boxes]:
-    """Each pixel's mark, counted from 1, and the marks' boxes."""
+    """Number a mask's connected marks from 1. Gives each pixel's mark, and the marks' boxes."""
     marks, count = ndimage.label(mask, np.ones((3, 3)))
     corners = ((r.start, c.start, r.stop, c.stop) for r, c in ndimage.find_objects(marks))
     return marks, np.fromiter(chain.from_iterable(corners), np.int64).reshape(count, 2, 2)
 
 
 def writing_in(ink: Shades) -> Writing | None:
-    """From ink that has been lifted off its paper."""
+    """Crop binarised ink to its writing, without ruling, dust and edges. None if that is all."""
     if not (mask := ink > 0.5).any():
         return None
     ink = without_ruling(ink, pen_width(mask))
@@ -122,7 +163,7 @@ def _clearance(boxes: Boxes, shape: tuple[int, ...]) -> NDArray[np.int64]:
 
 
 def _symbol_size(boxes: Boxes, pen: float) -> float:
-    """The geometric mean of the marks' heights. Bars do not count, unless there is nothing else."""
+    """The geometric mean of the marks' heights, without bars unless there is nothing else."""
     heights, widths = (boxes[:, 1] - boxes[:, 0]).T
     tall = heights[heights >= np.maximum(widths / 3, heights.max() / 8)]
     size = np.exp(np.log(tall).mean()) if len(tall) else max(heights.max(), np.median(widths) / 2)
