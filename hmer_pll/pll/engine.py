@@ -20,7 +20,7 @@ class _Probabilities(nn.Module):
 
 
 class TorchEngine:
-    """A `ClassEngine` around a map of images in bytes, (batch, height, width, 3), to logits."""
+    """A `ClassEngine` on PyTorch. `classifier` maps images (batch, height, width, 3) to logits."""
 
     def __init__(self, classifier: nn.Module, size: Sequence[int], temperature: float) -> None:
         self.probabilities, self.size = _Probabilities(classifier, temperature), size

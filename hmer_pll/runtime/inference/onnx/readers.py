@@ -74,6 +74,6 @@ def open_can(folder: Path, model: Mapping[str, Any]) -> FormulaPredictor:
 
 
 def _shared(model: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that every `Reader` has."""
+    """The settings that every `Reader` has. One that is absent keeps its default."""
     keys = "vocabulary", "max_tokens", "scale", "height"
     return {key: model[key] for key in keys if key in model}
