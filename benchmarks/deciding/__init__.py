@@ -1,1 +1,1 @@
-"""The figures of docs/deciding.md."""
+"""The figures of docs/model_card.md."""

@@ -1,4 +1,4 @@
-"""Run the CUDA tests, time both papers, and then train. docs/speed.md has the method.
+"""Run the CUDA tests, time both papers, and then train. docs/development.md has the method.
 
 Each start works for --minutes, and goes on where the last one stopped. The figures are in
 OUT/figures.json.

@@ -6,7 +6,6 @@ Makes the best checkpoint of a finished `experiment=reader` the bundled reader, 
 import argparse
 
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
-from hmer_pll.core.io.rules import with_file_rules
 from hmer_pll.runtime.runs.naming import checkpoint_path
 from hmer_pll.weights import BUNDLED
 
@@ -16,7 +15,6 @@ def main() -> None:
     parser.add_argument("run_dir")
     checkpoint = load_checkpoint(checkpoint_path(parser.parse_args().run_dir))
     checkpoint["state_dict"] = {name: w.half() for name, w in checkpoint["state_dict"].items()}
-    checkpoint["spec"] = with_file_rules(checkpoint["spec"])
     checkpoint["data"]["args"].pop("data_dir", None)
     save_checkpoint(checkpoint, BUNDLED)
 

@@ -15,9 +15,10 @@ from hmer_pll.hmer.data.crohme import Crohme
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.datamodule import as_formula
 from hmer_pll.hmer.data.synthesis.shapes.expressions import Expression, read_expressions
-from hmer_pll.hmer.latex.normalising import Malformed, TokenLimits, lexemes, tokenise
+from hmer_pll.hmer.latex.normalising import lexemes, tokenise
 from hmer_pll.hmer.latex.oneof import Tokens
 from hmer_pll.hmer.latex.printing import to_latex
+from hmer_pll.hmer.latex.tree import Malformed, TokenLimits
 from hmer_pll.hmer.preprocessing.inkml import draw_strokes, place_strokes
 
 Sample = tuple[Image.Image, Tokens]  # no tokens, where no reading is right

@@ -1,4 +1,4 @@
-"""Time us and the official code in turns, on the same samples. docs/speed.md has the method."""
+"""Time us and the official code in turns, on the same samples. docs/results.md has the method."""
 
 import argparse
 from collections.abc import Callable

@@ -7,3 +7,7 @@ defaults:
   - _self_
 
 partial_rate: null
+recipe:
+  target_momentum: auto
+trainer:
+  max_epochs: auto  # 80 for up to 9,500 images, and fewer for more, down to 16

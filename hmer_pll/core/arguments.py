@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
 
@@ -18,6 +18,7 @@ NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 ShareBelowOne = Annotated[float, Field(ge=0, lt=1)]
 FirstAndLast = Annotated[Sequence[Share], Field(min_length=2, max_length=2)]
+Momentum = FirstAndLast | Literal["auto"]  # of soft targets; `auto` suits the run's length
 
 _RULES = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
 

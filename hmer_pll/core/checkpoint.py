@@ -1,4 +1,4 @@
-"""The checkpoint format: tensors and plain values, with a version. See docs/checkpoints.md."""
+"""The checkpoint format: tensors and plain values, with a version. See docs/api.md."""
 
 import io
 import logging
@@ -13,11 +13,10 @@ from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.files import write_bytes
 from hmer_pll.core.notices import SYNTHETIC
 from hmer_pll.core.parts import Trust, factory
-from hmer_pll.core.stored.checkpoints import current_checkpoint
+from hmer_pll.core.stored.checkpoints import FORMAT_VERSION, current_checkpoint
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
 
 # Lightning adds keys of its own to a checkpoint from which a run can resume.
 Checkpoint = dict[str, Any]
@@ -73,7 +72,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
             f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade hmer_pll."
         )
-    if version not in (1, 2) or not content.keys() >= _REQUIRED:
+    if version not in range(1, FORMAT_VERSION + 1) or not content.keys() >= _REQUIRED:
         raise InputError(
             f"{path} is not a checkpoint of hmer_pll. If the official CAN wrote it, import it with "
             "python -m hmer_pll.convert."

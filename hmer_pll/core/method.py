@@ -23,7 +23,7 @@ from hmer_pll.core.callbacks.finite_loss import FiniteLoss
 from hmer_pll.core.callbacks.learning_rate import LearningRate
 from hmer_pll.core.callbacks.loss_means import LossMeans
 from hmer_pll.core.callbacks.randomness import Randomness
-from hmer_pll.core.checkpoint import FORMAT_VERSION, Checkpoint, load_checkpoint, load_weights
+from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, load_weights
 from hmer_pll.core.compute.distributed import gather_objects, rank, world_size
 from hmer_pll.core.compute.lightning_state import trainer_of
 from hmer_pll.core.compute.precision import true_fp32
@@ -31,6 +31,7 @@ from hmer_pll.core.errors import InputError
 from hmer_pll.core.parts import Part, Trust, arguments_of, describe, named_class
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.core.schedules import Cosine
+from hmer_pll.core.stored.checkpoints import FORMAT_VERSION
 from hmer_pll.core.tables.writing import Rows
 
 Metrics = TypeVar("Metrics", bound=nn.Module)

@@ -122,7 +122,7 @@ class Predictor(ABC, Generic[Prepared, Prediction]):
         self.calibrated = calibrated
 
     @abstractmethod
-    def prepare(self, source: Source, name: str) -> NDArray[np.uint8]:
+    def model_input(self, source: Source, name: str) -> NDArray[np.uint8]:
         """The pixels that the model gets of an image, from `preprocess`."""
 
     @abstractmethod

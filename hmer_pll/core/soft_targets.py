@@ -4,11 +4,10 @@ A set is a row of booleans, one a class. Where the truth may lie outside it, it 
 each class's log-likelihood, given the answers.
 """
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
 
+from hmer_pll.core.arguments import Momentum
 from hmer_pll.core.compute.distributed import gather
 from hmer_pll.core.compute.precision import widen
 
@@ -29,8 +28,15 @@ def restricted_softmax(logits: Tensor, candidates: Tensor) -> Tensor:
     return beliefs if candidates.is_floating_point() else beliefs.masked_fill(~candidates, 0)
 
 
-def momentum_at(ends: Sequence[float], epoch: int, epochs: float) -> float:
-    """It moves linearly between its two `ends` over the epochs, which are counted from 0."""
+def momentum_at(ends: Momentum, epoch: int, epochs: float) -> float:
+    """A momentum that moves linearly between its two `ends` over the epochs, counted from 0.
+
+    A short run cannot wait for slow targets, and a long one would learn quick ones by heart. So
+    `auto` lies between what suits 16 epochs and what suits 80.
+    """
+    if ends == "auto":
+        length = min(max((epochs - 16) / (80 - 16), 0), 1)
+        ends = 0.2 + 0.7 * length, 0.1 + 0.7 * length
     return ends[0] + (ends[1] - ends[0]) * epoch / epochs
 
 

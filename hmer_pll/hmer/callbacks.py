@@ -24,7 +24,7 @@ class FormulaCallback(DataCallback[FormulaData, Any]):
         return {"look": measure_statistics(f.pixels for f in data.sample("train", _MEASURED))}
 
     def calibrate(self, data: FormulaData, method: Any, most: int) -> dict[str, Any]:
-        held_out = data.held_out(most, method.predictor(method.calibration).prepare)
+        held_out = data.held_out(most, method.predictor(method.calibration).model_input)
         return {"confidence": calibrate_on(held_out, method.reader())} if held_out else {}
 
 

@@ -89,7 +89,7 @@ class ClassPredictor(Predictor[NDArray[np.uint8], ClassPrediction]):
         image = source.read("RGB", at_least=(height, width))
         return np.asarray(image.resize((width, height), Image.Resampling.BILINEAR))
 
-    def prepare(self, source: Source, name: str) -> NDArray[np.uint8]:
+    def model_input(self, source: Source, name: str) -> NDArray[np.uint8]:
         return self.preprocess(source, name)
 
     def predict(self, prepared: Sequence[NDArray[np.uint8]]) -> list[ClassPrediction]:

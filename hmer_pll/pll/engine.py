@@ -19,7 +19,7 @@ class _Probabilities(nn.Module):
         return (self.classifier(images.float()) / self.temperature).softmax(dim=1)
 
 
-class TorchEngine:
+class TorchClassEngine:
     """A `ClassEngine` on PyTorch. `classifier` maps images (batch, height, width, 3) to logits."""
 
     def __init__(self, classifier: nn.Module, size: Sequence[int], temperature: float) -> None:

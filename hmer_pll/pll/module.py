@@ -16,7 +16,7 @@ from hmer_pll.pll.callbacks import ClassifierCallback
 from hmer_pll.pll.class_predictor import ClassPredictor
 from hmer_pll.pll.data.batch import EvaluationBatch
 from hmer_pll.pll.data.images import NO_LABEL, FilePixels, ImageSpec
-from hmer_pll.pll.engine import TorchEngine
+from hmer_pll.pll.engine import TorchClassEngine
 from hmer_pll.pll.evaluator import ClassifierEvaluator
 from hmer_pll.pll.metrics import ClassifierMetrics, against_candidates, against_labels, where_known
 from hmer_pll.pll.models.network import ImageNetwork
@@ -100,7 +100,7 @@ class PartialLabelMethod(Method):
         classes, size = self.spec["classes"], self.spec["size"]
         temperature = (calibration or {}).get("temperature")
         first = [self.frozen_encoder.to(self.device)] if "encoder" in self.spec else []
-        engine = TorchEngine(nn.Sequential(*first, self), size, temperature or 1.0)
+        engine = TorchClassEngine(nn.Sequential(*first, self), size, temperature or 1.0)
         threshold = (calibration or {}).get("accept", {}).get("threshold")
         return ClassPredictor(engine, classes, size, bool(temperature), threshold)
 

@@ -122,7 +122,7 @@ def test_evaluate_crops_with_the_tuned_weights_as_predict_does(run, monkeypatch)
     files = "data.test_images=scans", "data.test_labels=labels.txt"
     assert run(evaluate, "checkpoint=r", *files, "trainer=cpu").status == 0
     tuned, file = hmer_pll.load("r"), ImageFile("scans/f0_000.png")
-    own, bundled = (len(each.prepare(file, "")) for each in (tuned, hmer_pll.load()))
+    own, bundled = (len(each.model_input(file, "")) for each in (tuned, hmer_pll.load()))
     assert given["f0_000"].shape[1] == pytest.approx(own * tuned.reader.scale, abs=1)
     assert own < 0.8 * bundled
 

@@ -100,13 +100,13 @@ def test_the_estimator_takes_sets_of_names_and_names_bad_input():
 
 
 def test_the_page_runs(run):
-    pages.write_files("features.md")
-    for module, arguments in pages.commands("features.md"):
+    pages.write_files("papi.md")
+    for module, arguments in pages.commands("papi.md"):
         if "birds" in " ".join(arguments) or module is report:
             short = ["logger=none", "trainer.max_epochs=2"] * (module is train)
             outcome = run(module, *arguments, *short)
             assert outcome.status == 0, outcome.err
     assert table("folds/report/results.csv")[0]["seeds"] == "2"
-    (script,) = (text for kind, text in pages.blocks("features.md") if kind == "python")
+    (script,) = (text for kind, text in pages.blocks("papi.md") if kind == "python")
     exec(script, names := {})
     assert names["model"].predict([[0.3, 4.3]]).tolist() == ["wren"]

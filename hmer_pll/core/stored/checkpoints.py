@@ -6,17 +6,25 @@ from typing import Any
 from hmer_pll.core.compute.lightning_state import between_epochs
 from hmer_pll.core.notices import NON_COMMERCIAL, SYNTHETIC
 
+FORMAT_VERSION = 3
 _READING_FILES = ("formula_files", "crohme", "hme100k", "image_files")
 
 
 def current_checkpoint(stored: dict[str, Any]) -> dict[str, Any]:
     """A checkpoint of any release, in the present form."""
-    checkpoint = _from_format_1(stored) if stored["format_version"] == 1 else stored
+    for version, migrate in enumerate((_from_format_1, _from_format_2), start=1):
+        if stored["format_version"] == version:
+            stored = migrate(stored)
+    return stored
+
+
+def _from_format_2(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """Name the rules by which its run read files, and rename a key of its spec."""
     spec = {"label_rules": _label_rules(checkpoint)} | checkpoint["spec"]
     spec.pop("file_rules", None)
     if spec.pop("copies_apart", False):
         spec["deduplicated"] = True
-    return checkpoint | {"spec": spec}
+    return checkpoint | {"format_version": 3, "spec": spec}
 
 
 def _label_rules(checkpoint: dict[str, Any]) -> str:

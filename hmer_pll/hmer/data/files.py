@@ -19,7 +19,7 @@ from hmer_pll.hmer.data.formats.screening import Prepare, Screening
 from hmer_pll.hmer.data.formats.sources import SourceFinder
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.captions import OF_CAPTIONS
-from hmer_pll.hmer.latex.normalising import TokenLimits
+from hmer_pll.hmer.latex.tree import TokenLimits
 from hmer_pll.hmer.preprocessing import inkml
 
 
@@ -58,7 +58,7 @@ class FormulaFiles(FormulaData):
         return self.height
 
     def prepare_with(self, predictor: Predictor[Any, Any]) -> None:
-        self._prepare = predictor.prepare
+        self._prepare = predictor.model_input
         self.audit.notes.append("The images are prepared as predict prepares them.")
 
     def usual_root(self) -> Path:

@@ -14,8 +14,9 @@ from hmer_pll.core.io.names import as_others_name_them
 from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
 from hmer_pll.hmer.evaluation.error_analysis import by_length, by_symbol
 from hmer_pll.hmer.evaluation.metrics import ReadingMetrics
-from hmer_pll.hmer.latex.normalising import TokenLimits, respelt
+from hmer_pll.hmer.latex.normalising import respelt
 from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
+from hmer_pll.hmer.latex.tree import TokenLimits
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,7 @@
 """What LaTeX's commands do to a formula's ink.
 
-Checkpoints of release 0.1.0 have their labels read by these tables alone, so a further way to
-write something goes into `spelling.py`.
+The `per_file` label rules read by these tables alone and must not change, so a further way to write
+something goes into `spelling.py`.
 """
 
 from hmer_pll.hmer.latex.oneof import BRACES, candidates_of

@@ -13,12 +13,9 @@ from itertools import chain, groupby, islice
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.latex import commands, spelling
 from hmer_pll.hmer.latex.characters import as_latex
-from hmer_pll.hmer.latex.commands import argument_count as argument_count
+from hmer_pll.hmer.latex.commands import argument_count
 from hmer_pll.hmer.latex.oneof import Tokens, one_of
-from hmer_pll.hmer.latex.tree import LatexError as LatexError
-from hmer_pll.hmer.latex.tree import Malformed as Malformed
-from hmer_pll.hmer.latex.tree import Node, Parser
-from hmer_pll.hmer.latex.tree import TokenLimits as TokenLimits
+from hmer_pll.hmer.latex.tree import LatexError, Malformed, Node, Parser, TokenLimits
 from hmer_pll.hmer.latex.written_sets import SET, SetError, WrittenSet
 
 LEXEME = re.compile(r"\\(?:begin|end)\{[a-zA-Z]+\*?\}|\\[a-zA-Z]+|\\.|\S", re.DOTALL)

@@ -23,7 +23,7 @@ def to_latex(tokens: Iterable[str]) -> str:
         if token != "}" or depth:  # or it closes nothing
             kept.append(token)
             depth += (token == "{") - (token == "}")
-    rows = Parser(_with_tall_brackets(kept), optional=[r"\sqrt"]).rows()
+    rows = Parser(_with_tall_brackets(kept)).rows()
     return "".join(map(_row, rows))
 
 

@@ -3,7 +3,7 @@
 The tree keeps groups, faces and an array's columns: what to leave out is a renderer's choice.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -68,18 +68,13 @@ class Parser:
         typed: The limits on LaTeX that a person typed. With them, faults are refused and not
             mended, and the commands that normalising removes are known, such as `\over`.
         matrices: Whether an environment is one node, whose breaks also end what a cell left open.
-        optional: The commands that may have an option.
     """
 
     def __init__(
-        self,
-        tokens: Sequence[str],
-        typed: TokenLimits | None = None,
-        matrices: bool = False,
-        optional: Collection[str] = commands.OPTIONAL_ARGUMENT,
+        self, tokens: Sequence[str], typed: TokenLimits | None = None, matrices: bool = False
     ) -> None:
         self.ahead, self.length = list(reversed(tokens)), len(tokens)
-        self.typed, self.matrices, self.optional = typed, matrices, optional
+        self.typed, self.matrices = typed, matrices
         self.infix = commands.INFIX if typed else {}
         self.ends = {"}"}
         if matrices:
@@ -126,7 +121,7 @@ class Parser:
         if self.ahead[-1] == "{":
             return Node("{", index, [self._enclosed(depth)])
         node = Node(token := self.ahead.pop(), index)
-        if token in self.optional and self._next_is("["):
+        if token in commands.OPTIONAL_ARGUMENT and self._next_is("["):
             node.option = self._enclosed(depth)
         has_columns = token == commands.ARRAY and self._next_is("{")
         is_removed = token in commands.FACES or token in commands.INKLESS_WITH_ARGUMENT

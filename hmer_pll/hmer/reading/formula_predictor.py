@@ -14,9 +14,10 @@ from hmer_pll.core.io.images import Source
 from hmer_pll.core.predictor import Given, Portable, Predictor, Unanswered
 from hmer_pll.hmer.data.vocabulary import MARKERS, Vocabulary
 from hmer_pll.hmer.latex.captions import from_either
-from hmer_pll.hmer.latex.normalising import LatexError, TokenLimits, respelt
+from hmer_pll.hmer.latex.normalising import respelt
 from hmer_pll.hmer.latex.oneof import Tokens, nearest
 from hmer_pll.hmer.latex.printing import to_latex
+from hmer_pll.hmer.latex.tree import LatexError, TokenLimits
 from hmer_pll.hmer.latex.written_sets import SetError
 from hmer_pll.hmer.preprocessing.geometry import Box, Crop
 from hmer_pll.hmer.preprocessing.inkml import InkFile
@@ -75,7 +76,7 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
         is_ink = path.lower().endswith(".inkml")
         return InkFile(path, self.max_file_pixels) if is_ink else super().open(path)
 
-    def prepare(self, source: Source, name: str) -> Pixels:
+    def model_input(self, source: Source, name: str) -> Pixels:
         return self.preprocess(source, name)[0].crop.pixels
 
     def preprocess(self, source: Source, name: str) -> list[_Formula]:

@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.distributions import Beta
 
-from hmer_pll.core.arguments import Count, FirstAndLast, NonNegative, Positive
+from hmer_pll.core.arguments import Count, FirstAndLast, Momentum, NonNegative, Positive
 from hmer_pll.core.compute.distributed import gather
 from hmer_pll.core.compute.early_backward import with_known_gradients
 from hmer_pll.core.soft_targets import momentum_at, only_candidates, restricted_softmax
@@ -49,7 +49,7 @@ class PaPi(PrototypeMethod):
         mixup: Positive | None = 8.0,
         alignment_weight: NonNegative = 1.0,
         alignment_warmup: NonNegative = 10.0,
-        target_momentum: FirstAndLast = (0.95, 0.8),
+        target_momentum: Momentum = (0.95, 0.8),
         prototype_momentum: FirstAndLast = (0.9, 0.5),
     ) -> None:
         super().__init__(spec, network, projection_size)
@@ -60,7 +60,7 @@ class PaPi(PrototypeMethod):
         self.momenta = target_momentum, prototype_momentum
 
     def rates(self, epoch: int, epochs: float) -> Rates:
-        """In `epoch`, counted from 0."""
+        """The momenta and the alignment's weight in `epoch`, which is counted from 0."""
         targets, prototypes = (momentum_at(ends, epoch, epochs) for ends in self.momenta)
         warmed = min(epoch / self.alignment_warmup, 1) if self.alignment_warmup else 1
         return Rates(targets, prototypes, self.alignment_weight * warmed)
@@ -96,7 +96,7 @@ class PaPi(PrototypeMethod):
         }
 
     def _move_prototypes(self, views: list[Output], candidates: Tensor, momentum: float) -> None:
-        """By every process's rows of the first view, and then of the second."""
+        """Move the prototypes by every process's rows of the first view, and then of the second."""
         projections, classes = [], []
         for view in views:
             projections += gather(view.projections)

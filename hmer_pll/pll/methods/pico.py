@@ -11,7 +11,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hmer_pll.core.arguments import Count, FirstAndLast, NonNegative, Positive, Share, Whole
+from hmer_pll.core.arguments import (
+    Count,
+    Momentum,
+    NonNegative,
+    Positive,
+    Share,
+    Whole,
+)
 from hmer_pll.core.compute.distributed import gather
 from hmer_pll.core.compute.precision import full_precision, widen
 from hmer_pll.core.soft_targets import momentum_at, only_candidates
@@ -33,7 +40,7 @@ class KeyQueue(nn.Module):
         self.register_buffer("labels", torch.full((length,), -1))
 
     def push(self, keys: Tensor, labels: Tensor) -> None:
-        """Into new tensors, since the backward pass still needs the old ones."""
+        """Replace the oldest rows, in new tensors, since the backward pass still needs the old ones."""
         self.keys = torch.cat([self.keys, *gather(keys)])[-len(self.keys) :].clone()
         self.labels = torch.cat([self.labels, *gather(labels)])[-len(self.labels) :].clone()
 
@@ -51,7 +58,7 @@ class PiCO(PrototypeMethod):
         queue_length: Count = 8192,
         warmup_epochs: Whole = 1,
         key_momentum: Share = 0.999,
-        target_momentum: FirstAndLast = (0.95, 0.8),
+        target_momentum: Momentum = (0.95, 0.8),
         prototype_momentum: Share = 0.99,
     ) -> None:
         super().__init__(spec, network, projection_size)
@@ -78,7 +85,7 @@ class PiCO(PrototypeMethod):
         return F.normalize(widen(self.key_network(images)), dim=1)
 
     def momentum(self) -> float | None:
-        """Of the soft targets. None in the warm-up, when they stay as they are."""
+        """The soft targets' momentum, or None in the warm-up, when they stay as they are."""
         if self.current_epoch < self.warmup_epochs:
             return None
         return momentum_at(self.target_momentum, self.current_epoch, self.epochs)
@@ -107,7 +114,7 @@ class PiCO(PrototypeMethod):
         }
 
     def _contrast(self, queries: Tensor, keys: Tensor, labels: Tensor | None) -> Tensor:
-        """With no labels, a query's own key is its only positive, and the queue is all else."""
+        """The contrastive loss. With no labels, a query's own key is its only positive."""
         scaled = queries / self.temperature
         if labels is None:
             scores = torch.cat(

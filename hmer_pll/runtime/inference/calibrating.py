@@ -111,7 +111,7 @@ def _formulas(predictor: FormulaPredictor, options: Namespace) -> Task:
         formulas = []
         for sample in samples:
             try:
-                pixels = predictor.prepare(sample.source, sample.name)
+                pixels = predictor.model_input(sample.source, sample.name)
                 formulas.append(Formula(sample.name, sample.label.tokens, pixels))
             except FileError as error:
                 _is_usable(sample, error)

@@ -82,9 +82,9 @@ def _doubts(
             lacking.update(vocabulary.unknown(tokens))
             continue
         pairs = zip(spellings, examine(predictor.reader, crop.pixels, spellings), strict=True)
-        tokens, verdict = min(pairs, key=lambda pair: doubt_of(pair[1]))
-        worst = worst_of(scored_symbols(tokens, verdict, crop, box))
-        yield Doubt(label, source, doubt_of(verdict), tokens, worst.at)
+        tokens, decoding = min(pairs, key=lambda pair: doubt_of(pair[1]))
+        worst = worst_of(scored_symbols(tokens, decoding, crop, box))
+        yield Doubt(label, source, doubt_of(decoding), tokens, worst.at)
     if lacking:
         log.warning(
             "Not judged: labels with tokens that the model lacks: %s", " ".join(sorted(lacking))

@@ -1,4 +1,4 @@
-"""A run's folder, and the files in it. See docs/runs.md."""
+"""A run's folder, and the files in it. See docs/training.md."""
 
 import json
 import platform

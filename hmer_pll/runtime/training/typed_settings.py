@@ -8,7 +8,8 @@ from hmer_pll.core.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_HARMLESS = {"flip": False, "autoaugment": False, "jitter": 0.0}
+_HARMLESS = {"flip": False, "autoaugment": False, "randaugment": 0}
+_HARMLESS |= {"jitter": 0.0, "hue": 0.0, "grey_rate": 0.0}
 _VIEWS = "hmer_pll.pll.data.views.Views"
 _FILES = "hmer_pll.pll.data.files.ImageFiles"
 

@@ -58,3 +58,7 @@ def test_any_tokens_give_latex_that_parses_and_keeps_every_symbol():
 def test_crohmes_transcriptions_mean_the_same(crohme_200):
     for formula in crohme_200:
         assert tokenise(to_latex(formula.tokens)) == tokenise(" ".join(formula.tokens))
+
+
+def test_an_arrows_optional_argument_stays_one():
+    assert to_latex([r"\xrightarrow", r"[", r"a", r"]", r"{", r"b", r"}"]) == r"\xrightarrow[a]{b}"

@@ -45,7 +45,7 @@ def test_a_lone_minus_sign(bundled, shape, margin):
 def test_only_a_blank_photo_is_refused(real_data):
     predictor = hmer_pll.load(STORED_CAN)
     for name in ("h433", "m13265", "m19990", "m22285", "m29516", "m29885", "m3677"):
-        pixels = predictor.prepare(ImageFile(str(real_data / f"photos/val/{name}.jpg")), name)
+        pixels = predictor.model_input(ImageFile(str(real_data / f"photos/val/{name}.jpg")), name)
         assert 0.02 < np.mean(pixels > 127) < 0.3
 
 
@@ -53,9 +53,9 @@ def test_only_a_blank_photo_is_refused(real_data):
 def test_a_picture_of_zeros_and_ones_is_as_one_in_black_and_white(kind):
     predictor, mask = hmer_pll.load(STORED_CAN), drawn(1)[0].pixels > 127
     Image.fromarray(mask.astype(kind)).save("mask.tif")
-    expected = predictor.prepare(InMemory(mask, ""), "")
+    expected = predictor.model_input(InMemory(mask, ""), "")
     for source in (ImageFile("mask.tif"), InMemory(mask.astype(kind), "")):
-        assert np.array_equal(predictor.prepare(source, ""), expected)
+        assert np.array_equal(predictor.model_input(source, ""), expected)
 
 
 def test_a_common_height_does_not_enlarge_a_strip_before_it_is_refused(monkeypatch):

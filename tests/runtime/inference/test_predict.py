@@ -123,11 +123,11 @@ def test_greedy_as_is_gives_what_the_network_decodes_from_the_training_images(fi
     predictor = hmer_pll.load(ending(finished / "checkpoints/best.ckpt", Path("best.ckpt")))
     predictor.beam, predictor.as_is = 1, True
     images, reader = [formula.pixels for formula in drawn(7, seed=1)], predictor.reader
-    for found, pixels, verdict in zip(
+    for found, pixels, decoding in zip(
         predictor(images), images, reader.read(images, 1), strict=True
     ):
         assert np.array_equal(found.image, pixels)
-        assert found.tokens == [reader.vocabulary[index] for index in verdict.ids]
+        assert found.tokens == [reader.vocabulary[index] for index in decoding.ids]
 
 
 def test_a_run_calibrates_its_best_checkpoint(run, finished):

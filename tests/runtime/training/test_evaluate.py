@@ -85,7 +85,7 @@ def test_new_images_reach_the_network_as_those_of_predict_do(run, finished, best
     predictor = hmer_pll.load(finished)
     assert len(seen) == 3
     for name, image in seen.items():
-        prepared = predictor.prepare(ImageFile(f"photos/{name}.png"), name)
+        prepared = predictor.model_input(ImageFile(f"photos/{name}.png"), name)
         assert torch.equal(image, network_input(resized(prepared, predictor.reader.scale), ink=1))
 
 

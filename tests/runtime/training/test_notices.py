@@ -68,7 +68,7 @@ def test_every_checkpoint_prepares_pictures_in_the_same_way(run, monkeypatch):
     assert run(train, "resume=r", "trust=tests").status == 0
     photo = Image.fromarray(layouts.as_photo(drawn(1, 5)[0].pixels))
     stopped, last, best = (
-        hmer_pll.load(path, trust="tests").prepare(InMemory(photo, ""), "").tolist()
+        hmer_pll.load(path, trust="tests").model_input(InMemory(photo, ""), "").tolist()
         for path in ("stopped.ckpt", "r" / LAST, "r" / BEST)
     )
     assert stopped == last == best

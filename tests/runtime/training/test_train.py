@@ -9,9 +9,12 @@ from PIL import Image
 from hmer_pll import evaluate, train
 from hmer_pll.core.checkpoint import load_checkpoint
 from hmer_pll.core.errors import InputError
+from hmer_pll.core.soft_targets import momentum_at
 from hmer_pll.hmer.evaluation.metrics import ReadingMetrics
 from hmer_pll.hmer.module import FormulaModule
-from tests.helpers import SHRUNK, TINY, history, results, same_weights, weights
+from hmer_pll.runtime.runs.run_folder import RunFolder
+from hmer_pll.runtime.training import assembly
+from tests.helpers import OWN_IMAGES, SHRUNK, TINY, history, results, same_weights, weights
 
 
 def test_with_no_experiment_it_lists_them(run):
@@ -176,3 +179,22 @@ def test_compiled_code_is_kept_only_where_shapes_recur(run, monkeypatch, experim
     )
     run(train, f"experiment={experiment}", "run_dir=r").assert_refused("Far enough")
     assert ("ONEDNN_PRIMITIVE_CACHE_CAPACITY" in os.environ) == kept
+
+
+def test_the_length_and_the_momentum_follow_the_size_of_a_users_set(
+    run, class_folders, monkeypatch
+):
+    settings = [s for s in OWN_IMAGES if "max_epochs" not in s]
+    settings += [
+        f"data.images={class_folders / 'train'}",
+        "partial_rate=0.2",
+        "+trainer.max_steps=1",
+    ]
+    for seen, epochs, momentum in ((760_000, 80, 0.9), (48 * 160, 48, 0.55), (160, 16, 0.2)):
+        monkeypatch.setattr(assembly, "_SEEN", seen)
+        for _ in range(2):  # a sweep that is started again knows its job
+            outcome = run(train, "-m", *settings, f"hydra.sweep.dir={epochs}")
+            assert outcome.status == 0, outcome.err
+        stored = RunFolder(Path(f"{epochs}/run")).read_config()
+        assert stored["trainer"]["max_epochs"] == epochs
+        assert momentum_at(stored["model"]["target_momentum"], 0, epochs) == pytest.approx(momentum)

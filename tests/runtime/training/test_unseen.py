@@ -140,7 +140,11 @@ def changes_of(views):
     [
         ("papi_custom", set()),
         ("papi_cifar10_small data=image_files", set()),
-        ("papi_cifar10 data=image_files", set()),
+        (
+            "papi_cifar10_few data=image_files augmentation.weak.least_area=1 "
+            "augmentation.strong.least_area=1",
+            set(),
+        ),
         ("papi_custom augmentation.weak.flip=true", {"mirror"}),
         ("papi_cifar10 data=image_files augmentation.strong.jitter=0.3", {"colour"}),
         ("papi_custom augmentation=weak_jitter", {"mirror", "colour"}),

@@ -13,8 +13,8 @@ from hmer_pll.core.io.names import NameIndex
 from hmer_pll.core.tables.sheets import read_table
 from hmer_pll.hmer.data.formats.label_files.rows import Transcription, label_rows
 from hmer_pll.hmer.data.formats.label_rules import CURRENT, RULES, PerRow
-from hmer_pll.hmer.latex.normalising import LatexError, TokenLimits
 from hmer_pll.hmer.latex.oneof import OneOf, Tokens
+from hmer_pll.hmer.latex.tree import LatexError, TokenLimits
 from hmer_pll.hmer.latex.written_sets import SetError
 
 

@@ -9,7 +9,7 @@ from torch import nn
 
 from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, load_weights
 from hmer_pll.core.parts import Trust, factory
-from hmer_pll.hmer.latex.normalising import argument_count
+from hmer_pll.hmer.latex.commands import argument_count
 from hmer_pll.hmer.latex.syntax import Syntax
 from hmer_pll.hmer.models.pointer.network import PointerNetwork
 from hmer_pll.hmer.reading.decoding import MAX_TOKENS

@@ -21,7 +21,8 @@ from hmer_pll.core.io.png import as_png
 from hmer_pll.core.predictor import MAX_TOP, Predictor, named_answers
 from hmer_pll.core.version import __version__
 from hmer_pll.hmer.latex.mathml import to_mathml
-from hmer_pll.hmer.latex.normalising import LatexError, Malformed, tokenise
+from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.tree import LatexError, Malformed
 from hmer_pll.hmer.reading.prediction import DOUBTFUL
 from hmer_pll.runtime.inference.serving import schemas
 from hmer_pll.runtime.inference.serving.access import Access

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 from random import Random
@@ -20,7 +21,8 @@ from hmer_pll.hmer.data.synthesis.shapes.glyphs import Glyphs, read_collection, 
 from hmer_pll.hmer.data.synthesis.shapes.inventions import inventions
 from hmer_pll.hmer.data.synthesis.transcriptions.grammar import invent, rules
 from hmer_pll.hmer.data.synthesis.transcriptions.recombining import Recombiner
-from hmer_pll.hmer.latex.normalising import argument_count, tokenise
+from hmer_pll.hmer.latex.commands import argument_count
+from hmer_pll.hmer.latex.normalising import tokenise
 from hmer_pll.hmer.latex.syntax import Syntax
 from tests import strokes
 
@@ -168,3 +170,10 @@ def test_recombined_transcriptions_are_new_and_valid():
     for tokens in made:
         for scope, token in zip(SYNTAX.scopes(tokens), [*tokens, "eos"], strict=True):
             assert SYNTAX.allowed(scope)[symbols.TOKENS.index(token)], tokens
+
+
+def test_no_square_bracket_gets_into_a_roots_index():
+    recombiner = Recombiner([tokenise(text) for text in (r"\sqrt[(n)]{x}", "[[a]]", "([b])")])
+    made = {"".join(recombiner.transcription(Random(seed))) for seed in range(200)}
+    roots = [text for text in made if r"\sqrt" in text]
+    assert len(roots) > 1 and not any(re.search(r"sqrt\[[^]]*\[", text) for text in roots)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from hmer_pll.core.tables.cells import is_missing, quoted_items
-from hmer_pll.hmer.latex.normalising import LatexError
 from hmer_pll.hmer.latex.spelling import KNOWN
+from hmer_pll.hmer.latex.tree import LatexError
 
 _MARKER = r"<(?i:sos|bos|eos|eol|pad|start|end|/?s)>"
 _MARKERS = re.compile(rf"^(?:{_MARKER}\s*+)++|(?<!\s)(?:\s*+{_MARKER}){{1,500}}+$")

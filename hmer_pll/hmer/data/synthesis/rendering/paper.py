@@ -7,8 +7,7 @@ import numpy as np
 
 from hmer_pll.hmer.data.synthesis.rendering.pen import Canvas, Strokes, joined, polyline
 from hmer_pll.hmer.data.synthesis.shapes.glyphs import POINTS
-
-Box = tuple[float, float, float, float]  # left, top, right, bottom
+from hmer_pll.hmer.preprocessing.geometry import Box
 
 
 class Paper:

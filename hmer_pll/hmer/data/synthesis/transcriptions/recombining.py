@@ -41,7 +41,8 @@ class Recombiner:
         self.by_role: dict[str, list[Sequence[str]]] = defaultdict(list)
         for tokens in self.transcriptions:
             for role, place in _parts(tokens):
-                self.by_role[role].append(tokens[place])
+                if "]" not in tokens[place]:  # within a root's index, it would end that
+                    self.by_role[role].append(tokens[place])
         counts = Counter(token for tokens in self.transcriptions for token in tokens)
         self.families = {}
         for digits, family in ((True, symbols.DIGITS), (False, symbols.LATIN + symbols.GREEK)):
