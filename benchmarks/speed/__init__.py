@@ -1,1 +1,1 @@
-"""Our speed and memory beside the official code's. docs/results.md has the method and the figures."""
+"""Our speed and memory beside the official code's. docs/results.md has method and figures."""

@@ -1,6 +1,7 @@
 """How good readings and counts are. Each metric sums over samples, so batching changes nothing."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from rapidfuzz.distance import Levenshtein
@@ -9,9 +10,10 @@ from torchmetrics import Metric
 
 from hmer_pll.core.compute.distributed import exact_sum
 from hmer_pll.hmer.evaluation.error_analysis import as_ids
-from hmer_pll.hmer.latex.structure import structure
+from hmer_pll.hmer.latex.syntax import leaves_ink
 
 _RATES = ("exprate", "exprate_le1", "exprate_le2", "exprate_le3")
+PLACEHOLDER = "x"
 
 
 class ReadingMetrics(Metric):
@@ -66,3 +68,16 @@ class CountingMetrics(Metric):
 
     def compute(self) -> dict[str, Tensor]:
         return dict(zip(("count_mae", "count_rmse"), self.errors / self.images, strict=True))
+
+
+def structure(tokens: Sequence[str]) -> list[str]:
+    """The tokens with a placeholder for each symbol. A command with an argument is no symbol."""
+    pairs = zip(pairwise([*tokens, ""]), leaves_ink(tokens), strict=True)
+    return [
+        PLACEHOLDER if inked and not _takes_argument(token, following) else token
+        for (token, following), inked in pairs
+    ]
+
+
+def _takes_argument(token: str, following: str) -> bool:
+    return token == r"\sqrt" or (token.startswith("\\") and following == "{")

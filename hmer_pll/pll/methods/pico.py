@@ -40,7 +40,7 @@ class KeyQueue(nn.Module):
         self.register_buffer("labels", torch.full((length,), -1))
 
     def push(self, keys: Tensor, labels: Tensor) -> None:
-        """Replace the oldest rows, in new tensors, since the backward pass still needs the old ones."""
+        """Replace the oldest rows, in new tensors: the backward pass still needs the old ones."""
         self.keys = torch.cat([self.keys, *gather(keys)])[-len(self.keys) :].clone()
         self.labels = torch.cat([self.labels, *gather(labels)])[-len(self.labels) :].clone()
 

@@ -8,8 +8,8 @@ from hmer_pll.core.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_HARMLESS = {"flip": False, "autoaugment": False, "randaugment": 0}
-_HARMLESS |= {"jitter": 0.0, "hue": 0.0, "grey_rate": 0.0}
+_CHANGES = ("flip", "autoaugment", "randaugment", "jitter", "hue", "grey_rate")
+_OFF = {"flip": False, "autoaugment": False}
 _VIEWS = "hmer_pll.pll.data.views.Views"
 _FILES = "hmer_pll.pll.data.files.ImageFiles"
 
@@ -36,8 +36,8 @@ def _preserve_labels(config: dict[str, Any], asked: Collection[str]) -> None:
     if views.get("_target_") != _VIEWS or not is_own or "augmentation" in asked:
         return
     for view in ("weak", "strong"):
-        for step, harmless in _HARMLESS.items():
+        for step in _CHANGES:
             key = f"augmentation.{view}.{step}"
             if views[view].get(step) and not {key, f"augmentation.{view}"} & set(asked):
-                views[view][step] = harmless
+                views[view][step] = _OFF.get(step, 0)
                 log.info("%s is off, since it could change the class of your images.", key)

@@ -1,7 +1,7 @@
 import pytest
 
 from hmer_pll.hmer.evaluation.error_analysis import by_length, by_symbol
-from hmer_pll.hmer.latex.structure import structure
+from hmer_pll.hmer.evaluation.metrics import structure
 
 
 @pytest.mark.parametrize(
