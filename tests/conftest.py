@@ -1,8 +1,10 @@
+import io
 import os
 import pickle
 import signal
 import threading
-from functools import partial
+from copy import deepcopy
+from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,8 +12,10 @@ from types import SimpleNamespace
 import pytest
 import torch
 from hydra._internal.hydra import Hydra
+from omegaconf import OmegaConf
 from PIL import Image
 
+from hmer_pll.hmer import callbacks
 from hmer_pll.hmer.data.formats.layouts.can import write_layout
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.pll import reports
@@ -63,6 +67,21 @@ def quick_processes():
 def composed_once():
     """Hydra composes everything a first time to read `hydra.mode`, which no test sets."""
     Hydra.get_mode = lambda *_, **__: None
+
+
+@pytest.fixture(scope="session", autouse=True)
+def less_preparation():
+    """Parsing the same YAML again, and measuring every image, take a fifth of a tiny run."""
+    load = OmegaConf.load
+    parsed = cache(lambda text: load(io.StringIO(text)))
+
+    def load_once(file):
+        return deepcopy(parsed(file.read())) if hasattr(file, "read") else load(file)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(OmegaConf, "load", staticmethod(load_once))
+        patch.setattr(callbacks, "_MEASURED", 12)
+        yield
 
 
 @pytest.fixture(autouse=True)

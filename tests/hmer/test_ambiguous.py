@@ -75,8 +75,11 @@ def test_a_run_resolves_every_formula_and_train_reads_the_file(run, data_dir):
     assert not Path("again/resolved_labels.tsv").exists()
 
 
+AS_TINY = "augmentation=handwriting_reduced", "recipe.counting_kernel=1", "data.scale=0.5"
+
+
 def test_its_checkpoint_serves_as_any_other(run, data_dir):
-    assert run(train, *TINY_AMBIGUOUS, "run_dir=r").status == 0
+    assert run(train, *TINY_AMBIGUOUS, *AS_TINY, "run_dir=r").status == 0
     best = "r/checkpoints/best.ckpt"
     assert run(evaluate, f"checkpoint={best}", "run_dir=e").status == 0
     assert results("e")["metrics"].items() < results("r")["metrics"].items()
@@ -87,7 +90,7 @@ def test_its_checkpoint_serves_as_any_other(run, data_dir):
 
 
 def test_at_rate_0_it_is_the_plain_run(run, finished, data_dir):
-    assert run(train, *TINY_AMBIGUOUS, "partial_rate=0", "run_dir=r").status == 0
+    assert run(train, *TINY_AMBIGUOUS, *AS_TINY, "partial_rate=0", "run_dir=r").status == 0
     assert_same_run("r", finished)
     assert labels_in("r/resolved_labels.tsv") == labels_in("data/crohme/train_labels.txt")
 
