@@ -20,9 +20,9 @@ recipe:
   transformer_dropout: 0.0
   refinement_channels: 16
 data:
-  batch_size: 20  # of a usual size; these are smaller, and a batch has about 27
+  batch_size: 20  # of a usual size; these are smaller, and a batch has about 24
   epoch_batches: 500
   scale: 0.44
 trainer:
-  max_epochs: 20
+  max_epochs: 28
   gradient_clip_val: 5.0

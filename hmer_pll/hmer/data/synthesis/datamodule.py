@@ -126,11 +126,14 @@ class Synthesis(Crohme):
             parts.append((inventions(Glyphs(models), len(expressions) or _INVENTED), (4, 2)))
         careful, quick = (Glyphs([(part, both[n]) for part, both in parts]) for n in (0, 1))
         size, prints = _STANDARD_DIGIT * self.scale, "typeset" in self.sources
-        return Drafter(expressions, careful, quick, size, grammar, prints, self.photos)
+        kinds = grammar, prints, self.photos
+        return Drafter(expressions, careful, quick, size, *kinds, self.train_tokens)
 
     def _drawn(self, name: str, size: int) -> list[Formula]:
         """Scans of synthetic formulas, as large as CROHME's bitmaps."""
-        drafter = replace(self.drafter, digit_height=_STANDARD_DIGIT, photos=False)
+        drafter = replace(
+            self.drafter, digit_height=_STANDARD_DIGIT, photos=False, most_tokens=None
+        )
         drafts = (drafter.draft(Random(f"{self.split_seed} {name} {n}")) for n in range(size))
         return [_formula_of(draft) for draft in drafts if symbols.UNKNOWN not in draft.tokens]
 

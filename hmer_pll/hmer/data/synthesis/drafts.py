@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from random import Random
 from statistics import fmean
 
@@ -87,6 +88,7 @@ class Drafter:
     grammar: bool = True
     prints: bool = True
     photos: bool = True
+    most_tokens: int | None = None
 
     @cached_property
     def kinds(self) -> dict[str, float]:
@@ -102,6 +104,10 @@ class Drafter:
         return Recombiner(expression.tokens for expression in self.expressions)
 
     def draft(self, random: Random) -> Draft:
+        drafts = (self._any_draft(random) for _ in count())
+        return next(d for d in drafts if len(d.tokens) <= (self.most_tokens or math.inf))
+
+    def _any_draft(self, random: Random) -> Draft:
         kind = random.choices(list(self.kinds), list(self.kinds.values()))[0]
         photo = self.photos and random.random() < _KINDS[kind][1]
         if kind == "printed":

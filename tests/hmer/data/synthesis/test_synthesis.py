@@ -150,11 +150,14 @@ def test_crohme_alone_uses_no_other_ink_and_no_other_token(data_dir):
 def test_without_crohme_nothing_of_it_is_read_and_its_terms_do_not_apply(tmp_path):
     strokes.write_strokes(tmp_path)
     shutil.rmtree(tmp_path / "crohme-inkml")
-    data = Synthesis(data_dir=tmp_path, sources=["unipen", "grammar"], url="file:///none")
+    data = Synthesis(
+        data_dir=tmp_path, sources=["unipen", "grammar"], url="file:///none", train_tokens=9
+    )
     data.load()
     (notice,) = data.notices
     assert "UNIPEN" in notice and "Detexify" not in notice and "CROHME" not in notice
     assert data.sizes.keys() == {"train", "val"}
+    assert max(len(data.drafter.draft(Random(seed)).tokens) for seed in range(50)) in (8, 9)
     assert "printed" not in data.drafter.kinds
     with pytest.raises(InputError, match="crohme or grammar"):
         Synthesis(sources=["unipen"])
