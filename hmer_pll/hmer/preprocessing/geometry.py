@@ -31,6 +31,12 @@ class Crop(NamedTuple):
     pixels: Pixels  # light ink on black
     to_picture: Transform
 
+    @property
+    def turned(self) -> int:
+        """By how many degrees the picture was turned clockwise: 0, 90, 180 or 270."""
+        across, down = self.to_picture[:2, 0]
+        return 90 * round(math.atan2(-down, across) / (math.pi / 2)) % 360
+
     def in_picture(self, points: ArrayLike) -> NDArray[np.float64]:
         """Where points of the crop lie in the picture. Both are (points, 2): x and y."""
         return np.asarray(points) @ self.to_picture[:2, :2].T + self.to_picture[:2, 2]

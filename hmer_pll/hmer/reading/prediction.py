@@ -1,7 +1,7 @@
 """A formula as its user gets it."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from PIL import Image
 
@@ -46,6 +46,16 @@ class FormulaPrediction:
     unknown: list[str] = field(repr=False, default_factory=list)  # their tokens that it lacks
 
     @property
+    def kind(self) -> Literal["formula", "text"]:
+        """`text` where the reading is prose alone, whose words are not read."""
+        return "text" if self.tokens == [r"\text"] else "formula"
+
+    @property
+    def turned(self) -> int:
+        """By how many degrees the picture was turned clockwise to be read: 0, 90, 180 or 270."""
+        return self.crop.turned
+
+    @property
     def match(self) -> float | None:
         """The chance that the picture says one of the expected answers."""
         return any_matches(self.answers) if self.answers else None
@@ -83,7 +93,9 @@ class FormulaPrediction:
             "latex": self.latex,
             "mathml": self.mathml,
             "confidence": self.confidence,
+            "kind": self.kind,
             "box": self.box,
+            "turned": self.turned,
             "line_count": self.line_count,
             "symbols": [symbol._asdict() for symbol in self.symbols],
         }

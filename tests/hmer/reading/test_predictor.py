@@ -35,6 +35,12 @@ def test_a_reading_that_was_cut_short_is_a_fault(run, beam):
     assert "formula.jpg was not read to its end in 12 tokens" in outcome.err
 
 
+def test_only_prose_alone_is_of_the_kind_text(bundled):
+    found, readings = bundled(EXAMPLE), ([r"\text"], [r"\text", "x"], ["x"])
+    kinds = [replace(found, tokens=tokens).kind for tokens in readings]
+    assert kinds == ["text", "formula", "formula"]
+
+
 @pytest.mark.parametrize("shape", [(9, 180), (3, 40), (2, 300)])
 @pytest.mark.parametrize("margin", [4, 150])
 def test_a_lone_minus_sign(bundled, shape, margin):

@@ -61,6 +61,7 @@ def test_json_and_plots_and_score_reads_both_outputs(run):
     row = json.loads(outcome.out)
     assert (outcome.status, outcome.err) == (0, "")
     assert 0.5 < row.pop("confidence") < 1
+    assert (row.pop("kind"), row.pop("turned")) == ("formula", 0)
     assert row.keys() == {"name", "tokens", "latex", "mathml", "box", "line_count", "symbols"}
     assert (row["name"], row["latex"], row["line_count"]) == ("formula", EXAMPLE_LATEX, 1)
     assert "<mfrac>" in row["mathml"]

@@ -46,6 +46,8 @@ class _Answer(_Body):
 class Formula(Reading, _Answer):
     name: str = Field(description="The file's, without its extension. A line's ends in /1, /2, …")
     box: tuple[int, int, int, int] = Field(description="Left, top, right and bottom, in pixels.")
+    turned: Literal[0, 90, 180, 270] = Field(description="Degrees clockwise, to stand upright.")
+    kind: Literal["formula", "text"] = Field(description="`text` is prose, which is not read.")
     line_count: int = Field(description="If it is above 1, ask again with lines=true.")
     symbols: list[Symbol]
     alternatives: list[Reading] = Field([], description="With `top`: the best first.")
