@@ -4,13 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hmer_pll.core.io.images import FORMATS, SUFFIXES, files_below, pages_of
+from hmer_pll.core.io.images import FORMATS, SUFFIXES, ImageFile, files_below
 
 # Whoever puts one of these among images means it to be read.
 _PICTURES = (
     *(".pdf", ".gif", ".svg", ".eps", ".psd", ".avif", ".jxl", ".jp2", ".djvu", ".tga"),
     *(".pbm", ".pgm", ".ppm", ".pnm", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".inkml"),
 )
+_PAGED = (".tif", ".tiff", ".pdf")
 _LITTER = ("thumbs.db", "desktop.ini")
 _NAMED = 10
 
@@ -35,7 +36,7 @@ def list_folder(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> Listing:
 
 def named_pages(name: str, path: Path) -> dict[str, int]:
     """A file's pages by name: the first of `scan.tif` has that name, the second `scan#2.tif`."""
-    first, *later = pages_of(path)
+    first, *later = ImageFile(str(path)).pages() if name.lower().endswith(_PAGED) else [0]
     stem, dot, extension = name.rpartition(".")
     return {name: first} | {f"{stem}#{n}{dot}{extension}": p for n, p in enumerate(later, start=2)}
 

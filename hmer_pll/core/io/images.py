@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from hmer_pll.core.errors import FileError
+from hmer_pll.core.io import pdf
 from hmer_pll.core.io.archive import Archive
 from hmer_pll.core.io.shades import as_seen
 
 JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
-_TIFF_SUFFIXES, _HEIF_SUFFIXES = (".tif", ".tiff"), (".heic", ".heif")
-SUFFIXES = (".png", *JPEG_SUFFIXES, ".bmp", *_TIFF_SUFFIXES, ".webp", *_HEIF_SUFFIXES)
+SUFFIXES = (".png", *JPEG_SUFFIXES, ".bmp", ".tif", ".tiff", ".webp", ".heic", ".heif")
 FORMATS = "PNG, JPEG, BMP, TIFF, WebP or HEIC"
 MAX_FILE_PIXELS = 64_000_000
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP")
@@ -91,7 +91,7 @@ class ImageFile:
     path: str
     max_pixels: int = MAX_FILE_PIXELS
     archive: Archive | None = None  # in which `path` is an entry
-    page: int | None = 0  # of a TIFF; with None, one that has several is refused
+    page: int | None = 0  # of a TIFF or a PDF; with None, one that has several is refused
 
     def read(self, mode: Mode, at_least: Size | None = None) -> Image.Image:
         """Decode the image. With `at_least`, a JPEG is decoded no larger than it must be."""
@@ -109,6 +109,14 @@ class ImageFile:
         darkest, lightest = seen.getextrema()
         return size if reduced else seen.size[::-1], darkest == lightest
 
+    def pages(self) -> list[int]:
+        """The values of `page` that it has. A file's fault shows when its first page is read."""
+        with suppress(OSError, FileError), self._stream() as stream:
+            if pdf.is_pdf(stream):
+                return list(range(pdf.count_pages(stream, self.path)))
+            return _pages(stream)
+        return [0]
+
     def _stream(self) -> BinaryIO:
         """The file as a stream. Given a path, Pillow would garble a plain TIFF that is turned."""
         if self.archive is None:
@@ -118,6 +126,7 @@ class ImageFile:
 
     def _image(self, stream: BinaryIO) -> Image.Image:
         # By its content, since a phone's photo is often renamed to .jpg and not converted.
+        stream.seek(0)
         if not stream.read(12)[4:].startswith(_HEIF_BRANDS):
             return Image.open(stream, formats=_FORMATS)
         try:
@@ -134,15 +143,17 @@ class ImageFile:
         if Image.MAX_IMAGE_PIXELS:  # or Pillow's own limit would overrule the setting
             Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, self.max_pixels)
         try:
-            with self._stream() as stream, self._image(stream) as image:
-                if self.page is None and image.format == "TIFF" and _pages(stream)[1:]:
-                    raise FileError(
-                        self.path, "has several pages; give each as an image of its own"
-                    )
-                if self.page:
-                    image.seek(self.page)
-                _check_size(self.path, image.size, self.max_pixels)
-                yield image
+            if self.page is None and self.pages()[1:]:
+                raise FileError(self.path, "has several pages; give each as an image of its own")
+            with self._stream() as stream:
+                if pdf.is_pdf(stream):
+                    yield pdf.render(stream, self.path, self.page or 0, self.max_pixels)
+                    return
+                with self._image(stream) as image:
+                    if self.page:
+                        image.seek(self.page)
+                    _check_size(self.path, image.size, self.max_pixels)
+                    yield image
         except FileError:
             raise
         except Image.DecompressionBombError as error:
@@ -154,15 +165,8 @@ class ImageFile:
             raise FileError(self.path, f"cannot be read: {cause}") from error
 
 
-def pages_of(path: Path) -> list[int]:
-    """The pages of an image file, none of which is decoded here. Only a TIFF has several."""
-    if path.name.lower().endswith(_TIFF_SUFFIXES):
-        with suppress(OSError), path.open("rb") as stream:
-            return _pages(stream)
-    return [0]
-
-
 def _pages(stream: BinaryIO) -> list[int]:
+    """The pages of a TIFF. Any other image has one."""
     pages = [0]
     stream.seek(0)
     # A damaged page is listed, so that its fault shows when it is read.

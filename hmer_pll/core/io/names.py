@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-EXTENSION = r"\.(?i:png|jpe?g|jpe|jfif|bmp|tiff?|webp|hei[cf]|inkml)"
+EXTENSION = r"\.(?i:png|jpe?g|jpe|jfif|bmp|tiff?|webp|hei[cf]|inkml|pdf)"
 _AT_THE_END = re.compile(f"{EXTENSION}$")
 _SPLITS = {
     "train": ("train", "training"),

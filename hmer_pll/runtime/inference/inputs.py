@@ -1,4 +1,4 @@
-"""What `predict` is given: images, InkML files, folders of them, and pickles of images."""
+"""What `predict` is given: images, PDFs, InkML files, folders of them, and pickles of images."""
 
 import logging
 from collections import Counter
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.folders import is_picture, named_pages, skipped_note
-from hmer_pll.core.io.images import ImageFile, InMemory, Source
+from hmer_pll.core.io.images import SUFFIXES, ImageFile, InMemory, Source
 from hmer_pll.core.io.names import has_extension, without_extension
 from hmer_pll.core.io.pickles import is_pickle
 from hmer_pll.hmer.data.formats.sources import SourceFinder
@@ -17,6 +17,7 @@ from hmer_pll.hmer.preprocessing.picture import Bitmap
 
 log = logging.getLogger(__name__)
 
+READABLE = (*SUFFIXES, ".inkml", ".pdf")
 # They would end a row or a column of the output.
 _SEPARATORS = str.maketrans("\t\n\r", "   ")
 
@@ -28,6 +29,7 @@ def find_inputs(paths: Sequence[Path], open_file: Callable[[str], Source]) -> di
     a format that is not read is among them, so that it is reported as any unreadable file is.
     """
     found: list[tuple[list[str], Source]] = []
+    empty: dict[Path, InputError] = {}
     for path in dict.fromkeys(paths):
         if not path.exists():
             raise InputError(f"{path} does not exist. Name an image, a folder or a pickle.")
@@ -36,8 +38,14 @@ def find_inputs(paths: Sequence[Path], open_file: Callable[[str], Source]) -> di
                 names = [Path(name).stem, name, path.with_name(name).as_posix()]
                 found.append((names, _at_page(open_file(str(path)), page)))
             continue
-        finder = SourceFinder()
-        for name, source in finder.find(path).items():
+        finder = SourceFinder(suffixes=READABLE)
+        try:
+            within = finder.find(path)
+        except InputError as error:
+            if not path.is_dir():
+                raise
+            within, empty[path] = {}, error
+        for name, source in within.items():
             whole = (path / name).as_posix()
             if isinstance(source, Bitmap):
                 # It is decoded already, so the limit on a file's size has nothing to spare.
@@ -51,8 +59,12 @@ def find_inputs(paths: Sequence[Path], open_file: Callable[[str], Source]) -> di
         skipped = finder.skipped.get(str(path), [])
         for name in filter(is_picture, skipped):
             found.append(([(path / name).as_posix()], open_file(str(path / name))))
-        if others := [name for name in skipped if not is_picture(name)]:
+        if path not in empty and (others := [name for name in skipped if not is_picture(name)]):
             log.warning(skipped_note(str(path), others))
+    if len(empty) == len(set(paths)):
+        raise InputError("\n".join(map(str, empty.values())))
+    for problem in empty.values():
+        log.warning("%s", problem)
     uses = Counter(name for names, _ in found for name in set(names))
     return {
         _printable(next((name for name in names if uses[name] == 1), names[-1])): source

@@ -19,7 +19,7 @@ _SETTINGS = ("top", "lines", "beam", "batch_size", "as_is", "max_file_pixels")
 
 def add_arguments(parser: ArgumentParser) -> None:
     add, number = parser.add_argument, command.positive
-    inputs = "an image, an InkML file, a folder of them, or a pickle of images"
+    inputs = "an image, a PDF, an InkML file, a folder of them, or a pickle of images"
     command.add_path(parser, "inputs", "INPUT", inputs, nargs="+")
     add("--json", action="store_true", help="one object a line, with LaTeX and confidences")
     add("--top", type=number, metavar="N", help="as --json, with the N likeliest answers")

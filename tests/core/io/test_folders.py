@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, TiffImagePlugin
 
 import hmer_pll
-from hmer_pll.core.errors import FileError
+from hmer_pll.core.errors import FileError, InputError
 from hmer_pll.core.io.files import write_text
 from hmer_pll.core.io.images import ImageFile
 from hmer_pll.pll.data.candidates import Uniform
@@ -41,13 +41,24 @@ def folder(in_own_folder):
 
 
 def test_predict_gets_every_page_and_hears_of_every_other_file(caplog):
+    page(0).save("in/x/c.gif")
     sources = find_inputs([Path("in/x")], ImageFile)
-    with pytest.raises(FileError, match=r"b\.pdf is not a PNG"):
-        sources.pop("in/x/b.pdf").read("L")
+    with pytest.raises(FileError, match=r"c\.gif is not a PNG"):
+        sources.pop("in/x/c.gif").read("L")
+    assert shade_of(sources.pop("b")) == 0
     assert {name: shade_of(source) for name, source in sources.items()} == SHADES
     assert caplog.messages[0].endswith("skipped: notes.txt.")
     alone = find_inputs([Path("in/x/scan.tif")], ImageFile)
     assert {"a": 40} | {name: shade_of(source) for name, source in alone.items()} == SHADES
+
+
+def test_a_folder_with_nothing_to_read_is_named_and_ends_the_call_only_if_all_are_so(caplog):
+    Path("absent").mkdir()
+    Path("absent/excuse.docx").touch()
+    assert list(find_inputs([Path("absent"), Path("in/x/a.jfif")], ImageFile)) == ["a"]
+    assert "absent has no PNG" in caplog.text
+    with pytest.raises(InputError, match=r"absent has no PNG.*excuse\.docx"):
+        find_inputs([Path("absent")], ImageFile)
 
 
 def test_where_an_image_has_one_answer_no_page_is_lost():

@@ -27,6 +27,7 @@ class SourceFinder:
     encoding: str = "utf-8"
     max_file_pixels: int = MAX_FILE_PIXELS
     max_inkml_bytes: int = inkml.MAX_BYTES
+    suffixes: tuple[str, ...] = (*SUFFIXES, ".inkml")  # a dataset's PDF is its paper, not a sample
     skipped: dict[str, list[str]] = field(default_factory=dict)  # the other files of each folder
     _found: dict[str, Sources] = field(default_factory=dict)  # splits may share their images
 
@@ -46,7 +47,7 @@ class SourceFinder:
             return self._in_archive(place)
         path = Path(str(place))
         if path.is_dir():
-            listing = list_folder(path, (*SUFFIXES, ".inkml"))
+            listing = list_folder(path, self.suffixes)
             self.skipped[str(place)] = listing.skipped
             return {n: self._file(path / file, page) for n, (file, page) in listing.images.items()}
         if has_extension(path.name):
