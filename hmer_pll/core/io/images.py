@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count, takewhile
 from pathlib import Path
+from threading import Event
 from typing import Any, BinaryIO, Literal, Protocol, TypeVar
 
 import numpy as np
@@ -223,25 +224,28 @@ def for_each_file(
     work: Callable[[Entry], Result], entries: Sequence[Entry]
 ) -> Iterator[Result | FileError]:
     """Each entry's result or fault, in order. Works on several threads, with a progress bar."""
+    from tqdm import tqdm  # an export has a copy of this module, and does without it
 
     def attempt(part: Sequence[Entry]) -> list[Result | FileError]:
         results: list[Result | FileError] = []
-        for entry in part:
+        for entry in takewhile(lambda _: not stopped.is_set(), part):
             try:
                 results.append(work(entry))
             except FileError as error:
                 # Without its traceback, which would keep the decoded image alive.
                 results.append(FileError(error.file, error.problem, error.line))
+            bar.update()
         return results
 
-    threads = min(os.cpu_count() or 1, 8)
+    threads, stopped = min(os.cpu_count() or 1, 8), Event()
     share = _FILES_AT_ONCE // threads
-    from tqdm import tqdm  # an export has a copy of this module, and does without it
-
     bar = tqdm(desc="Reading", total=len(entries), disable=None, leave=False, delay=2)
     with bar, ThreadPoolExecutor(threads) as pool:
         for start in range(0, len(entries), share * threads):
             parts = [entries[start + n * share : start + (n + 1) * share] for n in range(threads)]
-            for results in pool.map(attempt, parts):
-                bar.update(len(results))
-                yield from results
+            try:  # No thread works past a `yield`, where Ctrl-C would not be noticed here.
+                results = list(chain.from_iterable(pool.map(attempt, parts)))
+            except BaseException:
+                stopped.set()  # or leaving the pool would wait for each thread's whole share
+                raise
+            yield from results

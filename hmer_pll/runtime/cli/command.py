@@ -115,8 +115,9 @@ def needing_extra(extra: str) -> Iterator[None]:
 
 def run(main: Callable[[Sequence[str]], object], arguments: Sequence[str]) -> int:
     """Run a command and return its exit status. Only a fault of ours shows a traceback."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no Chinese tokens
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows gives a file or a pipe its code page
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     tune_environment()
     try:
         with messages(), stopping_on_signals():

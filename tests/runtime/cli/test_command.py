@@ -1,12 +1,18 @@
+import io
 import os
+import signal
 import subprocess
 import sys
+import threading
+import time
 import warnings
 from pathlib import Path
 
 import PIL
 import pytest
 
+from hmer_pll.core.errors import InputError
+from hmer_pll.core.io.images import for_each_file
 from hmer_pll.runtime.cli import command
 
 PRINTING = "from hmer_pll.runtime.cli.command import run; exit(run(lambda _: print('x'), []))"
@@ -33,3 +39,30 @@ def test_only_the_users_own_warnings_are_shown(capsys):
 
     assert command.run(main, []) == 0
     assert capsys.readouterr().err == "Warning: mine\n"
+
+
+def test_what_goes_to_a_file_is_utf8_whatever_the_code_page(monkeypatch):
+    def main(_):
+        print("公式\tcafé")
+        raise InputError("公式.png")
+
+    files = {name: io.TextIOWrapper(io.BytesIO(), "cp1252") for name in ("stdout", "stderr")}
+    for name, file in files.items():
+        monkeypatch.setattr(sys, name, file)
+    assert command.run(main, []) == 2
+    written = [file.detach().getvalue().decode().strip() for file in files.values()]
+    assert written == ["公式\tcafé", "Error: 公式.png"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends a signal to a thread")
+def test_ctrl_c_waits_only_for_the_files_that_are_open():
+    begun = []
+
+    def slow(entry):
+        begun.append(entry)
+        if entry == 2:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.02)
+
+    assert command.run(lambda _: list(for_each_file(slow, range(1024))), []) == 130
+    assert len(begun) < 512
