@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from hmer_pll.core.errors import InputError, require
+from hmer_pll.core.io.files import require_new
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.cli.printing import results_table
 from hmer_pll.runtime.inference.options import add_labelled, add_model
@@ -26,8 +27,7 @@ def main(arguments: Sequence[str]) -> None:
     options = parser.parse_args(arguments)
     if (precision := options.precision) is not None:
         require(0 < precision < 1, "--precision", precision, "above 0 and below 1, as 0.98 is")
-    if options.out.exists():
-        raise InputError(f"{options.out} exists. Give --out a new name.")
+    require_new(options.out)
 
     from hmer_pll.runtime.cli.process_settings import tune_process  # `--help` needs no PyTorch
     from hmer_pll.runtime.inference.calibrating import calibrate

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from hmer_pll.core.errors import InputError
+from hmer_pll.core.io.files import require_new
 from hmer_pll.runtime.cli import command
 
 _EXAMPLE = "--official CAN.pth --vocabulary data/crohme/words_dict.txt --out can.ckpt"
@@ -19,13 +19,12 @@ def main(arguments: Sequence[str]) -> None:
     for flag, meaning in _FILES.items():
         command.add_path(parser, flag, "FILE", meaning, required=True)
     options = parser.parse_args(arguments)
-    if options.out.exists():
-        raise InputError(f"{options.out} exists already. Give --out a new name.")
+    require_new(options.out)
 
     from hmer_pll.core.checkpoint import save_checkpoint  # spares `--help` the import of PyTorch
     from hmer_pll.hmer.official import convert
 
-    save_checkpoint(convert(options.official, options.vocabulary), options.out)
+    save_checkpoint(convert(options.official, options.vocabulary), options.out, replace=False)
     print(f"Wrote {options.out}")
 
 

@@ -7,6 +7,7 @@ for non-commercial use.
 import sys
 from collections.abc import Sequence
 
+from hmer_pll.core.io.files import require_writable
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.inference.options import add_model, load_model
 from hmer_pll.runtime.inference.predicting import add_arguments, print_answers
@@ -19,6 +20,8 @@ def main(arguments: Sequence[str]) -> None:
     drawn = "draw the doubtful symbols, and what the model saw in each image"
     command.add_path(parser, "--plots", "DIR", drawn)
     options = parser.parse_intermixed_args(arguments)
+    if options.plots:
+        require_writable(options.plots)
 
     predictor = load_model(options)
     for name, answer in print_answers(predictor, options):

@@ -7,7 +7,7 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from hmer_pll.core.io.files import write_bytes, write_text
+from hmer_pll.core.io.files import require_writable, write_bytes, write_text
 from hmer_pll.core.tables.writing import write_csv
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.report.figure import draw_report
@@ -23,10 +23,11 @@ def main(arguments: Sequence[str]) -> None:
     folders = parser.parse_args(arguments).folders
 
     groups = group_runs(find_runs(folders))
+    require_writable(out := folders[0] / "report")
     settings = distinguishing_settings(groups)
     names, tests = names_of(groups, settings), uncertainty(groups)
     headlines = paper_rows(groups, names, tests)
-    out, table = folders[0] / "report", markdown(headlines, groups, any(tests))
+    table = markdown(headlines, groups, any(tests))
     sheets = {"results.csv": csv_rows(groups, names, tests)} | error_tables(groups, names)
     for name, rows in sheets.items():
         write_csv(out / name, rows)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.io.files import write_bytes, write_text
+from hmer_pll.core.io.files import require_writable, write_bytes, write_text
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.cli.printing import score_tables
 
@@ -32,6 +32,8 @@ def main(arguments: Sequence[str]) -> None:
         raise InputError(f"--html would write to {options.html}. Name a file that ends in .html.")
     if options.plot and options.plot.suffix.lower() != ".png":
         raise InputError(f"--plot would write to {options.plot}. Name a file that ends in .png.")
+    for out in filter(None, (options.html, options.plot)):
+        require_writable(out)
 
     from hmer_pll.hmer.evaluation import scoring  # `--help` needs no PyTorch
     from hmer_pll.runtime.report.coverage import by_coverage, draw_coverage

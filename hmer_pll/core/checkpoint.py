@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.io.files import write_bytes
+from hmer_pll.core.io.files import write_bytes, write_new
 from hmer_pll.core.notices import SYNTHETIC
 from hmer_pll.core.parts import Trust, factory
 from hmer_pll.core.stored.checkpoints import FORMAT_VERSION, current_checkpoint
@@ -28,7 +28,7 @@ def notices_of(checkpoint: Checkpoint) -> list[str]:
     return list(checkpoint["notices"])
 
 
-def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
+def save_checkpoint(checkpoint: Checkpoint, path: Path, replace: bool = True) -> None:
     # Through memory, because `torch.save` hides the cause of a failed write.
     content = io.BytesIO()
     torch.save(checkpoint, content)
@@ -38,7 +38,7 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
             f"{path} would hold a {unsafe[0]}, and could not be opened safely. Let the state_dict "
             "of each callback, scheduler and optimiser return tensors and plain values only."
         )
-    write_bytes(path, content.getvalue())
+    (write_bytes if replace else write_new)(path, content.getvalue())
 
 
 def load_tensors(path: Path) -> Any:

@@ -1,5 +1,6 @@
 """The base of each half's work that needs both the data and the model."""
 
+import logging
 from abc import ABC, abstractmethod
 from typing import Any, Generic, TypeVar, cast
 
@@ -10,6 +11,8 @@ from hmer_pll.core.callbacks.loss_means import log_figures
 from hmer_pll.core.compute.precision import true_fp32
 from hmer_pll.core.data.datamodule import ExperimentData
 from hmer_pll.core.errors import InputError
+
+log = logging.getLogger(__name__)
 
 Data = TypeVar("Data", bound=ExperimentData)
 Model = TypeVar("Model")
@@ -62,6 +65,7 @@ class DataCallback(Callback, ABC, Generic[Data, Model]):
     def on_fit_end(self, trainer: Trainer, pl_module: Any) -> None:
         if not trainer.is_global_zero:
             return
+        log.info("Calibrating the confidence, and resolving any candidate sets.")
         # A trial that validates on a few batches calibrates on as few.
         limit = trainer.limit_val_batches
         most = limit * self.data.batch_size if isinstance(limit, int) else _CALIBRATED_ON

@@ -5,13 +5,15 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import psutil
 
-from hmer_pll.core.errors import WriteError
+from hmer_pll.core.errors import InputError, WriteError
 
 
 @contextmanager
@@ -72,6 +74,36 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
+
+
+def write_new(path: Path, content: bytes) -> None:
+    """Write a file, and keep one that has appeared in its place. The error says where ours is."""
+    write_bytes(whole := _partial(path), content)
+    for number in count(1):
+        free = path.with_stem(f"{path.stem}-{number}") if number > 1 else path
+        with _writing(free), suppress(FileExistsError):
+            free.touch(exist_ok=False)
+            whole.replace(free)
+            break
+    if free != path:
+        raise WriteError(f"{path} has appeared in the meantime, and is kept. The result is {free}")
+
+
+def require_writable(path: Path) -> None:
+    """Refuse, before the work, a file or a folder that cannot be written. It leaves no trace."""
+    with _writing(path):
+        whole = Path(os.path.realpath(path))
+        above = next(one for one in whole.parents if one.exists())
+        with TemporaryDirectory(prefix=".", dir=whole if whole.is_dir() else above) as trial:
+            Path(trial, whole.relative_to(above)).mkdir(parents=True)
+
+
+def require_new(out: Path, folder: bool = False) -> None:
+    """Refuse an `--out` that is taken or cannot be written. A `folder` may be an empty one."""
+    require_writable(out)
+    if not is_free(out) if folder else out.exists():
+        taken = "exists and is not an empty folder" if folder else "exists already"
+        raise InputError(f"{out} {taken}. Give --out a new name.")
 
 
 def is_free(folder: Path) -> bool:

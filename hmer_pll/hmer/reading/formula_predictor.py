@@ -71,6 +71,7 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
         super().__init__(calibrated="confidence" in self.calibration)
         self._vocabulary = Vocabulary(reader.vocabulary)
         self.beam, self.as_is, self.lines = DEFAULT_BEAM, self.reader.needs_as_is, False
+        self._defaults = {n: getattr(self, n) for n in self.settings if n not in Predictor.settings}
 
     def open(self, path: str) -> Source:
         is_ink = path.lower().endswith(".inkml")
@@ -140,8 +141,8 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
 
     @property
     def threshold(self) -> float | None:
-        """The threshold of `calibrate`, which holds only for the search that it was set with."""
-        usual = self.beam == DEFAULT_BEAM and self.as_is == self.reader.needs_as_is
+        """The threshold of `calibrate`, which holds only for the way that it read: the default."""
+        usual = all(getattr(self, name) == value for name, value in self._defaults.items())
         return self.calibration.get("accept", {}).get("threshold") if usual else None
 
     @property

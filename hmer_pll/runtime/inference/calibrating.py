@@ -70,7 +70,7 @@ def calibrate(path: Path, options: Namespace) -> dict[str, Any]:
         calibration["accept"] = {"threshold": threshold, "precision": precision}
         coverage = sum(confidence >= threshold for confidence in confidences) / len(tested)
         figures = {"count": len(samples), "threshold": threshold, "coverage": coverage}
-    save_checkpoint(stored, options.out)
+    save_checkpoint(stored, options.out, replace=False)
     return figures
 
 

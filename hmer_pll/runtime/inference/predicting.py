@@ -43,7 +43,7 @@ def print_answers(
     had_threshold = predictor.threshold is not None
     predictor = predictor.configured(**{key: getattr(options, key) for key in _SETTINGS})
     if had_threshold and predictor.threshold is None:
-        log.warning("The threshold was set without --beam and --as-is, so accept is left out.")
+        log.warning("The threshold holds for the default way of reading, so accept is left out.")
     if (as_json := options.json or options.top or options.expect) and not predictor.calibrated:
         log.warning("This model's confidence is not calibrated. That of a best.ckpt is.")
     sources, skipped = find_inputs(options.inputs, predictor.open), 0

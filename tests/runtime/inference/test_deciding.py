@@ -84,12 +84,25 @@ def test_calibrate_sets_a_threshold_that_holds_for_its_own_search(run, stub):
     read = FormulaPredictor(Counting(), calibration)
     assert [found.accept for found in read(["in/0.png", "in/1.png"])] == [False, True]
     assert hmer_pll.load("new.ckpt").threshold == read.threshold == figures["threshold"]
-    assert (
-        read.match_is_calibrated and "accept" not in read.configured(beam=1)("in/1.png").as_dict()
-    )
+    assert read.match_is_calibrated and read.configured(top=3, batch_size=2)("in/1.png").accept
+    for otherwise in ({"beam": 1}, {"as_is": True}):
+        assert "accept" not in read.configured(**otherwise)("in/1.png").as_dict()
+    assert [line.accept for line in read.configured(lines=True)("in/1.png")] == [None]
 
     assert run(calibrate, *FORMULAS, "--checkpoint", "new.ckpt", "--out", "again.ckpt").status == 0
     assert hmer_pll.load("again.ckpt").threshold is None
+
+
+def test_calibrate_keeps_a_file_that_appears_and_its_own_work_too(run, stub, monkeypatch):
+    def fit(*_):
+        Path("new.ckpt").write_text("another's")
+        return {"beam": {"bias": 7.0}}
+
+    write_strokes(4)
+    monkeypatch.setattr(calibrating, "calibrate_on", fit)
+    run(calibrate, *FORMULAS, "--out", "new.ckpt").assert_refused("is kept", "new-2.ckpt")
+    assert Path("new.ckpt").read_text() == "another's"
+    assert hmer_pll.load("new-2.ckpt").calibration["confidence"] == {"beam": {"bias": 7.0}}
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from torch.export import Dim, ShapesCollection
 
 from hmer_pll.core.checkpoint import load_checkpoint, notices_of
 from hmer_pll.core.errors import InputError, RunError
-from hmer_pll.core.io.files import is_free, write_folder
+from hmer_pll.core.io.files import require_new, write_folder
 from hmer_pll.core.parts import Trust
 from hmer_pll.core.predictor import Graph, Traceable
 from hmer_pll.runtime.inference.export.bundling import bundle
@@ -24,8 +24,7 @@ _SCRIPTS = {"pointer": "read", "can": "read", "classifier": "classify"}
 
 
 def export(checkpoint: Path, out: Path, trust: Trust = None) -> None:
-    if not is_free(out):
-        raise InputError(f"{out} exists and is not an empty folder. Give --out a new name.")
+    require_new(out, folder=True)
     stored = load_checkpoint(checkpoint)
     kind, engine, settings = restore_predictor(stored, checkpoint, trust).portable()
     if not isinstance(engine, Traceable):
