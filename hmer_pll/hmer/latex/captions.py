@@ -6,12 +6,13 @@ them. A row in tokens keeps those: `\limits`, `\vert`, `\mid`, `^ { ' }`, and th
 """
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple, Self
 
 from hmer_pll.hmer.latex.characters import as_latex
-from hmer_pll.hmer.latex.normalising import LEXEME, Lexer, parse, tokenise
+from hmer_pll.hmer.latex.normalising import LEXEME, Form, Normaliser, tokenise
 from hmer_pll.hmer.latex.oneof import Tokens, one_of
 from hmer_pll.hmer.latex.spelling import with_negations, with_whole_names
 from hmer_pll.hmer.latex.tree import Malformed, TokenLimits
@@ -19,6 +20,7 @@ from hmer_pll.hmer.latex.written_sets import SET, SetError, WrittenSet
 
 SIZED_BRACKET = re.compile(r"\\(?:left|right)(?:\\[{}|]|[.()\[\]|])")
 OF_CAPTIONS = frozenset({r"\limits", r"\vert", r"\mid", "'"})
+_JOINED = re.compile(r"\{\}|\\begin\{array\}\{.*")
 _PIECE = re.compile(rf"{SET.pattern}(?!\S)|\S+", re.DOTALL)
 
 
@@ -36,7 +38,11 @@ class Transcribed(NamedTuple):
 
 
 def from_either(
-    text: str, limits: TokenLimits, known: frozenset[str] = frozenset(), whole: Tokens = ()
+    text: str,
+    limits: TokenLimits,
+    known: frozenset[str] = frozenset(),
+    whole: Tokens = (),
+    form: Form = Form.STYLED,
 ) -> Transcribed:
     """Read a row that is typed LaTeX or in tokens, whichever it looks like.
 
@@ -44,20 +50,22 @@ def from_either(
     """
     kept = known or OF_CAPTIONS
     pieces = [found[0] for found in islice(_PIECE.finditer(text), 10 * limits.max_tokens + 2)]
-    others = [piece for piece in pieces if piece not in kept and piece not in whole]
+    # A resume knows the tokens that normalising has joined, and must read as its run began.
+    joined = {piece for piece in pieces if form is Form.STYLED and _JOINED.fullmatch(piece)}
+    others = [p for p in pieces if (p not in kept or p in joined) and p not in whole]
     if not all(map(_is_token, others)) or with_whole_names(text) != text:
-        return from_latex(text, limits)
+        return from_latex(text, limits, form)
     written = (
         lexeme
         for piece in pieces
         for lexeme in (LEXEME.findall(piece) if _is_sized(piece) and piece not in kept else [piece])
     )
-    lexemes: list[str] = []
+    normaliser, lexemes = Normaliser(limits, kept, form), list[str]()
     try:
-        lexemes = Lexer(limits, kept).spelt(written)
-        tokens = parse(lexemes, limits, subscript_first=False)
+        lexemes = normaliser.spelt(written)
+        tokens = replace(normaliser, subscript_first=False).parse(lexemes)
         if len(tokens) != len(lexemes):  # its braces were not a caption's, so its order need not be
-            tokens = parse(lexemes, limits)
+            tokens = normaliser.parse(lexemes)
         ungrouped = tuple(lexemes) if _regrouped(lexemes, tokens) else ()
         return Transcribed(with_negations(tokens), False, None, ungrouped)
     except SetError:  # where nothing needs parsing, candidates need not take the same arguments
@@ -75,11 +83,12 @@ def _regrouped(lexemes: list[str], parsed: Tokens) -> bool:
     return parsed.count("{") != lexemes.count("{") + bare_scripts
 
 
-def from_latex(text: str, limits: TokenLimits) -> Transcribed:
+def from_latex(text: str, limits: TokenLimits, form: Form) -> Transcribed:
     try:
-        return Transcribed(tokenise(text, limits), True)
+        return Transcribed(tokenise(text, limits, form), True)
     except Malformed as error:
-        return Transcribed(limits.check(tuple(Lexer(limits).read(text))), True, error)
+        lexemes = Normaliser(limits, form=form).read(text)
+        return Transcribed(limits.check(tuple(lexemes)), True, error)
 
 
 def from_tokens(text: str, limits: TokenLimits, known: frozenset[str] = frozenset()) -> Tokens:

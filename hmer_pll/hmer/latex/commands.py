@@ -1,7 +1,6 @@
 """What LaTeX's commands do to a formula's ink.
 
-The `per_file` label rules read by these tables alone and must not change, so a further way to write
-something goes into `spelling.py`.
+Stored runs read their labels by the tables down to `SYNONYMS`, which therefore must not change.
 """
 
 from hmer_pll.hmer.latex.oneof import BRACES, candidates_of
@@ -69,8 +68,22 @@ SYNONYMS = {
     for synonym in synonyms.split()
 }
 
+UPRIGHT, PROSE = r"\mathrm", r"\text"  # with no argument, it stands for words that were not read
+WIDE, NARROW, NO_BASE = GAPS = r"\quad", r"\;", "{}"
+STYLES = named("mathrm mathbf boldsymbol mathcal mathscr mathbb mathfrak mathsf mathtt")
+OPERATOR_NAMES = FUNCTIONS | named("arg coth deg dim hom inf ker liminf limsup Pr sup")
+# These have their argument in the styled form alone.
+LATER_ARGUMENT = (STYLES - ONE_ARGUMENT) | named(
+    "tag substack fbox mathring dddot underrightarrow underleftarrow"
+)
+
+
+def end_of(begin: str) -> str:
+    r"""The token that ends an environment. Its first may have columns: `\begin{array}{cc}`."""
+    return f"{END}{begin.removeprefix(BEGIN).partition('}')[0]}}}"
+
 
 def argument_count(token: str) -> int:
     """How many arguments a token takes in braces. A typed set's candidates all take as many."""
     token = candidates_of(token)[0]
-    return 2 if token in TWO_ARGUMENTS else int(token in ONE_ARGUMENT)
+    return 2 if token in TWO_ARGUMENTS else int(token in ONE_ARGUMENT or token in LATER_ARGUMENT)

@@ -1,19 +1,20 @@
 """Bringing LaTeX as people type it to the tokens of CROHME's captions.
 
-One picture should have one transcription. So what leaves no ink goes, synonyms get one name, every
+One formula should have one transcription. So what says nothing goes, synonyms get one name, every
 argument gets braces, no other braces stay, and a subscript comes before a superscript.
 """
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from itertools import chain, groupby, islice
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.hmer.latex import commands, spelling
+from hmer_pll.hmer.latex import commands, meaning, spelling
 from hmer_pll.hmer.latex.characters import as_latex
-from hmer_pll.hmer.latex.commands import argument_count
+from hmer_pll.hmer.latex.commands import ARRAY, argument_count
 from hmer_pll.hmer.latex.oneof import Tokens, one_of
 from hmer_pll.hmer.latex.tree import LatexError, Malformed, Node, Parser, TokenLimits
 from hmer_pll.hmer.latex.written_sets import SET, SetError, WrittenSet
@@ -24,75 +25,49 @@ _SET_OR_LEXEME = re.compile(f"{SET.pattern}|{LEXEME.pattern}", re.DOTALL)
 _LEXEMES_A_TOKEN, _CHARACTERS_A_TOKEN = 10, 200
 
 
-def tokenise(latex: str, limits: TokenLimits | None = None) -> Tokens:
+class Form(IntEnum):
+    """The normal forms, of which each does more than the one before. Stored runs keep theirs."""
+
+    BASIC = 0  # only the spellings of `commands.py` are known
+    PLAIN = 1  # those of `spelling.py` too
+    STYLED = 2  # and what `meaning.py` keeps stays
+
+
+def tokenise(latex: str, limits: TokenLimits | None = None, form: Form = Form.STYLED) -> Tokens:
     """The tokens of typed LaTeX. Tokenising them again, joined by spaces, changes nothing."""
-    lexer = Lexer(limits or TokenLimits())
-    return spelling.with_negations(parse(lexer.read(latex), lexer.limits))
+    normaliser = Normaliser(limits or TokenLimits(), form=form)
+    return spelling.with_negations(normaliser.parse(normaliser.read(latex)))
 
 
 def lexemes(latex: str, limits: TokenLimits) -> Tokens:
     """The lexemes of typed LaTeX, which are as near to tokens as malformed LaTeX gets."""
-    return tuple(Lexer(limits).read(latex))
-
-
-def parse(lexemes: Sequence[str], limits: TokenLimits, subscript_first: bool = True) -> Tokens:
-    """The tokens that lexemes give: their tree, rendered in the normal form."""
-    try:
-        nodes = chain.from_iterable(Parser(lexemes, typed=limits).rows())
-        return limits.check(_flat(_units(nodes, subscript_first), subscript_first))
-    except RecursionError:  # where the limit was raised past Python's own
-        raise LatexError("has braces nested too deeply to read") from None
-
-
-def _units(nodes: Iterable[Node], subscript_first: bool) -> list[Tokens]:
-    """Each token with its arguments. A group or a face gives way to what it holds."""
-    units: list[Tokens] = []
-    for node in nodes:
-        token, unit = node.token, [node.token]
-        if node.option is not None:
-            if ("]",) in (option := _units(node.option, subscript_first)):
-                raise Malformed(f"has a ] inside the [ ] of {token}")
-            unit += ["[", *_flat(option, subscript_first), "]"]
-        arguments = [_units(argument, subscript_first) for argument in node.arguments]
-        if token == "{":
-            units += arguments[0]
-        elif token in commands.FACES:
-            function = "\\" + "".join(chain(*arguments[0]))
-            units += [(function,)] if function in commands.FUNCTIONS else arguments[0]
-        elif token == commands.ARRAY:  # without its columns' alignment
-            units.append((token,))
-        elif token not in commands.INKLESS_WITH_ARGUMENT:
-            for argument in arguments:
-                unit += ["{", *_flat(argument, subscript_first), "}"]
-            units.append(tuple(unit))
-    return units
-
-
-def _flat(units: Iterable[Tokens], subscript_first: bool) -> Tokens:
-    if subscript_first:
-        runs = groupby(units, key=lambda unit: unit[0] in commands.SCRIPTS)
-        units = (u for _, run in runs for u in sorted(run, key=lambda unit: unit[0] == "^"))
-    return tuple(chain.from_iterable(units))
+    return tuple(Normaliser(limits).read(latex))
 
 
 @dataclass(frozen=True)
-class Lexer:
-    """Splits text into the lexemes that leave ink or give structure, each in its one spelling.
+class Normaliser:
+    """Splits text into lexemes, each in its one spelling, and renders their tree as tokens.
 
     Args:
         kept: Lexemes that stay as they are.
-        respell: Without it, only the spellings of `commands.py` are known.
     """
 
     limits: TokenLimits
     kept: frozenset[str] = frozenset()
-    respell: bool = True
+    form: Form = Form.STYLED
+    subscript_first: bool = True
+
+    @property
+    def styled(self) -> bool:
+        return self.form is Form.STYLED
 
     def read(self, latex: str) -> list[str]:
         if len(latex) > _CHARACTERS_A_TOKEN * self.limits.max_tokens:
             raise self.limits.too_long()
-        if self.respell:
+        if self.form >= Form.PLAIN:
             latex = spelling.with_whole_names(as_latex(latex))
+        if self.styled:
+            latex = meaning.with_spaces_of_text(latex)
         return self.spelt(found[0] for found in _SET_OR_LEXEME.finditer(latex))
 
     def spelt(self, written: Iterable[str]) -> list[str]:
@@ -100,10 +75,72 @@ class Lexer:
         found = [self._one_of(lexeme) for lexeme in islice(written, most + 2)]
         if len(found) > most + 1:
             raise self.limits.too_long()
-        if not self.respell:
+        if self.form is Form.BASIC:
             return list(self._inked(found))
+        if self.styled:
+            found = list(meaning.respelt(found, self.kept))
         inked = self._inked(spelling.respelt(found, self.kept))
         return spelling.with_primes(list(inked), self.kept)
+
+    def parse(self, lexemes: Sequence[str]) -> Tokens:
+        try:
+            rows = Parser(lexemes, typed=self.limits, plain=not self.styled).rows()
+            return self.limits.check(self._flat(self._units(chain(*rows), face="")))
+        except RecursionError:  # where the limit was raised past Python's own
+            raise LatexError("has braces nested too deeply to read") from None
+
+    def _units(self, nodes: Iterable[Node], face: str) -> list[Tokens]:
+        """Each token with its arguments. A group or a face gives way to what it holds."""
+        units: list[Tokens] = []
+        for node in nodes:
+            token, unit = node.token, [node.token]
+            if node.option is not None:
+                if ("]",) in (option := self._units(node.option, face)):
+                    raise Malformed(f"has a ] inside the [ ] of {token}")
+                unit += ["[", *self._flat(option), "]"]
+            inner = meaning.FACES.get(token, face) if self.styled else ""
+            arguments = [
+                self._units(one, "" if token == ARRAY else inner) for one in node.arguments
+            ]
+            if self.styled and (kept := self._styled(token, arguments, face)):
+                units += kept
+            elif token == "{" or (self.styled and token in meaning.FACES):
+                units += arguments[0]
+            elif token in commands.FACES:
+                function = "\\" + "".join(chain(*arguments[0]))
+                units += [(function,)] if function in commands.FUNCTIONS else arguments[0]
+            elif token == ARRAY:  # without its columns' alignment
+                units.append((token,))
+            elif token not in commands.INKLESS_WITH_ARGUMENT:
+                for argument in arguments:
+                    unit += ["{", *self._flat(argument), "}"]
+                units.append(tuple(unit))
+        return list(meaning.with_words(units)) if face == commands.UPRIGHT else units
+
+    def _styled(self, token: str, arguments: list[list[Tokens]], face: str) -> list[Tokens]:
+        """The units of a node that the styled form alone keeps, if it is one."""
+        if not arguments:
+            return [meaning.in_face(token, face)]
+        first = arguments[0]
+        if token == ARRAY:
+            columns = "".join(chain(*first))
+            return [(f"{token}{{{columns}}}",)] if re.fullmatch("[lcr|]+", columns) else []
+        if token == r"\atop":
+            return [(r"\substack", "{", *self._flat([*first, (commands.ROW,), *arguments[1]]), "}")]
+        if token == commands.PROSE and first in ([], [(r"\ldots",)]):
+            return [(token if first else commands.NARROW,)]
+        if token == r"\hspace" and ("-",) not in first:
+            return [(commands.WIDE,)]
+        is_empty = token in ("{", r"\phantom", r"\vphantom") and (token != "{" or not first)
+        return [(commands.NO_BASE,)] if is_empty else []
+
+    def _flat(self, units: Sequence[Tokens]) -> Tokens:
+        if self.styled:
+            units = list(meaning.with_needed_gaps(units))
+        if self.subscript_first:
+            runs = groupby(units, key=lambda unit: unit[0] in commands.SCRIPTS)
+            units = [u for _, run in runs for u in sorted(run, key=lambda unit: unit[0] == "^")]
+        return tuple(chain.from_iterable(units))
 
     def _inked(self, lexemes: Iterable[str]) -> Iterator[str]:
         sized = False
@@ -112,7 +149,8 @@ class Lexer:
             inkless = (
                 lexeme in commands.INKLESS or lexeme in commands.SIZES or lexeme.rstrip() == "\\"
             )
-            if lexeme in self.kept and not (sized and lexeme == "."):
+            stays = lexeme in self.kept or (self.styled and lexeme in commands.GAPS)
+            if stays and not (sized and lexeme == "."):
                 yield lexeme
             elif not inkless and not (sized and lexeme == "."):
                 yield commands.SYNONYMS.get(lexeme, lexeme)
@@ -122,11 +160,12 @@ class Lexer:
         if not (lexeme.startswith(r"\oneof") and (found := SET.match(lexeme))):
             return lexeme
         written, candidates = WrittenSet(found), list[str]()
+        plain = replace(self, form=min(self.form, Form.PLAIN))  # a candidate is one token
         for text in written.candidates():
-            tokens: Sequence[str] = [text] if text in self.kept else self.read(text)
+            tokens: Sequence[str] = [text] if text in self.kept else plain.read(text)
             if tokens[1:]:  # as \mathrm{d} has
                 with suppress(Malformed):
-                    tokens = parse(tokens, self.limits)
+                    tokens = plain.parse(tokens)
             if len(tokens) != 1 or tokens[0] in commands.NO_TOKENS:
                 raise written.not_one_token(text)
             candidates += tokens

@@ -6,7 +6,7 @@ It typesets whatever a model wrote: braces balance, and every command has its ar
 import re
 from collections.abc import Iterable
 
-from hmer_pll.hmer.latex.commands import COLUMN, ROW, SCRIPTS, SIGNS, named
+from hmer_pll.hmer.latex.commands import COLUMN, PROSE, ROW, SCRIPTS, SIGNS, named
 from hmer_pll.hmer.latex.tree import Node, Parser, Row
 
 _SPACED = {*SIGNS, *"=<>", ROW, COLUMN}
@@ -64,7 +64,7 @@ def _row(row: Row, tight: bool = False) -> str:
 
 
 def _unit(node: Node, tight: bool) -> str:
-    text = "" if (token := node.token) == "{" else token
+    text = {"{": "", PROSE: r"\text{…}"}.get(token := node.token, token)
     if node.option is not None:
         option = _row(node.option, tight=True)
         text += f"[{{{option}}}]" if "]" in option else f"[{option}]"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hmer_pll.hmer.latex.commands import BEGIN, COLUMN, END, MODIFIERS, ROW
+from hmer_pll.hmer.latex.commands import BEGIN, COLUMN, END, GAPS, MODIFIERS, ROW, end_of
 
 
 class Group(IntEnum):
@@ -71,7 +71,7 @@ class Syntax:
             return scope._replace(due=(_SCRIPTS[token],), scripts=scope.scripts + token)
         if token.startswith(BEGIN):
             outer = scope._replace(due=(), filled=True, scripts="")
-            return Scope(Group.MATRIX, token.replace(BEGIN, END), last, last, outer=outer)
+            return Scope(Group.MATRIX, end_of(token), last, last, outer=outer)
         if token in (ROW, COLUMN, "}") or token.startswith(END):
             return scope._replace(filled=scope.filled and token != ROW, scripts="")
         return scope._replace(
@@ -109,7 +109,7 @@ class Syntax:
         if token in _SCRIPTS:
             return token not in scope.scripts
         if token.startswith(BEGIN):
-            return token.replace(BEGIN, END) in self.tokens
+            return end_of(token) in self.tokens
         return token not in ("{", "}") and not token.startswith(END)
 
 
@@ -117,6 +117,6 @@ def leaves_ink(tokens: Sequence[str]) -> list[bool]:
     """Whether each token is a symbol on the paper, and not a brace, a script's sign or a break."""
     scopes = Syntax([], {}).scopes(tokens)[1:]
     return [
-        scope.last == step and token not in MODIFIERS
+        scope.last == step and token not in (*MODIFIERS, *GAPS)
         for step, (token, scope) in enumerate(zip(tokens, scopes, strict=True), 1)
     ]

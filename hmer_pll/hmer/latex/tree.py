@@ -68,14 +68,19 @@ class Parser:
         typed: The limits on LaTeX that a person typed. With them, faults are refused and not
             mended, and the commands that normalising removes are known, such as `\over`.
         matrices: Whether an environment is one node, whose breaks also end what a cell left open.
+        plain: Whether only the commands of the forms without styles are known.
     """
 
     def __init__(
-        self, tokens: Sequence[str], typed: TokenLimits | None = None, matrices: bool = False
+        self,
+        tokens: Sequence[str],
+        typed: TokenLimits | None = None,
+        matrices: bool = False,
+        plain: bool = False,
     ) -> None:
         self.ahead, self.length = list(reversed(tokens)), len(tokens)
-        self.typed, self.matrices = typed, matrices
-        self.infix = commands.INFIX if typed else {}
+        self.typed, self.matrices, self.plain = typed, matrices, plain
+        self.infix = commands.INFIX | ({} if plain else {r"\atop": r"\atop"}) if typed else {}
         self.ends = {"}"}
         if matrices:
             self.ends |= {ROW, COLUMN, *(token for token in tokens if token.startswith(END))}
@@ -123,11 +128,17 @@ class Parser:
         node = Node(token := self.ahead.pop(), index)
         if token in commands.OPTIONAL_ARGUMENT and self._next_is("["):
             node.option = self._enclosed(depth)
-        has_columns = token == commands.ARRAY and self._next_is("{")
-        is_removed = token in commands.FACES or token in commands.INKLESS_WITH_ARGUMENT
-        for _ in range(1 if self.typed and (is_removed or has_columns) else argument_count(token)):
-            node.arguments.append(self._argument(token, depth))
+        node.arguments = [self._argument(token, depth) for _ in range(self._arguments_of(token))]
         return node
+
+    def _arguments_of(self, token: str) -> int:
+        if not self.typed:
+            return argument_count(token)
+        if token == commands.ARRAY or (token == commands.PROSE and not self.plain):
+            return int(self._next_is("{"))
+        if token in commands.FACES or token in commands.INKLESS_WITH_ARGUMENT:
+            return 1
+        return 0 if self.plain and token in commands.LATER_ARGUMENT else argument_count(token)
 
     def _enclosed(self, depth: int) -> Row:
         opening = self.ahead.pop()
@@ -139,6 +150,8 @@ class Parser:
         return row
 
     def _argument(self, command: str, depth: int) -> Row:
+        while self.typed and not self.plain and self._next_is(commands.NARROW):
+            self.ahead.pop()
         if self._next_is("{"):
             return self._enclosed(depth)
         if self.ahead and self.ahead[-1] not in (*self.ends, *self.infix, *commands.SCRIPTS):

@@ -125,4 +125,4 @@ def test_only_a_run_that_read_files_keeps_the_first_rules(version, name, setting
 
 def test_a_new_spec_names_its_rules():
     (data := DrawnFormulas(train_size=4, test_size=1)).load()
-    assert data.spec["label_rules"] == "per_row"
+    assert data.spec["label_rules"] == "styled"

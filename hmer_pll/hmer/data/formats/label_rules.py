@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 from hmer_pll.hmer.data.formats.label_files.cells import transcription, what_numbers_stand_for
 from hmer_pll.hmer.data.vocabulary import MARKERS
 from hmer_pll.hmer.latex.captions import Transcribed, from_either, from_latex, from_tokens
-from hmer_pll.hmer.latex.normalising import LEXEME, Lexer, parse
+from hmer_pll.hmer.latex.normalising import LEXEME, Form, Normaliser
 from hmer_pll.hmer.latex.oneof import all_candidates
 from hmer_pll.hmer.latex.tree import LatexError, Malformed, TokenLimits
 from hmer_pll.hmer.latex.written_sets import SET, SetError
@@ -28,6 +29,7 @@ class PerRow:
     limits: TokenLimits
     known: frozenset[str]
     predictions: bool
+    form: ClassVar[Form] = Form.STYLED
 
     def references(self) -> str | None:
         """What the texts stand for, if they are numbers in the place of formulas."""
@@ -39,16 +41,22 @@ class PerRow:
             return Transcribed(from_tokens(text, self.limits, self.known), False)
         text = transcription(text, self.predictions)
         if self.label_format == "latex":
-            return from_latex(text, self.limits)
+            return from_latex(text, self.limits, self.form)
         # The model's own markers stay whole, so that a label which has one can be refused.
-        return from_either(text, self.limits, self.known, MARKERS)
+        return from_either(text, self.limits, self.known, MARKERS, self.form)
 
     def read_new(self, text: str) -> Transcribed:
         """Read a row of a file that the model's run never had."""
         return self.read(text)
 
 
-class PerFile(PerRow):
+class PlainRows(PerRow):
+    """Rules by which a row loses its styles, its gaps and its arrays' columns."""
+
+    form = Form.PLAIN
+
+
+class PerFile(PlainRows):
     """Rules by which a whole file is in tokens, which stay, or is typed and partly respelt."""
 
     def references(self) -> None:
@@ -56,9 +64,10 @@ class PerFile(PerRow):
 
     def read(self, text: str) -> Transcribed:
         if self._typed:
-            lexemes = Lexer(self.limits, respell=False).read(text)
+            normaliser = Normaliser(self.limits, form=Form.BASIC)
+            lexemes = normaliser.read(text)
             try:
-                return Transcribed(parse(lexemes, self.limits), True)
+                return Transcribed(normaliser.parse(lexemes), True)
             except Malformed as error:
                 return Transcribed(self.limits.check(tuple(lexemes)), True, error)
         if self.label_format == "auto" and self._look(text) == "typed":
@@ -94,5 +103,5 @@ class PerFile(PerRow):
         return "words" if joined else "either"
 
 
-RULES = {"per_row": PerRow, "per_file": PerFile}
-CURRENT = "per_row"
+RULES = {"styled": PerRow, "per_row": PlainRows, "per_file": PerFile}
+CURRENT = "styled"
