@@ -20,6 +20,7 @@ def main(arguments: Sequence[str]) -> None:
     command.add_path(parser, "--predictions", "FILE", rows, required=True)
     command.add_path(parser, "--against", "FILE", "other predictions, for a paired test")
     command.add_label_flags(parser)
+    parser.add_argument("--split", help="of labels with several: one, or all (default: test)")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     command.add_path(parser, "--html", "FILE", "write a page of the misread formulas")
     command.add_path(parser, "--images", "PATH", "a folder or pickle, for that page")
@@ -39,8 +40,8 @@ def main(arguments: Sequence[str]) -> None:
     from hmer_pll.runtime.report.coverage import by_coverage, draw_coverage
     from hmer_pll.runtime.report.misreadings import misreadings_page
 
-    encoding, label_format = options.encoding, options.label_format
-    read = partial(scoring.pair_files, options.labels, encoding=encoding, label_format=label_format)
+    settings = {key: vars(options)[key] for key in ("encoding", "label_format", "split")}
+    read = partial(scoring.pair_files, options.labels, **settings)
     scores = scoring.score_pairs(pairs := read(options.predictions))
     analysis = scoring.analyse_pairs(pairs, scores, options.against and read(options.against))
     plot = None

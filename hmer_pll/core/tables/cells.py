@@ -1,6 +1,5 @@
 """What spreadsheets, pandas and Python make of a cell's text, and the way back."""
 
-import math
 import re
 
 # What a workbook's reader puts in the place of a cell that no longer holds what was typed.
@@ -30,15 +29,6 @@ def damage(cell: str) -> str | None:
     if cell == CONVERTED or _DATE.fullmatch(cell):
         return "a spreadsheet made a cell a date, a time, a fraction or a share; format it as text"
     return None
-
-
-def number(cell: str, separator: str = ",") -> float:
-    """A cell's value, or NaN. Where semicolons part the cells, a comma is a decimal point."""
-    text = cell.replace(",", ".") if separator == ";" else cell
-    try:
-        return float({"true": 1, "false": 0}.get(cell.lower(), text))
-    except ValueError:
-        return math.nan
 
 
 def inert(text: str) -> str:

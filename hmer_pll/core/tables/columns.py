@@ -19,6 +19,13 @@ IMAGE = (
     "images|imgname|imgid|fname|picture|photo|scan",
     "sample|sampleid|uid|key",
 )
+# What crowd-labelling tools call an image, and an answer to it.
+TASK = (
+    r"(?:input[.:])?(?:image|img)?url|input[.:](?:image|img|photo|picture|file)\w*",
+    "task|item|question|instance|example|object",
+    "(?:task|item|question|instance|example|object)id",
+)
+RESPONSE = ("response|choice|vote|judge?ment", r"(?:answer\.|output:).+")
 TRUTH = "truth|groundtruth|gt"
 SPLIT = "split"
 

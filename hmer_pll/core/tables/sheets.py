@@ -10,8 +10,8 @@ from hmer_pll.core.errors import Fault, InputError
 from hmer_pll.core.io.names import has_extension
 from hmer_pll.core.io.text import Lines, read_rows
 from hmer_pll.core.tables import workbook
-from hmer_pll.core.tables.cells import number
 from hmer_pll.core.tables.columns import IMAGE, Row, Sheet, has_column
+from hmer_pll.core.tables.numbers import number
 
 IsHeader = Callable[[list[str]], bool]
 
@@ -60,7 +60,7 @@ def read_numbers(path: Path, lines: Lines, faults: list[Fault]) -> Sheet:
     start, separator = _start_of_table([text for _, text in lines[:_LINES_SEARCHED]])
     first = _trimmed(_cells(lines[start][1], separator))
     counted = first == list(map(str, range(len(first))))  # as pandas titles its columns
-    if counted or any(math.isnan(number(cell, separator)) for cell in first):
+    if counted or any(math.isnan(number(cell)) for cell in first):
         return _sheet(path, lines, start, separator, faults)
     rows = split_rows(path, lines[start:], separator, len(first), faults)
     return Sheet(path, [""] * len(first), rows, separator)
@@ -82,7 +82,7 @@ def _start_of_table(texts: list[str]) -> tuple[int, str]:
         if not separator or (separator == "|" and own not in ("|", None)):  # it joins classes
             continue
         line, *rows = (_trimmed(_cells(row, separator)) for row in texts[start:])
-        above_numbers = not all(math.isnan(number(cell, separator)) for cell in rows[0])
+        above_numbers = not all(math.isnan(number(cell)) for cell in rows[0])
         if line[1:] and (above_numbers or any(1 < len(row) <= len(line) for row in rows)):
             return start, separator
     return 0, own or "\t"

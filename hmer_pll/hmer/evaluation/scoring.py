@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from hmer_pll.core.calibration.acceptance import Curve, curve_of
 from hmer_pll.core.calibration.statistics import compare, intervals
 from hmer_pll.core.errors import InputError, refuse_faults
-from hmer_pll.core.io.names import as_others_name_them
+from hmer_pll.core.io.names import as_others_name_them, split_named
 from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
 from hmer_pll.hmer.evaluation.error_analysis import by_length, by_symbol
 from hmer_pll.hmer.evaluation.metrics import ReadingMetrics
@@ -66,11 +66,15 @@ def confidence_curve(pairs: Sequence[Pair]) -> Curve | None:
 
 
 def pair_files(
-    labels: Path, predictions: Path, encoding: str = "utf-8", label_format: str = "auto"
+    labels: Path,
+    predictions: Path,
+    encoding: str = "utf-8",
+    label_format: str = "auto",
+    split: str | None = None,
 ) -> list[Pair]:
     """Every labelled row, with its prediction."""
     reader = LabelReader([], encoding, label_format, _LIMITS).by_flags()
-    truths = reader.read_transcribed(labels, scored=True)
+    truths = _of_split(reader.read_transcribed(labels, scored=True), split)
     readings = replace(reader, predictions=True).read(predictions, scored=True)
     for note in reader.notes:
         log.info(note)
@@ -85,6 +89,19 @@ def pair_files(
             alike,
         )
     return pairs
+
+
+def _of_split(labels: list[Label], split: str | None) -> list[Label]:
+    """The rows of one split, by default `test`, where a column `split` gives the file several."""
+    splits = [split_named(row.split) or row.split for row in labels]
+    if split == "all" or (not split and len(set(splits)) < 2):
+        return labels
+    wanted = split_named(split or "test") or split
+    if not (rows := [row for row, own in zip(labels, splits, strict=True) if own == wanted]):
+        found = ", ".join(sorted(set(splits) - {""})) or "none"
+        raise InputError(f"No label has the split {wanted}; they have {found}. Set --split.")
+    log.info("Scoring the split %s: %d of %d labels.", wanted, len(rows), len(labels))
+    return rows
 
 
 def _by_label(readings: list[Label], truths: list[Label], reader: LabelReader) -> dict[str, Label]:

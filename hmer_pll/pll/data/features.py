@@ -1,6 +1,6 @@
 """Partial labels on rows of numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +11,9 @@ from hmer_pll.core.data.survey import Record
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.datamodule import PartialLabelData
+from hmer_pll.pll.data.formats.answers import classes_of
 from hmer_pll.pll.data.formats.feature_tables import Table, read_features
+from hmer_pll.pll.data.formats.label_rules import RULES
 from hmer_pll.pll.data.images import NO_LABEL, ImageSet, record
 from hmer_pll.pll.data.views import RowViews, Views
 
@@ -35,6 +37,8 @@ class FeatureFiles(FeatureData):
     candidates: str | Path | None = None
     test_features: str | Path | None = None
     test_candidates: str | Path | None = None
+    classes: Sequence[str | int] = ()
+    trusted_features: Sequence[str | int] = ()
     folds: Count | None = None
     fold: Whole = 0
     encoding: str = "utf-8"
@@ -53,25 +57,28 @@ class FeatureFiles(FeatureData):
 
     def read(self, training: bool) -> tuple[dict[str, ImageSet], list[str]]:
         tables: dict[str, Table] = {}
-        known = self.inherited.get("classes", [])
+        classes = self.inherited.get("classes", [])
         if training or not self.test_features:
             if self.features is None:
                 raise InputError("Name your table: data.features=FILE.")
-            tables = self._splits(self._table(self.features, self.candidates, known, training))
-        classes = known or tables["train"].classes(tables.get("val"))
+            table = self._table(self.features, self.candidates, classes, training)
+            tables = self._splits(table)
+            if not classes:  # a run that has begun keeps its features
+                learnt = (a for name in tables if name != "test" for a in tables[name].answers)
+                classes = table.every_class or classes_of(learnt, list(map(str, self.classes)))
+                table.refuse_leaks(classes, list(map(str, self.trusted_features)))
         if self.test_features:
             tables["test"] = self._table(self.test_features, self.test_candidates, classes, False)
         tables = {name: table for name, table in tables.items() if training or name == "test"}
         self.audit.settle_faults(tables, self.skip_invalid)
-        if len(classes) < 2:
-            raise InputError(f"The only class is {classes[0]}. Join a row's candidates with |.")
         return {name: table.as_set(classes) for name, table in tables.items()}, classes
 
     def _table(
         self, features: str | Path, candidates: str | Path | None, known: list[str], learnt: bool
     ) -> Table:
         paths = Path(features), Path(candidates) if candidates else None
-        table = read_features(*paths, self.encoding, self.audit.faults, known)
+        rules, listed = RULES[self.label_rules], list(map(str, self.classes))
+        table = read_features(*paths, self.encoding, self.audit.faults, rules, known, listed)
         self.columns = self.columns or table.columns
         self._width = self._width or table.rows.shape[1]
         return table.in_order(self.columns, self._width).sound(self.audit.faults, learnt)

@@ -23,7 +23,13 @@ from hmer_pll.core.io.images import (
 from hmer_pll.core.io.names import without_extension
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.datamodule import PartialLabelData
-from hmer_pll.pll.data.formats.answers import Answer, as_tensors, from_folders, read_answers
+from hmer_pll.pll.data.formats.answers import (
+    Answer,
+    as_tensors,
+    classes_of,
+    from_folders,
+    read_answers,
+)
 from hmer_pll.pll.data.formats.label_rules import CURRENT, RULES, Rules
 from hmer_pll.pll.data.images import FilePixels, ImageSet, record, squared
 
@@ -49,6 +55,7 @@ class ImageFiles(PartialLabelData):
     candidates: str | Path | None = None
     test_images: str | Path | None = None
     test_candidates: str | Path | None = None
+    classes: Sequence[str | int] = ()
     size: int = 32
     candidate_sets: Uniform = field(default_factory=lambda: Uniform(None))
     encoding: str = "utf-8"
@@ -76,12 +83,9 @@ class ImageFiles(PartialLabelData):
         self.audit.settle_faults(entries, self.skip_invalid)
         self._entries_read = entries if self.audit.checking else {}
 
-        # Where candidates are given, no true label has a say in what the classes are.
-        learnt = [answer for name in entries if name != "test" for answer, _ in entries[name]]
-        found = {name for answer in learnt for name in answer.candidates or [answer.label]}
-        classes = sorted(found) if training else self.known_classes
-        if training and len(classes) < 2:
-            raise InputError(f"The only class is {classes[0]}. Join an image's candidates with |.")
+        learnt = (answer for name in entries if name != "test" for answer, _ in entries[name])
+        listed = list(map(str, self.classes))
+        classes = classes_of(learnt, listed) if training else self.known_classes
         answers = {name: [answer for answer, _ in of_set] for name, of_set in entries.items()}
         return {n: self._image_set(n, answers[n], *pixels[n], classes) for n in entries}, classes
 
@@ -109,10 +113,10 @@ class ImageFiles(PartialLabelData):
         if candidates is None:
             answers, given = from_folders(folder, names, split, self.audit.faults), False
         else:
-            known = self.inherited.get("classes", [])
+            classes = self.inherited.get("classes", []), list(map(str, self.classes))
             path, faults = Path(candidates), self.audit.faults
             sheet = read_answers(path, self.encoding, faults)
-            answers, given = self._rules.from_sheet(path, sheet, names, split, faults, known)
+            answers, given = self._rules.from_sheet(path, sheet, names, split, faults, *classes)
             if unused := set(names) - {answer.image for answer in answers}:
                 self.audit.notes.append(
                     f"Images of {folder.name} with no sound row in {path.name}, left out: "

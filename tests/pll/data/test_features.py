@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import io, sparse
 
+from hmer_pll.core.data.datamodule import Mode
 from hmer_pll.core.errors import InputError
 from hmer_pll.pll.data.features import FeatureFiles
 
@@ -85,6 +86,54 @@ def test_numbers_with_no_header_and_a_row_that_repeats_the_first(above):
     for name, numbers in (("x.csv", ROWS), ("s.csv", SETS)):
         Path(name).write_text(above + "".join(f"{','.join(map(str, r))},\n" for r in numbers))
     assert_clean(loaded("x.csv", candidates="s.csv"))
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("1.033;0,5|987;2,25", [[1033, 0.5], [987, 2.25]]),
+        ("1.033,5;1,033|-2.000.000;7", [[1033.5, 1.033], [-2e6, 7]]),
+        ("1.033;0,5|0.25;1", [[1.033, 0.5], [0.25, 1]]),  # a column's own cells count first
+        ("1,033;2|2,500;3", [[1.033, 2], [2.5, 3]]),
+        ('"1,033",0.5|"12,000.5",1.033', [[1033, 0.5], [12000.5, 1.033]]),
+        ("1.033,2|2.500,3", [[1.033, 2], [2.5, 3]]),
+        ("1\u202f033,5\t1'033|1.033\t2,5E-1", [[1033.5, 1033], [1033, 0.25]]),
+        ("987;1|1.033;2", "line 3: 1.033 may be 1.033 or 1033"),
+        ("1,033\t1|987\t2", "line 2: 1,033 may be 1.033 or 1033"),
+        ("0,5;1|0.5;1|1,033;2", "line 4: 1,033 may be"),
+    ],
+)
+def test_thousands_are_told_from_decimals(rows, expected):
+    separator = next(mark for mark in ";\t," if mark in rows)
+    lines = [f"{row}{separator}x|y" for row in rows.split("|")]
+    Path("t.csv").write_text("\n".join([separator.join(["a", "b", "candidates"]), *lines]), "utf-8")
+    if isinstance(expected, str):
+        with pytest.raises(InputError, match=expected):
+            loaded("t.csv")
+    else:
+        np.testing.assert_allclose(loaded("t.csv").sets["train"].features, expected, rtol=1e-6)
+
+
+def test_a_run_resumes_on_the_numbers_that_it_began_with():
+    Path("t.csv").write_text("item;b;candidates\n1.033;0,5;x|y\n1.033,5;1;x\n987;2;y")
+    data = FeatureFiles(features="t.csv", val_fraction=0, skip_invalid=True)
+    spec = {"classes": ["x", "y"], "label_rules": "cleaned"}
+    data.load(spec, Mode.RESUME)
+    np.testing.assert_allclose(data.sets["train"].features, [[1.033, 0.5], [987, 2]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("header", ["candidates", "Birds\nCandidates"])
+@pytest.mark.parametrize("names", ["012", ["cat", "dog", "fox"]])
+def test_candidates_in_a_single_column(header, names):
+    cells = ["|".join(np.array(list(names))[row == 1]) for row in SETS]
+    Path("s.csv").write_text("\n".join([header, *cells]))
+    assert_clean(loaded(write_csv("a,b", "{a},{b}"), candidates="s.csv"))
+
+
+def test_a_crowds_answers_are_matched_by_task():
+    rows = [f"{n},w{name},{name}" for n, cell in enumerate(CELLS) for name in cell.split("|")]
+    Path("s.csv").write_text("\n".join(["task,worker,label", *rows[::-1]]))
+    assert_clean(loaded(write_csv("task,a,b", "{n},{a},{b}"), candidates="s.csv"))
 
 
 def test_a_header_that_lacks_a_cell_is_no_title():

@@ -3,10 +3,12 @@ import io
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pytest
 import torch
 from PIL import Image
+from scipy.io import loadmat
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.pll.data import files
@@ -62,6 +64,21 @@ FORMS = {
         [(n, *[*c.split("|"), "NA", ""][:3]) for n, c in ROWS],
         ("image", "annotator_1", "annotator_2", "Annotator 3"),
     ),
+    "Crowd-Kit": table(ANSWERS, ("task", "worker", "label")),
+    "a crowd's, with its own ids and times": table(
+        [(n, *row, 1.5 * n, n % 2) for n, row in enumerate(ANSWERS)],
+        ("id", "item_id", "annotator_id", "label", "seconds", "accepted"),
+    ),
+    "Toloka": table(
+        [(f"https://example.org/{name}.png", *rest) for name, *rest in ANSWERS],
+        ("INPUT:image", "ASSIGNMENT:worker_id", "OUTPUT:result"),
+        delimiter="\t",
+    ),
+    "Mechanical Turk": table(
+        [(30, *row) for row in ANSWERS],
+        ("WorkTimeInSeconds", "Input.image_url", "WorkerId", "Answer.category.label"),
+    ),
+    "Label Studio": table([(7, *row) for row in ANSWERS], ("id", "image", "annotator", "choice")),
     "answers as labels": table(ANSWERS, ("image", "labeller", "label")),
 }
 
@@ -119,7 +136,7 @@ def test_every_form_gives_the_clean_files_fingerprint(form):
         ("image,ann,bob,label\na,1,0,1\n图,1,1,1", "If those are labellers"),
         ("image,cat,dog,fox\na,1,1,\n图,,1,?", "line 3: its column fox is neither 0 nor 1"),
         ("image,cat,dog,fox\na,1,1,\n图,,1,seen", "line 3: its column fox is neither 0 nor 1"),
-        ("image,cat,dog\na,✓,✗\n图,✓,✓", "line 2: beside ticks, its cross for dog"),
+        ("image,cat,dog,fox\na,✓,✗,\n图,,✓,✓", "line 2: beside ticks, its cross for dog"),
         (table(ROWS[1:], ROWS[0]), "has no header"),
         (table([]), "The train split has no rows"),
         (table([(*r, "") for r in ROWS], ("image", "classes", "x")), "Name one of them candidates"),
@@ -135,9 +152,9 @@ def test_nothing_is_misread_in_silence(text, cause):
         load(ImageFiles, **OWN)
 
 
-def read(images, faults, known=(), rules=CURRENT):
+def read(images, faults, known=(), rules=CURRENT, listed=()):
     sheet = read_answers(path := Path("sets.csv"), "utf-8", faults)
-    return RULES[rules].from_sheet(path, sheet, images, "train", faults, known)[0]
+    return RULES[rules].from_sheet(path, sheet, images, "train", faults, known, listed)[0]
 
 
 def answers_in(text, **settings):
@@ -152,7 +169,10 @@ def answers_in(text, **settings):
     ("text", "expected"),
     [
         ("image,cat,dog,fox\n0.png,1,1,\n1.png,,1,✔", [("cat|dog", ""), ("dog|fox", "")]),
-        (",image,note,rest\n0,0.png,1,1\n1,1.png,0,1", [("note|rest", ""), ("rest", "")]),
+        (",image,note,rest\n0,0.png,1,0\n1,1.png,0,1", [("note", ""), ("rest", "")]),
+        ("image,cat,dog,label\n0,1,1,cat\n1,0,1,dog", [("cat|dog", "cat"), ("dog", "dog")]),
+        ("task,worker,label,truth\n0,a,x,x\n0,b,y,x\n1,a,y,y", [("x|y", "x"), ("y", "y")]),
+        ("image,worker,x,y,label\n0,a,1,0,x\n0,b,0,1,x\n1,a,0,1,y", [("x|y", "x"), ("y", "y")]),
         ("image,candidates\n0,[0 1]\n1,[1. 2.]", [("0|1", ""), ("1|2", "")]),
         ("image,candidates\n0,hot dog|\n1,dog|fox", [("hot dog", ""), ("dog|fox", "")]),
         ("image,answer,label\n0,cat,NA\n0,NA,NA\n1,dog,dog", [("cat", ""), ("dog", "dog")]),
@@ -173,6 +193,82 @@ def test_a_models_classes_stay_classes_however_they_look():
     assert answers_in(text, known=known) == [("1.0|NA", ""), ("cat dog", "")]
     text = "image,cat,dog,fox,label\n0,1,1,,NA\n1,,1,✔,dog"
     assert answers_in(text, rules="verbatim") == [("cat|dog", "NA"), ("dog", "dog")]
+
+
+def marked_sheet(titles, marks):
+    write(table([(n, *row) for n, row in enumerate(np.asarray(marks, int))], ("image", *titles)))
+    return [f"{n}.png" for n in range(len(marks))]
+
+
+def drawn_sets(rows, classes, rate, seed=0):
+    rng = np.random.default_rng(seed)
+    return np.eye(classes, dtype=bool)[np.arange(rows) % classes] | (
+        rng.random((rows, classes)) < rate
+    )
+
+
+@pytest.mark.parametrize(
+    ("title", "place", "share", "rows"),
+    [
+        ("verified", 3, 0.5, 6),
+        ("Is Blurry", 1, 0.3, 6),
+        ("geprüft", 3, 1.0, 20),
+        ("outdoors", 0, 0.5, 90),
+        ("second_look", 3, 0.95, 60),
+    ],
+)
+def test_a_column_that_may_be_a_remark_is_named_until_the_classes_are_listed(
+    title, place, share, rows
+):
+    classes, sets = ["cat", "dog", "fox"], drawn_sets(rows, 3, 0.2)
+    remark = np.random.default_rng(1).random(rows) < share
+    titles = [*classes[:place], title, *classes[place:]]
+    names = marked_sheet(titles, np.insert(sets, place, remark, axis=1))
+    with pytest.raises(InputError, match=rf"column {title}, .*data.classes=\[cat,dog,fox\]"):
+        read(names, [])
+    found = {answer.image: set(answer.candidates) for answer in read(names, [], listed=classes)}
+    assert [found[name] for name in names] == [set(np.array(classes)[row]) for row in sets]
+    for settled in ({"listed": titles}, {"known": titles, "rules": "cleaned"}):
+        assert any(title in answer.candidates for answer in read(names, [], **settled))
+
+
+@pytest.mark.parametrize("people", [["ann", "bob"], ["ann", "bob", "eve"]])
+def test_columns_that_may_be_labellers_are_named_until_the_classes_are_listed(people):
+    marks = [(1, 1, 1), (0, 0, 0), (1, 0, 1), (1, 1, 1)]
+    write(
+        table(
+            [(n, *m[: len(people)]) for n, m in zip(SETS, marks, strict=True)], ("image", *people)
+        )
+    )
+    with pytest.raises(InputError, match=r"ann, bob.* classes or labellers.*data.classes=\[0,1\]"):
+        load(ImageFiles, **OWN, skip_invalid=True)
+    data = load(ImageFiles, **OWN, classes=[0, 1])
+    assert data.spec["classes"] == ["0", "1"]
+    assert data.sets["train"].named.tolist() == [[0, 1], [1, 0], [1, 1], [0, 1]]
+
+
+@pytest.mark.parametrize("rate", [0, 0.1, 0.3, 0.5])
+def test_a_column_for_each_class_needs_no_list(rate):
+    for rows, classes in [(12, 3), (40, 4), (300, 3), (300, 10)]:
+        names = marked_sheet("abcdefghij"[:classes], drawn_sets(rows, classes, rate))
+        assert len(read(names, [])) == rows
+
+
+@pytest.mark.parametrize("name", ["lost", "msrc-v2", "bird-song"])
+def test_nor_do_real_sets_whose_classes_occur_in_company(real_data, name):
+    sets = loadmat(real_data / f"partial-labels/{name}.mat")["partial_target"].T.toarray()
+    names = marked_sheet([f"kind {n}" for n in range(sets.shape[1])], sets)
+    assert len(read(names, [])) == len(sets)
+
+
+def test_a_class_that_is_not_listed_is_named():
+    with pytest.raises(InputError, match=r"line 5: 猫 is not among data\.classes"):
+        load(ImageFiles, **OWN, classes=CLASSES[:2])
+
+
+def test_a_run_keeps_the_columns_that_it_began_with():
+    text = "image,worker,label,truth\n0,a,x,x\n0,b,y,x\n1,a,y,y"
+    assert answers_in(text, rules="cleaned") == [("x|y", ""), ("y", "")]
 
 
 def test_a_workbook():

@@ -21,6 +21,22 @@ def scored(run):
     return scored
 
 
+@pytest.mark.parametrize(
+    ("flags", "count", "exprate"),
+    [((), 2, 0.5), (("--split", "val"), 1, 1), (("--split", "all"), 4, 0.75)],
+)
+def test_a_file_of_several_splits_is_scored_on_one(scored, flags, count, exprate):
+    labels = "image,label,split\na,x,train\nb,y,Validation\nc,z,test\nd,z,test"
+    scores = json.loads(scored(labels, "a x\nb y\nc z\nd x", "--json", *flags).out)
+    assert (scores["count"], scores["exprate"]) == (count, exprate)
+    scored(labels, "a x", "--split", "tset").assert_refused("test, train, val")
+
+
+@pytest.mark.parametrize("header", ["task,worker,label", "Input.image_url,WorkerId,Answer.latex"])
+def test_labels_from_a_crowd_tool(scored, header):
+    assert json.loads(scored(f"{header}\na,w,x\nb,v,y", "a x\nb z", "--json").out)["exprate"] == 0.5
+
+
 def test_densewaps_published_readings(run, real_data):
     labels, readings = (
         real_data / "crohme/14_test_labels.txt",

@@ -1,7 +1,7 @@
 """What users say of their images: a sheet of candidates in any form, or a folder a class."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,10 +12,11 @@ from torch import Tensor
 from hmer_pll.core.errors import Fault, InputError
 from hmer_pll.core.io.names import NameIndex, split_named
 from hmer_pll.core.tables.cells import damage, is_missing, unmarked
-from hmer_pll.core.tables.columns import IMAGE, Row, Sheet, has_column, picked
+from hmer_pll.core.tables.columns import IMAGE, TASK, Row, Sheet, has_column, picked
 from hmer_pll.core.tables.sheets import read_sheet, read_table
 from hmer_pll.pll.data.formats.class_names import CellError, ClassNames, tidied
 from hmer_pll.pll.data.formats.columns import Columns, mark, names_its_answers
+from hmer_pll.pll.data.formats.doubtful_marks import refuse_doubtful_marks
 from hmer_pll.pll.data.images import FOREIGN_LABEL, NO_LABEL
 
 
@@ -55,7 +56,10 @@ def from_folders(folder: Path, images: list[str], split: str, faults: list[Fault
 
 def read_answers(path: Path, encoding: str, faults: list[Fault]) -> Sheet:
     lines = read_table(path, encoding)
-    for is_header in (names_its_answers, lambda row: has_column(row, *IMAGE) and len(row) > 1):
+    for is_header in (
+        names_its_answers,
+        lambda row: has_column(row, *IMAGE, *TASK) and len(row) > 1,
+    ):
         if sheet := read_sheet(path, lines, is_header, faults):
             return sheet
     raise InputError(
@@ -70,16 +74,30 @@ def from_sheet(
     images: list[str],
     split: str,
     faults: list[Fault],
-    known: Iterable[str] = (),
+    known: Collection[str] = (),
+    listed: Collection[str] = (),
+    kind: type[Columns] = Columns,
 ) -> tuple[list[Answer], bool]:
     """One answer an image, and whether the file gives candidates, not true labels alone.
 
-    `known` has the classes of a model that exists already.
+    `known` has the classes of a model that exists already, and `listed` those of `data.classes`.
     """
-    columns = Columns(sheet, names := ClassNames(frozenset(known)))
+    columns = kind(sheet, names := ClassNames(frozenset({*known, *listed})), listed)
+    if not names.known and split != "test":
+        refuse_doubtful_marks(columns)
     answers = answers_of(columns, images, split, faults)
     _refuse_foreign_labels(path, answers)
     return with_sound_names(answers, names, columns.lists, faults), columns.give_candidates
+
+
+def classes_of(answers: Iterable[Answer], listed: Collection[str]) -> list[str]:
+    """The classes to learn. Where candidates are given, no true label has a say in them."""
+    found = {name: answer for answer in answers for name in answer.candidates or [answer.label]}
+    if listed and (others := found.keys() - listed):
+        raise InputError(f"{found[min(others)].fault(min(others))} is not among data.classes.")
+    if len(found) == 1:
+        raise InputError(f"The only class is {min(found)}. Join a sample's candidates with |.")
+    return sorted(found)
 
 
 def as_tensors(answers: Sequence[Answer], classes: list[str]) -> tuple[Tensor, Tensor | None]:

@@ -1,20 +1,31 @@
 """What each column of a sheet of candidates holds."""
 
 import re
+from collections.abc import Collection
 from typing import ClassVar
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.tables.cells import damage, is_missing, unmarked
-from hmer_pll.core.tables.columns import IMAGE, SPLIT, TRUTH, Sheet, has_column, is_titled
+from hmer_pll.core.tables.columns import (
+    IMAGE,
+    RESPONSE,
+    SPLIT,
+    TASK,
+    TRUTH,
+    Sheet,
+    has_column,
+    is_titled,
+)
 from hmer_pll.pll.data.formats.class_names import ClassNames
 
 _LISTS = "candidates?|candidatelabels|candidateset"
-_CANDIDATES = (_LISTS, "answers?")
+CANDIDATES = (_LISTS, "answers?")
 _LABEL = ("label|truelabel|trueclass", "class", TRUTH)
 _IDS = r"|id|index|unnamed:\d+|label+er|annotator"
 _REMARKS = "(?:worker|note|remark|comment)s?"
 _NUMBERED_ANSWER = r"(?:answer|candidate|label|vote|choice|guess)\d+"
 _PERSON = "(?:annotator|label+er|rater|worker|coder|reviewer|judge|voter|expert|person|user)"
+_WORKER = f"(?:assignment:)?{_PERSON}(?:id|name)?"
 _OF_A_PERSON = re.compile(
     rf"{_PERSON}[\s_#.-]*\d+(?:[\s_-]*(?:label|answer))?"
     rf"|{_PERSON}[\s_-]+(?!(?:id|name|time|note|comment|confidence|count)s?$)[^\W_]+"
@@ -26,30 +37,40 @@ _NO = {"false", "no", "n", "f", "falsch", "nein", "faux", "non", "否", "", "-",
 
 
 def names_its_answers(cells: list[str]) -> bool:
-    return has_column(cells, *IMAGE) and has_column(cells, *_CANDIDATES, *_LABEL)
+    return has_column(cells, *IMAGE, *TASK) and has_column(cells, *CANDIDATES, *_LABEL)
 
 
 def is_answer(title: str) -> bool:
     """Whether this column of a table of features holds answers, and is no feature."""
-    titled = is_titled(title, *_CANDIDATES, *_LABEL, SPLIT, "target", _NUMBERED_ANSWER)
+    titled = is_titled(title, *CANDIDATES, *_LABEL, SPLIT, "target", _NUMBERED_ANSWER)
     return titled or bool(_OF_A_PERSON.fullmatch(title.casefold()))
 
 
 class Columns:
-    """A sheet's columns. The cells of `answers` hold class names, and those of `classes` marks."""
+    """A sheet's columns. The cells of `answers` hold class names, and those of `classes` marks.
+
+    `listed` has the classes that the user has named, if any.
+    """
 
     label_titles: ClassVar[tuple[str, ...]] = _LABEL
 
-    def __init__(self, sheet: Sheet, names: ClassNames) -> None:
+    def __init__(self, sheet: Sheet, names: ClassNames, listed: Collection[str] = ()) -> None:
         self.sheet, self.names = sheet, names
-        taken = [sheet.find(*titles) for titles in (IMAGE, _CANDIDATES, self.label_titles, [SPLIT])]
-        self.image, answers, self.label, self.split = taken
+        self.image, answers = self.of_images_and_answers()
+        self.label = next((at for at in sheet.find_each(*self.label_titles) if at != answers), None)
+        self.split = sheet.find(SPLIT)
+        taken = self.image, answers, self.label, self.split
         others = (at for at in range(len(sheet.header)) if at not in taken)
         self.filled = {at: set(map(_bare, sheet.column(at))) - {""} for at in others}
         self.answers = self.of_labellers() if answers is None else [answers]
         # Whether a cell of `answers` is meant to hold several names.
         self.lists = has_column(sheet.header, _LISTS)
-        self.classes = {} if self.answers else self._by_class(self.of_marks())
+        if listed and not self.answers:
+            marked = [at for at in self.filled if names.of_title(sheet.header[at]) in listed]
+            self.answers = [] if marked else self._with_only(listed)
+        else:
+            marked = [] if self.answers else self.of_marks()
+        self.classes = self._by_class(marked)
         if not self.give_candidates and self.label is None:
             raise InputError(
                 f"{sheet.path} has the columns {', '.join(sheet.header)[:300]}. Name one of them "
@@ -60,6 +81,23 @@ class Columns:
     @property
     def give_candidates(self) -> bool:
         return bool(self.answers or self.classes)
+
+    def of_images_and_answers(self) -> tuple[int | None, int | None]:
+        """Those two columns. In a crowd's file, `id` is the row's own and `label` is a worker's."""
+        sheet, answers = self.sheet, self.sheet.find(*CANDIDATES)
+        if not has_column(sheet.header, _WORKER):
+            return sheet.find(*IMAGE, *TASK), answers
+        image = sheet.find(*IMAGE[:3], *TASK, *IMAGE)
+        repeated = image is not None and len(set(sheet.column(image))) < len(sheet.rows)
+        said = sheet.find(*CANDIDATES, *RESPONSE, *_LABEL if repeated else ())
+        # Beside a column for each class, a label is the true one.
+        is_a_title = said is not None and not set(sheet.header).isdisjoint(sheet.column(said))
+        return image, answers if is_a_title else said
+
+    def _with_only(self, classes: Collection[str]) -> list[int]:
+        """The columns that hold nothing but these classes, and so are labellers'."""
+        named = {at: {*map(self.names.one, self.sheet.column(at))} - {""} for at in self.filled}
+        return [at for at, names in named.items() if names and names.issubset(classes)]
 
     def of_labellers(self) -> list[int]:
         header, filled = self.sheet.header, self.filled

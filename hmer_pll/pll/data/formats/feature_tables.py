@@ -1,7 +1,8 @@
 """Reading rows of numbers with their answers: from a sheet, or from NumPy's or MATLAB's files."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
@@ -11,11 +12,13 @@ import torch
 from numpy.typing import NDArray
 
 from hmer_pll.core.errors import Fault, InputError, refuse_faults
-from hmer_pll.core.tables.cells import number
-from hmer_pll.core.tables.columns import IMAGE, Sheet, is_titled, picked
-from hmer_pll.core.tables.sheets import read_numbers, read_table
-from hmer_pll.pll.data.formats.answers import Answer, as_tensors, from_sheet
+from hmer_pll.core.io.text import Lines
+from hmer_pll.core.tables.columns import Sheet, is_titled, picked
+from hmer_pll.core.tables.sheets import read_numbers, read_sheet, read_table
+from hmer_pll.pll.data.formats.answers import Answer, as_tensors
 from hmer_pll.pll.data.formats.columns import is_answer
+from hmer_pll.pll.data.formats.label_rules import Rules
+from hmer_pll.pll.data.formats.leaks import leaking_columns
 from hmer_pll.pll.data.formats.matrices import Matrices, arrays_in, has_arrays, oriented
 from hmer_pll.pll.data.images import ImageSet
 
@@ -34,10 +37,6 @@ class Table:
     def where(self, kept: Sequence[bool]) -> "Table":
         answers = list(compress(self.answers, kept))
         return replace(self, rows=self.rows[np.array(kept, bool)], answers=answers)
-
-    def classes(self, other: "Table | None") -> list[str]:
-        answers = self.answers + (other.answers if other else [])
-        return self.every_class or sorted({n for a in answers for n in a.candidates or [a.label]})
 
     def in_order(self, columns: list[str], width: int) -> "Table":
         """The table with the features that a model has learnt from, in their order."""
@@ -64,6 +63,22 @@ class Table:
                 faults.append(answer.fault(f"{answer.image} {problem}"))
         return self.where(kept)
 
+    def refuse_leaks(self, classes: list[str], trusted: Collection[str]) -> None:
+        """Refuse features that give the answers away, but for those with the `trusted` titles."""
+        titles = self.columns or [str(at + 1) for at in range(self.rows.shape[1])]
+        tried = [at for at, title in enumerate(titles) if title not in trusted]
+        labels, votes = as_tensors(self.answers, classes)
+        answers = {"label": labels.numpy()[:, None] == np.arange(len(classes))}
+        answers |= {} if votes is None else {"candidates": votes.numpy() > 0}
+        for what, marks in answers.items():
+            if found := leaking_columns(self.rows[:, tried], marks):
+                named = ",".join(titles[tried[at]] for at in found)
+                raise InputError(
+                    f"{self.path} gives each row's {what} away in the feature {named}, so a model "
+                    "would only learn to copy that. Delete it. If it is measured, and new rows "
+                    f"will have it too, set data.trusted_features=[{named}]."
+                )
+
     def as_set(self, classes: list[str]) -> ImageSet:
         names = [answer.image for answer in self.answers]
         rows = torch.tensor(self.rows, dtype=torch.float32)
@@ -81,11 +96,17 @@ class _Contents:
 
 
 def read_features(
-    features: Path, candidates: Path | None, encoding: str, faults: list[Fault], known: list[str]
+    features: Path,
+    candidates: Path | None,
+    encoding: str,
+    faults: list[Fault],
+    rules: Rules,
+    known: list[str],
+    listed: list[str],
 ) -> Table:
-    """The rows of one file, or of two. `known` has the classes of a model that exists already."""
-    own = _contents(features, "features", encoding, faults)
-    apart = _contents(candidates, "candidates", encoding, faults) if candidates else own
+    """The rows of one file, or of two. `known` and `listed` are classes, as for `from_sheet`."""
+    own = _contents(features, "features", encoding, faults, rules)
+    apart = _contents(candidates, "candidates", encoding, faults, rules) if candidates else own
     source = candidates or features
     if apart.names and not own.names:
         raise InputError(
@@ -106,26 +127,27 @@ def read_features(
             raise InputError(f"{source} has {len(sheet.rows)} rows, and {features} {len(names)}.")
         rows = [(line, [key, *cells]) for key, (line, cells) in zip(keys, sheet.rows, strict=True)]
         sheet = Sheet(source, ["image", *sheet.header], rows)
-        said = {a.image: a for a in from_sheet(source, sheet, names, "train", faults, known)[0]}
+        given, _ = rules.from_sheet(source, sheet, names, "train", faults, known, listed)
+        said = {answer.image: answer for answer in given}
     answers = [said.get(name) or Answer(source, None, name, "train") for name in names]
     classes = _from_matrices(found, answers, source)
-    return Table(features, own.titles, found["features"].astype(np.float64), answers, classes)
+    return Table(features, own.titles, found["features"].astype(np.float64, "C"), answers, classes)
 
 
 def _numbered(rows: int) -> list[str]:
     return [f"row_{row:0{len(str(rows))}}" for row in range(1, rows + 1)]
 
 
-def _contents(path: Path, role: str, encoding: str, faults: list[Fault]) -> _Contents:
+def _contents(path: Path, role: str, encoding: str, faults: list[Fault], rules: Rules) -> _Contents:
     if has_arrays(path):
         return _Contents(arrays_in(path, role))
     lines = read_table(path, encoding)
-    if len(lines) < 2 or not (sheet := read_numbers(path, lines, faults)).rows:
+    if len(lines) < 2 or not (sheet := _sheet(path, lines, faults)).rows:
         refuse_faults(faults, f"No row of {path} is sound.")
         raise InputError(f"{path} has no rows.")
     if not any(header := sheet.header):
-        return _Contents({role: _numbers(sheet, range(len(header)))})
-    naming = sheet.find(*IMAGE)
+        return _Contents({role: np.array(rules.numbers(sheet, range(len(header)))).T})
+    naming = sheet.find(*rules.row_names)
     first = 1 if is_titled(header[0], "|index|unnamed:0") else 0  # pandas numbers its rows
     rest = [at for at in range(first, len(header)) if at != naming]
     said = [at for at in rest if role == "candidates" or is_answer(header[at])]
@@ -134,15 +156,20 @@ def _contents(path: Path, role: str, encoding: str, faults: list[Fault]) -> _Con
         raise InputError(f"{path} has no column of numbers beside its names and answers.")
     titles = ["label" if is_titled(title, "target") else title for title in picked(header, *said)]
     return _Contents(
-        {role: _numbers(sheet, numbers)} if numbers else {},
+        {role: np.array(rules.numbers(sheet, numbers)).T} if numbers else {},
         Sheet(path, titles, [(line, picked(cells, *said)) for line, cells in sheet.rows]),
         picked(header, *numbers),
         [] if naming is None else sheet.column(naming),
     )
 
 
-def _numbers(sheet: Sheet, columns: Sequence[int]) -> NDArray[np.float64]:
-    return np.array([[number(row[at], sheet.separator) for at in columns] for _, row in sheet.rows])
+def _sheet(path: Path, lines: Lines, faults: list[Fault]) -> Sheet:
+    """The table. In a single column of answers, a bar joins classes and parts no cells."""
+    wider: list[Fault] = []
+    single = read_sheet(path, lines, lambda row: len(row) == 1 and is_answer(row[0]), wider)
+    if single and not wider and not any(re.match(r"[^\[({]*[,;]", c) for c in single.column(0)):
+        return single
+    return read_numbers(path, lines, faults)
 
 
 def _from_matrices(found: Matrices, answers: list[Answer], path: Path) -> list[str]:

@@ -1,21 +1,39 @@
-"""The rules by which a folder's images are listed, and a sheet's cells become classes.
+"""The rules by which a folder's images are listed, and a sheet's cells are read.
 
 A model's spec names those that its run began with, so that it resumes on the same samples.
 """
 
+import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from hmer_pll.core.errors import Fault
 from hmer_pll.core.io.folders import Listing, list_folder
-from hmer_pll.core.tables.columns import Sheet, is_titled
+from hmer_pll.core.tables.columns import IMAGE, TASK, Sheet, is_titled
+from hmer_pll.core.tables.numbers import number, numbers_in
 from hmer_pll.pll.data.formats.answers import Answer, answers_of, from_sheet, with_sound_names
 from hmer_pll.pll.data.formats.class_names import ClassNames, tidied
-from hmer_pll.pll.data.formats.columns import Columns
+from hmer_pll.pll.data.formats.columns import CANDIDATES, Columns
 
 _MARK = re.compile(r"true|yes|y|x|✓|false|no|n|[-+]?[\d.,]+(e[-+]\d+)?")
+
+
+class _ColumnsOfNoCrowd(Columns):
+    def of_images_and_answers(self) -> tuple[int | None, int | None]:
+        return self.sheet.find(*IMAGE), self.sheet.find(*CANDIDATES)
+
+
+def _ungrouped_numbers(sheet: Sheet, columns: Sequence[int]) -> list[list[float]]:
+    """Numbers with no thousands separator. Between semicolons, a comma is a decimal point too."""
+
+    def value(cell: str) -> float:
+        cell = cell.replace(",", ".") if sheet.separator == ";" else cell
+        return math.nan if re.search(r"[^-+\w.]|\..*\.", cell) else number(cell)
+
+    return [list(map(value, sheet.column(at))) for at in columns]
 
 
 class _VerbatimNames(ClassNames):
@@ -28,7 +46,7 @@ class _VerbatimNames(ClassNames):
         return set(map(tidied, cell.split("|"))) - {""}
 
 
-class _VerbatimColumns(Columns):
+class _VerbatimColumns(_ColumnsOfNoCrowd):
     """Columns of which none is a labeller's, and only those with plain marks are classes'."""
 
     label_titles = Columns.label_titles[:2]
@@ -49,7 +67,13 @@ class _VerbatimColumns(Columns):
 
 
 def _verbatim_sheet(
-    _: Path, sheet: Sheet, images: list[str], split: str, faults: list[Fault], known: Iterable[str]
+    path: Path,
+    sheet: Sheet,
+    images: list[str],
+    split: str,
+    faults: list[Fault],
+    known: Iterable[str],
+    *_: object,
 ) -> tuple[list[Answer], bool]:
     columns = _VerbatimColumns(sheet, names := _VerbatimNames(frozenset(known)))
     answers = answers_of(columns, images, split, faults)
@@ -64,10 +88,13 @@ def _first_pages(folder: Path) -> Listing:
 class Rules(NamedTuple):
     list_folder: Callable[[Path], Listing]
     from_sheet: Callable[..., tuple[list[Answer], bool]]
+    numbers: Callable[[Sheet, Sequence[int]], list[list[float]]] = _ungrouped_numbers
+    row_names: tuple[str, ...] = IMAGE  # the titles of a column that names rows of features
 
 
 RULES = {
-    "cleaned": Rules(list_folder, from_sheet),
+    "by_column": Rules(list_folder, from_sheet, numbers_in, (*IMAGE, *TASK)),
+    "cleaned": Rules(list_folder, partial(from_sheet, kind=_ColumnsOfNoCrowd)),
     "verbatim": Rules(_first_pages, _verbatim_sheet),
 }
-CURRENT = "cleaned"
+CURRENT = "by_column"

@@ -3,7 +3,16 @@
 import re
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.tables.columns import IMAGE, SPLIT, TRUTH, Sheet, has_column, is_titled
+from hmer_pll.core.tables.columns import (
+    IMAGE,
+    RESPONSE,
+    SPLIT,
+    TASK,
+    TRUTH,
+    Sheet,
+    has_column,
+    is_titled,
+)
 
 _LATEX = "latex|transcription|formula|caption"
 _MORE_LATEX = "equation|expression|tex|math|transcript"
@@ -19,19 +28,20 @@ _READING = (
 _NEUTRAL = ("tokens", _LATEX, _MORE_LATEX, "text")
 _TRUE = (TRUTH, "labels?", _MORE_TRUTH, _NAMED_TRUTH)
 _USUAL = ("tokens", f"{_LATEX}|{TRUTH}", "labels?|text")
-LABELS = (*_USUAL, _MORE_LATEX, _MORE_TRUTH, _NAMED_TRUTH, _READING)
+LABELS = (*_USUAL, _MORE_LATEX, _MORE_TRUTH, _NAMED_TRUTH, _READING, *RESPONSE)
 _PREDICTIONS = (f"(?=.*token){_READING}", f"(?=.*pred){_READING}", _READING, *_NEUTRAL, *_TRUE)
 _REMARKS = "(?:note|comment|remark)s?|mathml"
 _NUMBERS = re.compile(r"(?:[\s\d.,%\[\]]|(?<=\d)[eE][-+]?\d)*+|-[\d.,]+|(?i:true|false)")
 
 
 def is_header(cells: list[str]) -> bool:
-    return has_column(cells, *IMAGE) and has_column(cells, *LABELS)
+    return has_column(cells, *IMAGE, *TASK) and has_column(cells, *LABELS)
 
 
 def columns_of(sheet: Sheet, predictions: bool) -> list[int | None]:
     """The columns of the name, the transcription, the split and a prediction's confidence."""
-    name, texts = sheet.find(*IMAGE), sheet.find_each(*_PREDICTIONS if predictions else LABELS)
+    name = sheet.find(*IMAGE, *TASK)
+    texts = sheet.find_each(*(*_PREDICTIONS, *RESPONSE) if predictions else LABELS)
     text = next(texts)
     # A column `tokens` often has their number or their ids, and the text stands in another.
     if is_titled(sheet.header[text], ".*token.*") and _has_numbers(sheet, text):
@@ -65,7 +75,14 @@ def _refuse_a_rival(sheet: Sheet, text: int) -> None:
     chosen = sheet.header[text]
     if is_titled(chosen, "tokens") and has_column(sheet.header, "confidence"):
         return  # as predict writes it
-    known = (*IMAGE, *_NEUTRAL, SPLIT, _REMARKS, *(() if is_titled(chosen, *_TRUE) else _TRUE))
+    known = (
+        *IMAGE,
+        *TASK,
+        *_NEUTRAL,
+        SPLIT,
+        _REMARKS,
+        *(() if is_titled(chosen, *_TRUE) else _TRUE),
+    )
     for at, title in enumerate(sheet.header):
         if at != text and not is_titled(title, *known) and not _has_numbers(sheet, at):
             raise InputError(
