@@ -6,29 +6,25 @@ for non-commercial use.
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 
-from hmer_pll.core.io.files import require_writable
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.inference.options import add_model, load_model
-from hmer_pll.runtime.inference.predicting import add_arguments, print_answers
+from hmer_pll.runtime.inference.predicting import add_arguments
+from hmer_pll.runtime.runs.naming import checkpoint_path
 
 
 def main(arguments: Sequence[str]) -> None:
-    parser = command.parser("predict", __doc__, "--json photo.jpg scans/")
+    parser = command.parser("predict", __doc__, "--lines --out read.md homework.pdf scans/")
     add_model(parser)
     add_arguments(parser)
     drawn = "draw the doubtful symbols, and what the model saw in each image"
     command.add_path(parser, "--plots", "DIR", drawn)
     options = parser.parse_intermixed_args(arguments)
-    if options.plots:
-        require_writable(options.plots)
 
-    predictor = load_model(options)
-    for name, answer in print_answers(predictor, options):
-        if options.plots:
-            from hmer_pll.runtime.report.pictures import save_figures  # only plots need it
+    from hmer_pll.runtime.inference.bulk.running import predict_all  # `--help` does without NumPy
 
-            save_figures(predictor.figures(answer), options.plots, name)
+    predict_all(partial(load_model, options), checkpoint_path(options.checkpoint), options)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
-import psutil
-
 from hmer_pll.core.errors import InputError, WriteError
 
 
@@ -142,6 +140,8 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def _abandoned(folder: Path) -> list[Path]:
     """A folder's temporary copies that no other process is writing."""
+    import psutil  # an export has a copy of this module, and does without it
+
     found = folder.parent.glob(f".{glob.escape(_stem(folder))}.*.partial")
     writers = {path: path.name[len(_stem(folder)) + 2 : -len(".partial")] for path in found}
     return [

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,24 +11,30 @@ from hmer_pll.core.io.folders import is_picture, named_pages, skipped_note
 from hmer_pll.core.io.images import SUFFIXES, ImageFile, InMemory, Source
 from hmer_pll.core.io.names import has_extension, without_extension
 from hmer_pll.core.io.pickles import is_pickle
+from hmer_pll.core.io.png import is_drawn_in
 from hmer_pll.hmer.data.formats.sources import SourceFinder
 from hmer_pll.hmer.preprocessing.inkml import InkFile
 from hmer_pll.hmer.preprocessing.picture import Bitmap
 
 log = logging.getLogger(__name__)
 
+Input = ImageFile | InkFile | InMemory
+
 READABLE = (*SUFFIXES, ".inkml", ".pdf")
 # They would end a row or a column of the output.
 _SEPARATORS = str.maketrans("\t\n\r", "   ")
 
 
-def find_inputs(paths: Sequence[Path], open_file: Callable[[str], Source]) -> dict[str, Source]:
+def find_inputs(
+    paths: Sequence[Path], open_file: Callable[[str], Source], outputs: Iterable[Path] = ()
+) -> dict[str, Input]:
     """The inputs by name: the path below its folder without the extension, or the pickle's key.
 
     Files that would share a name keep their extensions, or else their whole paths. A picture in
     a format that is not read is among them, so that it is reported as any unreadable file is.
+    What an earlier run has drawn in the folders `outputs` is not.
     """
-    found: list[tuple[list[str], Source]] = []
+    found: list[tuple[list[str], Input]] = []
     empty: dict[Path, InputError] = {}
     for path in dict.fromkeys(paths):
         if not path.exists():
@@ -61,8 +67,13 @@ def find_inputs(paths: Sequence[Path], open_file: Callable[[str], Source]) -> di
             found.append(([(path / name).as_posix()], open_file(str(path / name))))
         if path not in empty and (others := [name for name in skipped if not is_picture(name)]):
             log.warning(skipped_note(str(path), others))
-    if len(empty) == len(set(paths)):
-        raise InputError("\n".join(map(str, empty.values())))
+    for output in map(Path.resolve, outputs):
+        found = [one for one in found if not is_drawn_in(output, Path(one[1].path))]
+    if len(empty) == len(set(paths)) or not found:
+        raise InputError(
+            "\n".join(map(str, empty.values()))
+            or "The inputs are all in the folder that is written to. Name another."
+        )
     for problem in empty.values():
         log.warning("%s", problem)
     uses = Counter(name for names, _ in found for name in set(names))
@@ -72,7 +83,8 @@ def find_inputs(paths: Sequence[Path], open_file: Callable[[str], Source]) -> di
     }
 
 
-def _at_page(source: Source, page: int | None) -> Source:
+def _at_page(source: Source, page: int | None) -> Input:
+    assert isinstance(source, ImageFile | InkFile)
     return replace(source, page=page) if isinstance(source, ImageFile) else source
 
 

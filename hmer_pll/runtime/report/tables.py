@@ -1,20 +1,11 @@
 """A report's tables: every metric for a spreadsheet, and the headline ones for a paper."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hmer_pll.core.tables.writing import Rows
+from hmer_pll.core.tables.writing import Rows, latex_text, markdown_text
 from hmer_pll.runtime.report.groups import Group, Spread
-
-_NAMED = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater"}
-_LATEX_ESCAPES = str.maketrans(
-    {sign: rf"\text{name}{{}}" for sign, name in (_NAMED | {"|": "bar", "±": "pm"}).items()}
-    | {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {sign: f"{{{sign}}}" for sign in "[]*"}  # after a row's end they would be its argument
-    | dict.fromkeys(map(chr, range(32)), " ")
-)
 
 
 def as_setting(value: Any) -> str:
@@ -50,10 +41,6 @@ def _percent(spread: Spread | None) -> str:
     return f"{100 * spread.mean:.2f}{deviation}"
 
 
-def _escaped(text: str) -> str:
-    return re.sub(r"([\\|<>*`$])", r"\\\1", text)
-
-
 def paper_rows(
     groups: Sequence[Group], names: Rows, tests: Sequence[Mapping[str, float]]
 ) -> list[list[str]]:
@@ -77,7 +64,7 @@ def paper_rows(
 
 def booktabs(table: list[list[str]], settings: int) -> str:
     """The `paper_rows` as LaTeX. So many columns come first, and are aligned to the left."""
-    rows = [[cell.translate(_LATEX_ESCAPES) for cell in row] for row in table]
+    rows = [list(map(latex_text, row)) for row in table]
     header, *body = (" & ".join(row) + r" \\" for row in rows)
     columns = "l" * settings + "r" * (len(rows[0]) - settings)
     lines = [r"% Needs \usepackage{booktabs}. results.md says what the figures are."]
@@ -86,7 +73,7 @@ def booktabs(table: list[list[str]], settings: int) -> str:
 
 
 def markdown(table: list[list[str]], groups: Sequence[Group], tested: bool) -> str:
-    rows = [list(map(_escaped, row)) for row in table]
+    rows = [list(map(markdown_text, row)) for row in table]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
@@ -99,7 +86,7 @@ def markdown(table: list[list[str]], groups: Sequence[Group], tested: bool) -> s
             "that has the same samples."
         ]
     notes = dict.fromkeys(
-        f"- {run.settings['experiment']}: {_escaped(note)}"
+        f"- {run.settings['experiment']}: {markdown_text(note)}"
         for group in groups
         for run in group.runs
         for note in run.results["notes"]

@@ -10,11 +10,11 @@ import hmer_pll
 from hmer_pll.core.errors import FileError, InputError
 from hmer_pll.core.io.files import write_text
 from hmer_pll.core.io.images import ImageFile
+from hmer_pll.core.io.png import save_figures
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.files import ImageFiles
 from hmer_pll.runtime.inference.inputs import find_inputs
 from hmer_pll.runtime.inference.serving.uploads import source_of
-from hmer_pll.runtime.report.pictures import save_figures
 from tests.layouts import load
 
 SHADES = {"a": 40, "scan": 80, "scan#2": 120, "scan#3": 160}

@@ -1,10 +1,12 @@
 import io
 import os
+import pkgutil
 import signal
 import subprocess
 import sys
 import threading
 import time
+import tomllib
 import warnings
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import pytest
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.images import for_each_file
 from hmer_pll.runtime.cli import command
+from tests.helpers import ROOT
 
 PRINTING = "from hmer_pll.runtime.cli.command import run; exit(run(lambda _: print('x'), []))"
 
@@ -66,3 +69,20 @@ def test_ctrl_c_waits_only_for_the_files_that_are_open():
 
     assert command.run(lambda _: list(for_each_file(slow, range(1024))), []) == 130
     assert len(begun) < 512
+
+
+def test_one_script_lists_the_commands_and_runs_each(monkeypatch, capsys):
+    script = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]["hmer-pll"]
+
+    def typed(*arguments):
+        monkeypatch.setattr(sys, "argv", ["hmer-pll", *arguments])
+        monkeypatch.setattr(sys, "path", [*sys.path])
+        with pytest.raises(SystemExit) as stop, warnings.catch_warnings(action="ignore"):
+            pkgutil.resolve_name(script)()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    status, listed = typed("--help")
+    assert status == 0 and "  train      Train an experiment" in listed and "  serve " in listed
+    assert "--workers" in typed("predict", "--help")[1]
+    assert typed("predict", "--out", "a.pdf", "b")[0] == 2
+    assert "invalid choice: 'read'" in typed("read")[1]

@@ -8,8 +8,9 @@ from typing import Any
 
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.inference.bulk.running import predict_all
 from hmer_pll.runtime.inference.onnx.folder import open_export
-from hmer_pll.runtime.inference.predicting import add_arguments, print_answers
+from hmer_pll.runtime.inference.predicting import add_arguments
 
 
 def load() -> Predictor[Any, Any]:
@@ -20,9 +21,8 @@ def load() -> Predictor[Any, Any]:
 def main(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_arguments(parser)
-    options = parser.parse_intermixed_args(arguments)
-    for _ in print_answers(load(), options):
-        pass
+    parser.set_defaults(device="cpu", plots=None)
+    predict_all(load, Path(__file__).parent, parser.parse_intermixed_args(arguments))
 
 
 if __name__ == "__main__":

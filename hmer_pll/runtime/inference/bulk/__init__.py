@@ -1,0 +1,1 @@
+"""How `predict` gets through many pictures: in several processes, and into a file that resumes."""
