@@ -70,10 +70,8 @@ def find_inputs(
     for output in map(Path.resolve, outputs):
         found = [one for one in found if not is_drawn_in(output, Path(one[1].path))]
     if len(empty) == len(set(paths)) or not found:
-        raise InputError(
-            "\n".join(map(str, empty.values()))
-            or "The inputs are all in the folder that is written to. Name another."
-        )
+        problems = "\n".join(map(str, empty.values()))
+        raise InputError(problems or "The inputs are all in the output's folder. Name another.")
     for problem in empty.values():
         log.warning("%s", problem)
     uses = Counter(name for names, _ in found for name in set(names))

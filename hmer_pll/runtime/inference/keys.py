@@ -55,5 +55,4 @@ class Key:
     def applied(self, name: str, prediction: FormulaPrediction) -> FormulaPrediction:
         if name in self.answers:
             return self.predictor.expect(prediction, self.answers[name])
-        log.warning("%s has no expected answer.", name)
         return prediction

@@ -21,6 +21,7 @@ _PREAMBLE = r"""\documentclass{article}
 \newcommand{\foreign}[2]{\text{[U+#2]}}
 \ifpdftex
   \usepackage[T1]{fontenc}
+  \IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
 \else
   \IfFileExists{ctex.sty}{\usepackage[scheme=plain]{ctex}\renewcommand{\foreign}[2]{\text{##1}}}{}
 \fi

@@ -29,7 +29,8 @@ class Record(NamedTuple):
     name: str
     stamp: str  # a digest of the picture, the model and the settings
     text: str
-    hints: dict[str, str | None]  # by the name of each row
+    rows: Sequence[str] = ()  # their names
+    hints: Sequence[str] = ()
     error: FileError | None = None
     kept: bool = False  # from an earlier run
 
@@ -81,30 +82,29 @@ class Recorder:
 
     def _holds(self, record: Record, stamp: str) -> bool:
         crops = self.options.crops
-        lacking = crops and not all(picture_path(crops, row).exists() for row in record.hints)
+        lacking = crops and not all(picture_path(crops, row).exists() for row in record.rows)
         return record.stamp == stamp and not lacking
 
     def _record(self, name: str, stamp: str, result: Any) -> Record:
         if isinstance(result, FileError):  # with no stamp, so that it is tried again
-            return Record(name, "", self.format.render(name, {}, result.problem), {}, result)
+            return Record(name, "", self.format.render(name, {}, result.problem), error=result)
         answers: dict[str, Any] = named_answers(name, result)
-        if self.key:
-            answers = {row: self.key.applied(row, answer) for row, answer in answers.items()}
+        hints = []
+        if key := self.key:
+            hints = [f"{row} has no expected answer." for row in answers if row not in key.answers]
+            answers = {row: key.applied(row, answer) for row, answer in answers.items()}
         for row, answer in answers.items():
             if self.options.crops:
                 save_crop(answer.image, self.options.crops, row)
             if self.options.plots:
                 save_figures(self.predictor.figures(answer), self.options.plots, row)
-        hints = {row: answer.hint for row, answer in answers.items()}
-        return Record(name, stamp, self.format.render(name, answers, None), hints)
+        hints += [f"{row} {answer.hint}" for row, answer in answers.items() if answer.hint]
+        return Record(name, stamp, self.format.render(name, answers, None), list(answers), hints)
 
 
-def quiet_recorder(load: Load, options: Namespace, names: Sequence[str], model: Path) -> Recorder:
-    """Build a worker's recorder, without the warnings that the command's own has given."""
-    logging.disable()
-    recorder = Recorder(load(), options, names, model)
-    logging.disable(logging.NOTSET)
-    return recorder
+def load_recorder(load: Load, options: Namespace, names: Sequence[str], model: Path) -> Recorder:
+    logging.disable()  # it is a worker's, and the command's own has given these warnings
+    return Recorder(load(), options, names, model)
 
 
 def _digest(path: Path) -> str | None:

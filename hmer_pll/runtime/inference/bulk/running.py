@@ -15,7 +15,7 @@ from hmer_pll.core.io.files import require_writable
 from hmer_pll.core.io.images import ImageFile
 from hmer_pll.runtime.inference.bulk.formats import FORMATS
 from hmer_pll.runtime.inference.bulk.out_file import OutFile, writing_out
-from hmer_pll.runtime.inference.bulk.records import Load, Record, Recorder, quiet_recorder
+from hmer_pll.runtime.inference.bulk.records import Load, Record, Recorder, load_recorder
 from hmer_pll.runtime.inference.bulk.workers import default_workers, in_workers
 from hmer_pll.runtime.inference.inputs import Input, find_inputs
 
@@ -47,7 +47,7 @@ def predict_all(load: Load, model: Path, options: Namespace) -> None:
         jobs = ([(n, sources[n], out.earlier(n) if out else None) for n in part] for part in parts)
         if workers == 1:
             return _write(map(recorder, jobs), sources, out)
-        build = partial(quiet_recorder, load, options, names, model)
+        build = partial(load_recorder, load, options, names, model)
         with closing(in_workers(build, jobs, workers, spawn=on_gpu)) as done:
             _write(done, sources, out)
 
@@ -78,11 +78,10 @@ def _write(done: Iterable[list[Record]], sources: Mapping[str, Input], out: OutF
         for record in records:
             if error := record.error:
                 page = f", on the page {record.name}," if error.file in paged else ""
-                log.error(
-                    "Skipped: %s", FileError(f"{error.file}{page}", error.problem, error.line)
-                )
-            for row in filter(record.hints.get, record.hints):
-                log.warning("%s %s", row, record.hints[row])
+                placed = FileError(f"{error.file}{page}", error.problem, error.line)
+                log.error("Skipped: %s", placed)
+            for hint in record.hints:
+                log.warning("%s", hint)
             skipped, kept = skipped + bool(error), kept + record.kept
     if kept:
         log.info("%d of %d had been read before, and are unchanged.", kept, len(sources))

@@ -12,7 +12,7 @@ import pytest
 from hmer_pll import predict
 from hmer_pll.core.errors import InputError, RunError, require
 from hmer_pll.runtime.inference.bulk.workers import default_workers, in_workers
-from tests.helpers import EXAMPLE
+from tests.helpers import EXAMPLE, ROOT
 
 SLEEPING = """
 import functools, time
@@ -49,7 +49,8 @@ def test_a_workers_refusal_and_its_death_are_messages():
 
 
 def test_workers_end_with_a_command_that_is_killed():
-    with subprocess.Popen([sys.executable, "-c", SLEEPING], stdout=subprocess.PIPE) as command:
+    arguments = [sys.executable, "-c", SLEEPING]
+    with subprocess.Popen(arguments, cwd=ROOT, stdout=subprocess.PIPE) as command:
         command.stdout.readline()
         assert len(psutil.Process(command.pid).children(recursive=True)) >= 2
         command.kill()
