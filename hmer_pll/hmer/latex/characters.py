@@ -22,10 +22,10 @@ _SIGNS = """
     ς varsigma  τ tau  υ upsilon  φ varphi  ϕ phi  χ chi  ψ psi  ω omega  Γ Gamma  Δ Delta
     Θ Theta  Λ Lambda  Ξ Xi  Π Pi  Σ Sigma  Υ Upsilon  Φ Phi  Ψ Psi  Ω Omega
 """.split()  # noqa: RUF001, SIM905
-_COMMANDS = dict(zip(_SIGNS[::2], _SIGNS[1::2], strict=True))
-NAMES = frozenset(f"\\{name}" for name in _COMMANDS.values())
+COMMANDS = dict(zip(_SIGNS[::2], _SIGNS[1::2], strict=True))
+NAMES = frozenset(f"\\{name}" for name in COMMANDS.values())
 
-_LATEX = {sign: f"\\{name} " for sign, name in _COMMANDS.items()}
+_LATEX = {sign: f"\\{name} " for sign, name in COMMANDS.items()}
 # Greek letters that look like Latin ones have no command.
 _LATEX |= dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))  # noqa: RUF001
 _LATEX |= dict.fromkeys("−‐‑‒–—―", "-") | dict.fromkeys("′’‘ʹ´", "'")  # noqa: RUF001

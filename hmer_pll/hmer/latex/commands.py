@@ -69,6 +69,7 @@ SYNONYMS = {
 }
 
 UPRIGHT, PROSE = r"\mathrm", r"\text"  # with no argument, it stands for words that were not read
+MATRIX, STACK, TAG = r"\begin{matrix}", r"\substack", r"\tag"
 WIDE, NARROW, NO_BASE = GAPS = r"\quad", r"\;", "{}"
 STYLES = named("mathrm mathbf boldsymbol mathcal mathscr mathbb mathfrak mathsf mathtt")
 OPERATOR_NAMES = FUNCTIONS | named("arg coth deg dim hom inf ker liminf limsup Pr sup")

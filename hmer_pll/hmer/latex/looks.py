@@ -86,14 +86,16 @@ def _units(nodes: Iterable[Node]) -> Iterator[Tokens]:
     aligned = [False]  # for each open table, whether its & only says where its rows line up
     for node in nodes:
         token = one_of(_ALIKE.get(one, one) for one in candidates_of(node.token))
-        arguments = list(map(_row, node.arguments))
-        if token.startswith(BEGIN):
+        arguments = [] if token == "{" else list(map(_row, node.arguments))
+        if token == "{":
+            yield from _units(node.arguments[0])
+        elif token.startswith(BEGIN):
             aligned.append(token.startswith(_ALIGNED))
             yield (_MATRIX,)
         elif token.startswith(END):
             aligned = aligned[:-1] or [False]
             yield (_END_MATRIX,)
-        elif token == r"\substack":
+        elif token == commands.STACK:
             yield (_MATRIX, *arguments[0], _END_MATRIX)
         elif token in (r"\mod", r"\bmod", r"\pmod"):
             yield ("(", *_MOD, *arguments[0], ")") if arguments else _MOD
@@ -102,4 +104,4 @@ def _units(nodes: Iterable[Node]) -> Iterator[Tokens]:
         elif token not in (*commands.GAPS, r"\hline") and not (token == COLUMN and aligned[-1]):
             option = ("[", *_row(node.option), "]") if node.option else ()
             braced = (part for argument in arguments for part in ("{", *argument, "}"))
-            yield (*braced,) if token == "{" else (token, *option, *braced)
+            yield (token, *option, *braced)

@@ -6,12 +6,14 @@ otherwise run together.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from hmer_pll.hmer.latex import commands
+from hmer_pll.hmer.latex import commands, spelling
 from hmer_pll.hmer.latex.commands import BEGIN, COLUMN, END, NARROW, ROW, UPRIGHT, WIDE, named
 from hmer_pll.hmer.latex.oneof import Tokens, candidates_of
+from hmer_pll.hmer.latex.signs import SIGNS
 
 CAPITAL_GREEK = named("Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega")
 _SMALL_GREEK = named(
@@ -34,10 +36,32 @@ _RESPELT |= dict.fromkeys(named("mathord ensuremath smash lefteqn"), r"\mathop")
 _RESPELT |= dict.fromkeys(named("qquad enspace enskip hfill"), WIDE)
 _RESPELT |= dict.fromkeys(["~", r"\space", r"\thickspace", "\\ ", "\\"], NARROW)
 _RESPELT |= dict.fromkeys(named("/ - protect relax smallskip medskip bigskip"), r"\,")
+_RESPELT |= {sign: name for name, sign in reversed(SIGNS.items()) if not sign.isascii()}
 _ANGLES = {"<": r"\langle", ">": r"\rangle"}
 
+KNOWN = frozenset().union(
+    spelling.STANDARD,
+    SIGNS,
+    _SWITCHES,
+    _RESPELT,
+    commands.OPERATOR_NAMES,
+    commands.LATER_ARGUMENT,
+    named("begin end atop bmod mod hline"),
+)
+
+_ALPHANUMERIC = re.compile("[\U0001d400-\U0001d7ff]")
 _TEXT = re.compile(r"(\\(?:text(?:rm|it|bf|normal|up)?|[mh]box)\s*+\{)([^{}$\\]*+)(?=\})")
-_PARTING = {",", ";", "=", COLUMN, ROW, "", r"\hline", r"\tag"}
+_PARTING = {",", ";", "=", COLUMN, ROW, "", r"\hline", commands.TAG}
+
+
+def with_bold(latex: str) -> str:
+    """Spell out the style of Unicode's bold letters."""
+
+    def styled(found: re.Match[str]) -> str:
+        is_bold = "BOLD" in unicodedata.name(found[0], "")
+        return rf"{{\boldsymbol{{{found[0]}}}}}" if is_bold else found[0]
+
+    return _ALPHANUMERIC.sub(styled, latex)
 
 
 def with_spaces_of_text(latex: str) -> str:
@@ -85,21 +109,21 @@ def _is_letter(token: str) -> bool:
     return token.isascii() and token.isalpha()
 
 
-def with_words(units: Iterable[Tokens]) -> Iterator[Tokens]:
+def with_words(units: Iterable[Tokens], shortest: int) -> Iterator[Tokens]:
     """Join each run of upright letters."""
     for is_letter, run in groupby(units, lambda unit: _is_letter(unit[0])):
         if is_letter:
-            yield from _word([unit[0] for unit in run])
+            yield from _word([unit[0] for unit in run], shortest)
         else:
             yield from run
 
 
-def _word(letters: list[str]) -> list[Tokens]:
+def _word(letters: list[str], shortest: int) -> list[Tokens]:
     if (name := "\\" + "".join(letters)) in commands.OPERATOR_NAMES:
         return [(name,)]
     if name in (r"\argmax", r"\argmin"):
         return [(r"\arg",), (f"\\{name[4:]}",)]
-    return [(UPRIGHT, "{", *letters, "}") if letters[1:] else (letters[0],)]
+    return [(UPRIGHT, "{", *letters, "}") if len(letters) >= shortest else (letters[0],)]
 
 
 def with_needed_gaps(units: Sequence[Tokens]) -> Iterator[Tokens]:

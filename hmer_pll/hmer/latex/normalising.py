@@ -9,14 +9,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, pairwise, takewhile
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.latex import commands, meaning, spelling
 from hmer_pll.hmer.latex.characters import as_latex
 from hmer_pll.hmer.latex.commands import ARRAY, argument_count
 from hmer_pll.hmer.latex.oneof import Tokens, one_of
-from hmer_pll.hmer.latex.tree import LatexError, Malformed, Node, Parser, TokenLimits
+from hmer_pll.hmer.latex.tree import LatexError, Malformed, Parser, Row, TokenLimits
 from hmer_pll.hmer.latex.written_sets import SET, SetError, WrittenSet
 
 LEXEME = re.compile(r"\\(?:begin|end)\{[a-zA-Z]+\*?\}|\\[a-zA-Z]+|\\.|\S", re.DOTALL)
@@ -31,6 +31,7 @@ class Form(IntEnum):
     BASIC = 0  # only the spellings of `commands.py` are known
     PLAIN = 1  # those of `spelling.py` too
     STYLED = 2  # and what `meaning.py` keeps stays
+    VERBATIM = 3  # as do every gap and an upright letter, to be shown
 
 
 def tokenise(latex: str, limits: TokenLimits | None = None, form: Form = Form.STYLED) -> Tokens:
@@ -59,11 +60,13 @@ class Normaliser:
 
     @property
     def styled(self) -> bool:
-        return self.form is Form.STYLED
+        return self.form >= Form.STYLED
 
     def read(self, latex: str) -> list[str]:
         if len(latex) > _CHARACTERS_A_TOKEN * self.limits.max_tokens:
             raise self.limits.too_long()
+        if self.styled:
+            latex = meaning.with_bold(latex)
         if self.form >= Form.PLAIN:
             latex = spelling.with_whole_names(as_latex(latex))
         if self.styled:
@@ -77,22 +80,25 @@ class Normaliser:
             raise self.limits.too_long()
         if self.form is Form.BASIC:
             return list(self._inked(found))
+        whole = self.kept
         if self.styled:
-            found = list(meaning.respelt(found, self.kept))
-        inked = self._inked(spelling.respelt(found, self.kept))
+            found, whole = list(meaning.respelt(found, whole)), whole | {r"\leftrightarrows"}
+        inked = self._inked(spelling.respelt(found, whole))
         return spelling.with_primes(list(inked), self.kept)
 
     def parse(self, lexemes: Sequence[str]) -> Tokens:
         try:
-            rows = Parser(lexemes, typed=self.limits, plain=not self.styled).rows()
-            return self.limits.check(self._flat(self._units(chain(*rows), face="")))
+            known = meaning.KNOWN if self.styled else frozenset()
+            rows = Parser(lexemes, typed=self.limits, known=known).rows()
+            tokens = self._flat(self._units([*chain(*rows)], face=""))
+            return self.limits.check(tokens, tables=self.styled)
         except RecursionError:  # where the limit was raised past Python's own
             raise LatexError("has braces nested too deeply to read") from None
 
-    def _units(self, nodes: Iterable[Node], face: str) -> list[Tokens]:
+    def _units(self, nodes: Row, face: str) -> list[Tokens]:
         """Each token with its arguments. A group or a face gives way to what it holds."""
         units: list[Tokens] = []
-        for node in nodes:
+        for at, node in enumerate(nodes, 1):
             token, unit = node.token, [node.token]
             if node.option is not None:
                 if ("]",) in (option := self._units(node.option, face)):
@@ -102,7 +108,9 @@ class Normaliser:
             arguments = [
                 self._units(one, "" if token == ARRAY else inner) for one in node.arguments
             ]
-            if self.styled and (kept := self._styled(token, arguments, face)):
+            if self.styled and token == "{" and _doubles_a_script(arguments[0], nodes[at:]):
+                units.append(("{", *self._flat(arguments[0]), "}"))
+            elif self.styled and (kept := self._styled(token, arguments, face)):
                 units += kept
             elif token == "{" or (self.styled and token in meaning.FACES):
                 units += arguments[0]
@@ -115,7 +123,8 @@ class Normaliser:
                 for argument in arguments:
                     unit += ["{", *self._flat(argument), "}"]
                 units.append(tuple(unit))
-        return list(meaning.with_words(units)) if face == commands.UPRIGHT else units
+        shortest = 1 if self.form is Form.VERBATIM else 2
+        return list(meaning.with_words(units, shortest)) if face == commands.UPRIGHT else units
 
     def _styled(self, token: str, arguments: list[list[Tokens]], face: str) -> list[Tokens]:
         """The units of a node that the styled form alone keeps, if it is one."""
@@ -126,20 +135,26 @@ class Normaliser:
             columns = "".join(chain(*first))
             return [(f"{token}{{{columns}}}",)] if re.fullmatch("[lcr|]+", columns) else []
         if token == r"\atop":
-            return [(r"\substack", "{", *self._flat([*first, (commands.ROW,), *arguments[1]]), "}")]
+            return [
+                (commands.STACK, "{", *self._flat([*first, (commands.ROW,), *arguments[1]]), "}")
+            ]
         if token == commands.PROSE and first in ([], [(r"\ldots",)]):
             return [(token if first else commands.NARROW,)]
         if token == r"\hspace" and ("-",) not in first:
             return [(commands.WIDE,)]
-        is_empty = token in ("{", r"\phantom", r"\vphantom") and (token != "{" or not first)
+        is_empty = token in (r"\phantom", r"\vphantom") or (token == "{" and not first)
         return [(commands.NO_BASE,)] if is_empty else []
 
     def _flat(self, units: Sequence[Tokens]) -> Tokens:
-        if self.styled:
+        if self.form is Form.STYLED:
             units = list(meaning.with_needed_gaps(units))
         if self.subscript_first:
             runs = groupby(units, key=lambda unit: unit[0] in commands.SCRIPTS)
             units = [u for _, run in runs for u in sorted(run, key=lambda unit: unit[0] == "^")]
+        if self.form is Form.VERBATIM:
+            for first, second in pairwise(unit[0] for unit in units):
+                if first == second and first in commands.SCRIPTS:
+                    raise Malformed(f"has a second {first} on one symbol; add braces")
         return tuple(chain.from_iterable(units))
 
     def _inked(self, lexemes: Iterable[str]) -> Iterator[str]:
@@ -172,6 +187,13 @@ class Normaliser:
         if len(set(map(argument_count, candidates))) > 1:
             raise SetError(f"has candidates that take different arguments in {written}")
         return one_of(candidates)
+
+
+def _doubles_a_script(group: Sequence[Tokens], after: Row) -> bool:
+    """Whether a group's braces matter, as those of `{x^2}^3` do."""
+    ends = (unit[0] for unit in reversed(group)), (node.token for node in after)
+    inner, outer = (set(takewhile(commands.SCRIPTS.__contains__, end)) for end in ends)
+    return bool(inner & outer)
 
 
 def respelt(tokens: Sequence[str]) -> Tokens:

@@ -6,55 +6,49 @@ It typesets whatever a model wrote: braces balance, and every command has its ar
 import re
 from collections.abc import Iterable
 
-from hmer_pll.hmer.latex.commands import COLUMN, PROSE, ROW, SCRIPTS, SIGNS, named
+from hmer_pll.hmer.latex import commands
+from hmer_pll.hmer.latex.brackets import INTEGRALS, LARGE, PAIRS, with_tall_brackets
+from hmer_pll.hmer.latex.commands import ARRAY, MATRIX, SCRIPTS, SIGNS, TAG, named
 from hmer_pll.hmer.latex.tree import Node, Parser, Row
 
-_SPACED = {*SIGNS, *"=<>", ROW, COLUMN}
-_SPACED |= named("leq geq neq approx equiv in times div cdot rightarrow")
-_BEFORE_A_SIGN = _SPACED | {"", "(", "[", r"\{", ",", r"\begin{matrix}"}
-_BRACKETS = {"(": ")", "[": "]", "|": "|", r"\{": r"\}"}
+_SPACED = {*SIGNS, *"=<>"} | named("leq geq neq approx equiv in times div cdot rightarrow")
+_BEFORE_A_SIGN = _SPACED | {"", ",", *commands.GAPS, *PAIRS} - {"|", r"\|"}
+_OPERATORS = LARGE | INTEGRALS | commands.OPERATOR_NAMES
+_AROUND_TEXT = named("textcircled tag fbox")
+_TEXT_ACCENTS = named("b c d")
+_WIDER = {r"\hat": r"\widehat", r"\tilde": r"\widetilde"}
+_SPELT = {"{": "", commands.PROSE: r"\text{…}", "%": r"\%", "#": r"\#", "$": r"\$"}
+_MATRIX_COLUMNS = 10  # amsmath allows no more
 _ENDS_IN_COMMAND = re.compile(r"\\[a-zA-Z]+$")
 _ENDS_IN_BARE_SCRIPT = re.compile(r"[_^]\w$")
+_NOT_ASCII = re.compile(r"(?<!\\text\{)[^\0-\x7f]+")
 
 
 def to_latex(tokens: Iterable[str]) -> str:
-    kept, depth = [], 0
-    for token in tokens:
-        if token != "}" or depth:  # or it closes nothing
-            kept.append(token)
-            depth += (token == "{") - (token == "}")
-    rows = Parser(_with_tall_brackets(kept)).rows()
-    return "".join(map(_row, rows))
-
-
-def _with_tall_brackets(tokens: list[str]) -> list[str]:
-    """Make the brackets around a matrix grow with it, and the lone brace of a system too."""
-    tokens, begun = [*tokens, ""], []
-    for at, token in enumerate(tokens):
-        if token == r"\begin{matrix}":
-            begun.append(at)
-        elif token == r"\end{matrix}" and begun and (start := begun.pop()):
-            opening, closing = tokens[start - 1], tokens[at + 1]
-            if _BRACKETS.get(opening) == closing:
-                tokens[start - 1], tokens[at + 1] = rf"\left{opening}", rf"\right{closing}"
-            elif opening == r"\{":
-                tokens[start - 1], tokens[at] = r"\left\{", rf"{token}\right."
-    return tokens[:-1]
+    row = with_tall_brackets(Parser(list(tokens), matrices=True).formula())
+    # LaTeX allows one tag, and none within a group.
+    tag = _command(row.pop(), tight=True) if row and row[-1].token == TAG else ""
+    return _NOT_ASCII.sub(lambda words: rf"\text{{{words[0]}}}", f"{_row(row)} {tag}".strip())
 
 
 def _row(row: Row, tight: bool = False) -> str:
     text, previous, scripts = "", "", ""
     for node in row:
-        token, unit = node.token, _unit(node, tight)
+        token = node.token
+        unit = _table(node, tight) if node.cells else _command(node, tight)
         if token in SCRIPTS:
-            if token in scripts:  # a second superscript needs something to stand on
+            if token in scripts or not text:  # it needs something to stand on
                 unit, scripts = "{}" + unit, ""
             scripts += token
         else:
             scripts = ""
             is_sign = token in SIGNS and previous in _BEFORE_A_SIGN
-            if token == "[" and previous == ROW:  # or it would begin the row's optional argument
-                unit = "{}["
+            if token in commands.MODIFIERS and previous not in _OPERATORS:
+                continue
+            if previous in _TEXT_ACCENTS and not unit.strip("{}").isalnum():
+                unit = f"{{${unit}$}}"
+            elif token == TAG:
+                unit = rf"\qquad({_row(node.arguments[0], tight=True)})"
             elif not tight and token in _SPACED and not is_sign:
                 unit = f" {unit} "
             elif not tight and token == ",":
@@ -63,21 +57,39 @@ def _row(row: Row, tight: bool = False) -> str:
     return text.strip()
 
 
-def _unit(node: Node, tight: bool) -> str:
-    text = {"{": "", PROSE: r"\text{…}"}.get(token := node.token, token)
+def _command(node: Node, tight: bool) -> str:
+    text = _SPELT.get(token := node.token, token)
+    if token in _WIDER and sum(each.token not in SCRIPTS for each in node.arguments[0]) > 1:
+        text = _WIDER[token]
     if node.option is not None:
         option = _row(node.option, tight=True)
         text += f"[{{{option}}}]" if "]" in option else f"[{option}]"
     for row in node.arguments:
         argument = _row(row, tight or token in SCRIPTS)
-        if token == r"\textcircled" and not argument.isalnum():  # its argument is text
+        if token in _AROUND_TEXT and re.search("[^a-zA-Z0-9.]", argument):
             argument = f"${argument}$"
-        bare = token in SCRIPTS and len(argument) == 1 and argument.isalnum()
+        bare = token in SCRIPTS and len(argument) == 1 and argument.isascii() and argument.isalnum()
         text += argument if bare else f"{{{argument}}}"
     return text
 
 
+def _table(node: Node, tight: bool) -> str:
+    rows = [("&" if tight else " & ").join(_row(c, tight) for c in cells) for cells in node.cells]
+    # After a break, either would be taken for its option.
+    rows[1:] = ["{}" + row if row.startswith(("[", "*")) else row for row in rows[1:]]
+    body, begin = r" \\ ".join(rows).strip(), node.token
+    if begin == commands.STACK:
+        return f"{begin}{{{body}}}"
+    width, columns = max(map(len, node.cells)), begin.removeprefix(ARRAY).strip("{}")
+    if begin == MATRIX and width > _MATRIX_COLUMNS:
+        begin, columns = ARRAY, ""
+    if begin.startswith(ARRAY):
+        begin = f"{ARRAY}{{{columns}{'c' * (width - len(columns.replace('|', '')))}}}"
+    return begin + body + commands.end_of(begin)
+
+
 def _joined(text: str, more: str) -> str:
-    if more[:1].isalnum() and (_ENDS_IN_COMMAND.search(text) or _ENDS_IN_BARE_SCRIPT.search(text)):
+    end = text[-30:]
+    if more[:1].isalnum() and (_ENDS_IN_COMMAND.search(end) or _ENDS_IN_BARE_SCRIPT.search(end)):
         return f"{text} {more}"
     return text.rstrip() + more if more.startswith((" ", *SCRIPTS)) else text + more

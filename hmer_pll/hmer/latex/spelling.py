@@ -59,7 +59,7 @@ _ENVIRONMENT = re.compile(r"(?<!\\)((?:\\\\)*+\\(?:begin|end))\s*+\{([a-zA-Z\s]+
 
 # Those that people run into the next letter, as in \ltw, \pir and \angleABC.
 _RUN_ON = characters.NAMES | commands.FUNCTIONS | commands.ONE_ARGUMENT | named("lt gt le ge ne to")
-KNOWN = frozenset().union(
+STANDARD = frozenset().union(
     _RUN_ON,
     _SAME,
     _SWITCHES,
@@ -68,13 +68,15 @@ KNOWN = frozenset().union(
     commands.INKLESS,
     commands.NO_TOKENS,
     commands.TWO_ARGUMENTS,
-    named("begin end oneof not prime sup inf perp varnothing"),
-    # Each would otherwise be taken for one of `_RUN_ON` and a letter or two.
+)
+# Most would otherwise be taken for one of `_RUN_ON` and a letter or two.
+KNOWN = STANDARD | (
     named(
+        "begin end oneof not prime sup inf perp varnothing "
         "top coth sech csch sinc cosec cotg logit expm leqq geqq lneq gneq lneqq lll ggg llap less "
         "approxeq circeq triangleq doteq veeeq wedgeq subsetneqq subseteqq supseteqq intop ointop "
         "ind inv num mult minus next len let etal vect hatch alphaup betaup muup piup phiup"
-    ),
+    )
 )
 
 

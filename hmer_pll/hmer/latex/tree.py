@@ -15,6 +15,7 @@ from hmer_pll.hmer.latex.oneof import Tokens
 Row = list["Node"]
 
 _CLOSING = {"{": "}", "[": "]"}
+_DEEPEST = 100  # what a model nests deeper is flattened, to spare the stack
 _STRAY = "has a } that closes nothing"
 
 
@@ -37,10 +38,16 @@ class TokenLimits:
     def too_deep(self) -> LatexError:
         return LatexError(f"has braces nested deeper than data.max_nesting={self.max_nesting}")
 
-    def check(self, tokens: Tokens) -> Tokens:
+    def check(self, tokens: Tokens, tables: bool = False) -> Tokens:
+        """Refuse tokens past a limit. With `tables`, an environment nests as a brace does."""
         if len(tokens) > self.max_tokens:
             raise self.too_long()
-        steps = ((token == "{") - (token == "}") for token in tokens)
+        steps = (
+            (token == "{")
+            - (token == "}")
+            + tables * (token.startswith(BEGIN) - token.startswith(END))
+            for token in tokens
+        )
         if len(tokens) > self.max_nesting and max(accumulate(steps)) > self.max_nesting:
             raise self.too_deep()
         return tokens
@@ -68,7 +75,7 @@ class Parser:
         typed: The limits on LaTeX that a person typed. With them, faults are refused and not
             mended, and the commands that normalising removes are known, such as `\over`.
         matrices: Whether an environment is one node, whose breaks also end what a cell left open.
-        plain: Whether only the commands of the forms without styles are known.
+        known: The commands of the styled form. The groups after any other are its arguments.
     """
 
     def __init__(
@@ -76,11 +83,11 @@ class Parser:
         tokens: Sequence[str],
         typed: TokenLimits | None = None,
         matrices: bool = False,
-        plain: bool = False,
+        known: frozenset[str] = frozenset(),
     ) -> None:
         self.ahead, self.length = list(reversed(tokens)), len(tokens)
-        self.typed, self.matrices, self.plain = typed, matrices, plain
-        self.infix = commands.INFIX | ({} if plain else {r"\atop": r"\atop"}) if typed else {}
+        self.typed, self.matrices, self.known = typed, matrices, known
+        self.infix = commands.INFIX | ({r"\atop": r"\atop"} if known else {}) if typed else {}
         self.ends = {"}"}
         if matrices:
             self.ends |= {ROW, COLUMN, *(token for token in tokens if token.startswith(END))}
@@ -94,6 +101,11 @@ class Parser:
                 self._fault(_STRAY)
                 self.ahead.pop()
         return rows
+
+    def formula(self) -> Row:
+        """The formula as one row, where `matrices` is set. Breaks outside a matrix make one."""
+        cells = [row for row in self._cells(0, whole=True) if any(row)] or [[[]]]
+        return [Node(commands.MATRIX, 0, cells=cells)] if cells[1:] or cells[0][1:] else cells[0][0]
 
     def _fault(self, message: str) -> None:
         if self.typed:
@@ -115,8 +127,13 @@ class Parser:
             if token in self.infix:
                 command = self.infix[self.ahead.pop()]
                 return [Node(command, index, [row, self._row(self._deeper(depth), closing)])]
-            if self.matrices and token.startswith(BEGIN):
-                row.append(Node(self.ahead.pop(), index, cells=self._cells(depth)))
+            if not self.typed and depth >= _DEEPEST and token.startswith(("{", BEGIN)):
+                self.ahead.pop()
+            elif self.matrices and token.startswith(BEGIN):
+                row.append(Node(self.ahead.pop(), index, cells=self._cells(depth + 1)))
+            elif self.matrices and self.ahead[-2:] == ["{", commands.STACK] and depth < _DEEPEST:
+                del self.ahead[-2:]
+                row.append(Node(token, index, cells=self._cells(depth + 1)))
             else:
                 row.append(self._node(depth))
         return row
@@ -126,19 +143,23 @@ class Parser:
         if self.ahead[-1] == "{":
             return Node("{", index, [self._enclosed(depth)])
         node = Node(token := self.ahead.pop(), index)
+        if not self.typed and depth >= _DEEPEST:
+            return Node(token, index, [[] for _ in range(argument_count(token))])
         if token in commands.OPTIONAL_ARGUMENT and self._next_is("["):
             node.option = self._enclosed(depth)
         node.arguments = [self._argument(token, depth) for _ in range(self._arguments_of(token))]
+        while self.known and token[1:].isalpha() and token not in self.known and self._next_is("{"):
+            node.arguments.append(self._enclosed(depth))
         return node
 
     def _arguments_of(self, token: str) -> int:
         if not self.typed:
             return argument_count(token)
-        if token == commands.ARRAY or (token == commands.PROSE and not self.plain):
+        if token == commands.ARRAY or (token == commands.PROSE and self.known):
             return int(self._next_is("{"))
         if token in commands.FACES or token in commands.INKLESS_WITH_ARGUMENT:
             return 1
-        return 0 if self.plain and token in commands.LATER_ARGUMENT else argument_count(token)
+        return argument_count(token) if self.known or token not in commands.LATER_ARGUMENT else 0
 
     def _enclosed(self, depth: int) -> Row:
         opening = self.ahead.pop()
@@ -150,7 +171,7 @@ class Parser:
         return row
 
     def _argument(self, command: str, depth: int) -> Row:
-        while self.typed and not self.plain and self._next_is(commands.NARROW):
+        while self.known and self._next_is(commands.NARROW):
             self.ahead.pop()
         if self._next_is("{"):
             return self._enclosed(depth)
@@ -159,12 +180,14 @@ class Parser:
         self._fault(f"has a {command} that lacks an argument")
         return []
 
-    def _cells(self, depth: int) -> list[list[Row]]:
-        cells: list[list[Row]] = [[]]
+    def _cells(self, depth: int, whole: bool = False) -> list[list[Row]]:
+        cells: list[list[Row]] = [[[]]]
         while self.ahead:
-            cells[-1].append(self._row(depth))
+            cells[-1][-1] += self._row(depth)
             if (after := self.ahead.pop() if self.ahead else END) == ROW:
-                cells.append([])
-            elif after != COLUMN:
+                cells.append([[]])
+            elif after == COLUMN:
+                cells[-1].append([])
+            elif not whole:
                 break
         return cells

@@ -30,16 +30,16 @@ def outline(element):
         (r"\lim_{x \to 0} \log_2 x", "munder(lim, x → 0) \u2061 msub(log, 2) \u2061 x"),
         (r"\left\{\begin{matrix}a & b \\ c\end{matrix}\right.", "{ mtable(mtr(a, b), mtr(c))"),
         (r"\mathbb{R} \hat{x} \Omega", "\u211d mover(x, ^) Ω"),
-        (r"\bowtie 1.", r"\bowtie 1 ."),
+        (r"\bowtie\bow 1.", r"⋈ \bow 1 ."),
     ],
 )
 def test_structure(latex, expected):
     assert outline(ElementTree.fromstring(to_mathml(tokenise(latex)))) == expected
 
 
-def test_only_a_matrixs_brackets_grow():
-    mathml = to_mathml(tokenise(r"(\frac{a}{b}) \left[\begin{matrix}1\end{matrix}\right]"))
-    assert re.findall(r'stretchy="true">(.)', mathml) == ["[", "]"]
+def test_only_brackets_around_what_is_tall_grow():
+    mathml = to_mathml(tokenise(r"(a) (\frac{a}{b}) \left[\begin{matrix}1\end{matrix}\right]"))
+    assert re.findall(r'stretchy="true"[^>]*>(.)', mathml) == [*"()[]"]
 
 
 def test_each_of_the_bundled_readers_tokens_has_a_sign():

@@ -20,8 +20,7 @@ from hmer_pll.core.io.images import Source
 from hmer_pll.core.io.png import as_png
 from hmer_pll.core.predictor import MAX_TOP, Predictor, named_answers
 from hmer_pll.core.version import __version__
-from hmer_pll.hmer.latex.mathml import to_mathml
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex import typesetting
 from hmer_pll.hmer.latex.tree import LatexError, Malformed
 from hmer_pll.hmer.reading.prediction import DOUBTFUL
 from hmer_pll.runtime.inference.serving import schemas
@@ -143,7 +142,7 @@ def build_app(predictor: Predictor[Any, Any], token: str | None = None) -> FastA
     def typeset(given: schemas.Latex) -> schemas.Mathml:
         """LaTeX that a person has edited, as MathML."""
         try:
-            return schemas.Mathml(mathml=to_mathml(tokenise(given.latex)))
+            return schemas.Mathml(mathml=typesetting.typeset(given.latex))
         except Malformed as error:
             raise HTTPException(422, f"The formula {error}.") from None
         except LatexError:

@@ -130,6 +130,7 @@ def test_edited_latex_is_typeset(url):
 
     assert "<msup><mi>x</mi>" in typeset("x^2").json()["mathml"]
     assert_fault(typeset(r"\frac{a"), 422, "never closed")
+    assert_fault(typeset(r"\oneof{x|y"), 422, "oneof")
     assert_fault(typeset("{" * 4000 + "x" + "}" * 4000), 422, "too deeply nested")
     assert_fault(typeset("x" * 200_000), 413, "too large")
 
