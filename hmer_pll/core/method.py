@@ -25,7 +25,7 @@ from hmer_pll.core.callbacks.loss_means import LossMeans
 from hmer_pll.core.callbacks.randomness import Randomness
 from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, load_weights
 from hmer_pll.core.compute.distributed import gather_objects, rank, world_size
-from hmer_pll.core.compute.lightning_state import trainer_of
+from hmer_pll.core.compute.lightning_state import move_averages, trainer_of
 from hmer_pll.core.compute.precision import true_fp32
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.parts import Part, Trust, arguments_of, describe, named_class
@@ -47,6 +47,13 @@ class Provenance:
 
     def add_notices(self, notices: Iterable[str]) -> None:
         self.notices = list(dict.fromkeys([*self.notices, *notices]))
+
+
+def _start_fused_momentum(optimizer: torch.optim.Optimizer) -> None:
+    """Start fused SGD's momentum at 0. A first step that overflows in fp16 would leave it unset."""
+    for group in optimizer.param_groups:
+        for weight in group["params"] if group.get("fused") and group.get("momentum") else ():
+            optimizer.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
 
 
 class Method(LightningModule, ABC):
@@ -141,6 +148,7 @@ class Method(LightningModule, ABC):
 
     def configure_optimizers(self) -> Any:
         optimizer = self.make_optimizer(self.parameters(), **self._fused())
+        _start_fused_momentum(optimizer)
         if self.make_scheduler is None:
             return optimizer
         scheduler = {"scheduler": self.make_scheduler(optimizer)} | self.scheduler_config
@@ -154,6 +162,9 @@ class Method(LightningModule, ABC):
         # Lightning cannot clip the gradients of a fused step in fp16.
         clipped = self.trainer.precision == "16-mixed" and self.trainer.gradient_clip_val
         return {"fused": True} if setting and setting.default is None and not clipped else {}
+
+    def on_fit_start(self) -> None:
+        move_averages(self)
 
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:
         losses = self.losses(batch)

@@ -7,6 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from hmer_pll.core.compute.precision import without_tf32
 from hmer_pll.core.predictor import Graph
 
 
@@ -26,6 +27,7 @@ class TorchClassEngine:
         self.probabilities, self.size = _Probabilities(classifier, temperature), size
 
     @torch.no_grad()
+    @without_tf32()
     def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
         device = next(self.probabilities.parameters()).device
         return self.probabilities(torch.from_numpy(images).to(device)).cpu().numpy()

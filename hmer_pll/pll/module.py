@@ -63,7 +63,7 @@ class PartialLabelMethod(Method):
         self.soft_targets.reset(candidates)
 
     @cached_property
-    def frozen_encoder(self) -> FrozenEncoder:
+    def _frozen_encoder(self) -> FrozenEncoder:
         """The encoder, kept out of the submodules so that nothing trains it."""
         wanted = self.spec["encoder"]
         weights = self.calibration.get("encoder")  # a finished checkpoint has them
@@ -72,13 +72,17 @@ class PartialLabelMethod(Method):
             raise InputError(f"{wanted['name']} has changed since this model was trained on it.")
         return encoder
 
+    @torch.inference_mode(False)  # weights that are made or moved in a test could never move again
+    def frozen_encoder(self) -> FrozenEncoder:
+        return self._frozen_encoder.to(self.device)
+
     def normalise(self, images: Tensor) -> Tensor:
         """uint8, (batch, height, width, 3) -> the network's input, (batch, 3, height, width).
 
         Rows of numbers stay rows, and a frozen encoder makes rows of images.
         """
         if "encoder" in self.spec and images.ndim == 4:
-            images = self.frozen_encoder.to(images.device)(images)
+            images = self.frozen_encoder()(images)
         scaled = (images - self.mean) / self.std
         return scaled if "features" in self.spec else scaled.permute(0, 3, 1, 2)
 
@@ -99,7 +103,7 @@ class PartialLabelMethod(Method):
             )
         classes, size = self.spec["classes"], self.spec["size"]
         temperature = (calibration or {}).get("temperature")
-        first = [self.frozen_encoder.to(self.device)] if "encoder" in self.spec else []
+        first = [self.frozen_encoder()] if "encoder" in self.spec else []
         engine = TorchClassEngine(nn.Sequential(*first, self), size, temperature or 1.0)
         threshold = (calibration or {}).get("accept", {}).get("threshold")
         return ClassPredictor(engine, classes, size, bool(temperature), threshold)

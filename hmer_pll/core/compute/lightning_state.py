@@ -15,6 +15,15 @@ def trainer_of(module: "LightningModule") -> "Trainer | None":
     return module._trainer
 
 
+def move_averages(module: "LightningModule") -> None:
+    """Put each average of the weights beside them. It was copied before they left the CPU."""
+    from lightning.pytorch.callbacks import WeightAveraging
+
+    for callback in module.trainer.callbacks:  # type: ignore[attr-defined]
+        if isinstance(callback, WeightAveraging) and callback._average_model is not None:
+            callback._average_model.to(callback._device or module.device)
+
+
 def is_between_epochs(trainer: "Trainer") -> bool:
     """Whether training begins or resumes with an epoch's first batch."""
     return trainer.fit_loop.batch_idx < 0

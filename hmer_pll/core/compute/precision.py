@@ -20,19 +20,27 @@ def full_precision(device: torch.device) -> torch.autocast:
 
 
 @contextmanager
-def true_fp32(device: torch.device) -> Iterator[None]:
-    """A context for scoring in fp32. On CUDA, convolutions would round their inputs to TF32."""
+def without_tf32() -> Iterator[None]:
+    """A context, or a decorator, in which CUDA does not round a convolution's inputs to TF32."""
     cudnn: Any = torch.backends.cudnn
-    parts = [torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn] if device.type == "cuda" else []
+    parts = (
+        [torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn] if torch.cuda.is_initialized() else []
+    )
     before = [part.fp32_precision for part in parts]
     for part in parts:
         part.fp32_precision = "ieee"
     try:
-        with full_precision(device):
-            yield
+        yield
     finally:
         for part, precision in zip(parts, before, strict=True):
             part.fp32_precision = precision
+
+
+@contextmanager
+def true_fp32(device: torch.device) -> Iterator[None]:
+    """A context for scoring in fp32, so that no figure depends on the hardware."""
+    with without_tf32(), full_precision(device):
+        yield
 
 
 @cache

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from hmer_pll.core.arguments import Share, ShareBelowOne, check_ranges
 from hmer_pll.core.checkpoint import load_checkpoint, restore_method
+from hmer_pll.core.compute.devices import loading_device
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.soft_targets import restricted_softmax
 from hmer_pll.pll.data.images import ImageSet
@@ -87,4 +88,4 @@ class InstanceDependent(Uniform):
         method = restore_method(load_checkpoint(path), path, self.trust)
         if method.spec.get("classes") != classes:
             raise InputError(f"{path} is not a classifier of this data's classes. {remedy}")
-        return method.to("cuda" if torch.cuda.is_available() else "cpu")
+        return method.to(loading_device())

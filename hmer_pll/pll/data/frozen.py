@@ -14,7 +14,8 @@ from torch import Tensor
 from tqdm import tqdm
 
 from hmer_pll.core.checkpoint import load_tensors, save_checkpoint
-from hmer_pll.core.compute.precision import has_fast_bf16
+from hmer_pll.core.compute.devices import loading_device
+from hmer_pll.core.compute.precision import has_fast_bf16, without_tf32
 from hmer_pll.core.errors import InputError
 from hmer_pll.pll.data.images import ImageSet
 from hmer_pll.pll.models.timm import FrozenEncoder
@@ -55,8 +56,8 @@ class FeatureCache:
 
     def with_features(self, images: ImageSet, exact: bool) -> ImageSet:
         """The images with their features, in bf16 where that is faster and none is `exact`."""
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-        halved = not exact and has_fast_bf16(device)
+        device = loading_device()
+        halved = not exact and has_fast_bf16(device.type)
         images = images.with_digests()
         key = repr((FORMAT_VERSION, self.description, tuple(images.pixels.shape[1:]), halved))
         version = hashlib.sha256(key.encode()).hexdigest()[:16]
@@ -69,8 +70,9 @@ class FeatureCache:
             for rows in torch.tensor(list(new.values())).split(_SAVED_TOGETHER) if new else ():
                 parts = []
                 for pixels in images.pixels[rows].split(_BATCH):
-                    with torch.autocast(device, torch.bfloat16, halved):
-                        parts.append(self.encoder.to(device)(pixels.to(device)).float().cpu())
+                    encoder = self.encoder.to(device)
+                    with torch.autocast(device.type, torch.bfloat16, halved), without_tf32():
+                        parts.append(encoder(pixels.to(device)).float().cpu())
                     bar.update(len(pixels))
                 known |= _store(folder, [digests[row] for row in rows.tolist()], torch.cat(parts))
         return replace(images, features=torch.stack([known[digest] for digest in digests]))

@@ -13,5 +13,7 @@ class ClassifierConsistent(PartialLabelMethod):
     def losses(self, batch: TrainingBatch) -> dict[str, Tensor]:
         logits = self(batch.weak)
         inside = only_candidates(logits, batch.candidates).logsumexp(dim=1)
+        if batch.candidates.is_floating_point():  # votes, of which the best class is to cost 0
+            inside = inside - batch.candidates.amax(dim=1)
         self.soft_targets.update(batch.index, restricted_softmax(logits.detach(), batch.candidates))
         return {"loss": (logits.logsumexp(dim=1) - inside).mean()}

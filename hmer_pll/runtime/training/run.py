@@ -7,6 +7,7 @@ from functools import partial
 
 from lightning import Callback, Trainer
 
+from hmer_pll.core.compute.devices import loading_on
 from hmer_pll.core.compute.distributed import from_first, gather_objects, in_turns, rank
 from hmer_pll.core.data.datamodule import ExperimentData, Mode
 from hmer_pll.core.errors import InputError, require, suggestion
@@ -27,7 +28,12 @@ from hmer_pll.runtime.training.conclusion import conclude
 from hmer_pll.runtime.training.launch.cluster import process_group
 from hmer_pll.runtime.training.launch.processes import on_each_device
 from hmer_pll.runtime.training.loggers import build_loggers, logging_to
-from hmer_pll.runtime.training.trainer import build_trainer, describe_hardware, late_refusals
+from hmer_pll.runtime.training.trainer import (
+    build_trainer,
+    describe_hardware,
+    late_refusals,
+    trial_trainer,
+)
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +79,8 @@ def life_cycle(config: Config, folder: RunFolder) -> Results:
     for key, node in named.items():
         bind(node, key)  # a typing slip shows before the data is read
 
-    run = in_turns(partial(assemble, config, start))
+    with loading_on(trial_trainer(config["trainer"]).strategy.root_device):
+        run = in_turns(partial(assemble, config, start))
     del start  # its weights are in the model now
     _require_same_data(run.data)
     settled = as_run(config, run.data)

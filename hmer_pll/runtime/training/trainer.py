@@ -60,12 +60,12 @@ def uses_cuda(settings: Mapping[str, Any]) -> bool:
     return settings.get("accelerator") != "cpu" and torch.cuda.is_available()
 
 
-def count_devices(settings: Mapping[str, Any]) -> int:
-    """How many devices of this machine train. It tries the settings, before the data is read."""
+def trial_trainer(settings: Mapping[str, Any]) -> Trainer:
+    """A trainer that tries the settings and tells the devices, before the data is read."""
     tried = {key: value for key, value in settings.items() if key not in _SEVERAL}
     if tried.get("max_epochs") == "auto":  # only the data can tell
         tried["max_epochs"] = 1
-    return build_trainer(tried).num_devices
+    return build_trainer(tried)
 
 
 def build_trainer(

@@ -9,6 +9,7 @@ from hmer_pll.pll.methods.cavl import Cavl
 from hmer_pll.pll.methods.cc import ClassifierConsistent
 from hmer_pll.pll.methods.lws import LeveragedWeighted
 from hmer_pll.pll.methods.papi import PaPi
+from hmer_pll.pll.methods.pico import PiCO
 from hmer_pll.pll.methods.proden import Proden
 from hmer_pll.pll.methods.supervised import Supervised
 
@@ -101,3 +102,15 @@ def test_confident_logits_give_no_nan(build, batch_of, cls, autocast):
     rows = method.soft_targets.rows
     torch.testing.assert_close(rows.sum(dim=1), torch.ones(5))
     assert not rows[~CANDIDATES].any()
+
+
+@pytest.mark.parametrize("method", [ClassifierConsistent, Proden, PaPi, PiCO])
+def test_with_votes_a_loss_is_never_negative_and_is_0_at_its_best(build, batch_of, method):
+    votes = torch.tensor([[3.0, 0, 0], [1, 2, 0], [0, 1, 4]]) * torch.tensor(8.0).log()
+    model, batch = build(method, votes), batch_of(votes)
+    assert min(model.losses(batch).values()) >= 0
+    sure = 50 * torch.eye(3)
+    model.network.register_forward_hook(lambda _, __, output: (sure, output[1]))
+    model.soft_targets.rows.copy_(sure.softmax(dim=1))
+    losses = model.losses(batch)
+    assert losses.get("classification_loss", losses["loss"]).item() == pytest.approx(0, abs=1e-4)

@@ -11,6 +11,8 @@ from PIL import Image
 
 import hmer_pll
 from hmer_pll import evaluate, export, train
+from hmer_pll.core.compute import devices
+from hmer_pll.pll.models.timm import FrozenEncoder
 from tests.helpers import OWN_IMAGES, results, same_weights, weights
 
 NAME = "test_resnet.r160_in1k"
@@ -47,12 +49,17 @@ def test_only_what_changed_is_encoded_again(run, hub, class_folders):
     assert "Encoding 200 images" in run(train, *FROZEN, "run_dir=fourth").err
 
 
-def test_the_checkpoint_alone_classifies_files_and_exports(run, hub, class_folders):
+def test_the_checkpoint_alone_classifies_files_and_exports(run, hub, class_folders, monkeypatch):
     shutil.copytree(class_folders, "images")
-    assert run(train, *FROZEN, "run_dir=r").status == 0
+    with monkeypatch.context() as patch:  # a GPU, which trainer=cpu must leave alone
+        cuda = SimpleNamespace(is_available=lambda: True)
+        patch.setattr(devices, "torch", SimpleNamespace(device=torch.device, cuda=cuda))
+        assert run(train, *FROZEN, "run_dir=r").status == 0
     hub.reachable = False
     shutil.rmtree("data")
-    assert run(evaluate, "checkpoint=r", "run_dir=e").status == 0
+    with monkeypatch.context() as patch:  # a move between devices makes new tensors, as this does
+        patch.setattr(FrozenEncoder, "to", lambda encoder, _: encoder.double().float())
+        assert run(evaluate, "checkpoint=r", "run_dir=e").status == 0
     scored = Path("r/predictions/test.tsv").read_text()
     assert Path("e/predictions/test.tsv").read_text() == scored
     assert run(export, "--checkpoint", "r", "--out", "exported").status == 0

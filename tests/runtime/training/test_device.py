@@ -98,9 +98,9 @@ def test_compiled_losses_are_the_eager_ones(run, data_dir, cifar_dir, settings):
     assert history("compiled")[0]["train/loss"] == pytest.approx(history("eager")[0]["train/loss"])
 
 
-@pytest.mark.filterwarnings("ignore:.*CUDA")
-def test_exact_scoring_is_not_tf32():
+def test_exact_scoring_is_not_tf32(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
     convolutions = torch.backends.cudnn.conv
-    with true_fp32(torch.device("cuda")):
+    with true_fp32(torch.device("cpu")):
         assert convolutions.fp32_precision == "ieee"
     assert convolutions.fp32_precision == "tf32"

@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from hmer_pll.core.compute.precision import without_tf32
 from hmer_pll.core.predictor import Graph
 from hmer_pll.hmer.models.network import FormulaNetwork
 from hmer_pll.hmer.reading.can.engine import Batch, FeatureMaps
@@ -103,20 +104,24 @@ class TorchCanEngine:
         return [a if a is None else torch.from_numpy(a).to(self._weight.device) for a in arrays]
 
     @torch.no_grad()
+    @without_tf32()
     def encode(self, image: Floats) -> FeatureMaps:
         return FeatureMaps(*(part.cpu().numpy() for part in self._encode(*self._tensors(image))))
 
     @torch.no_grad()
+    @without_tf32()
     def start(self, batch: Batch) -> Any:
         return self.network.decoder.start(*self._tensors(*batch))
 
     @torch.no_grad()
+    @without_tf32()
     def step(self, state: Any, parents: Ids, tokens: Ids) -> tuple[Floats, Any]:
         rows, fed = self._tensors(parents, tokens)
         logits, state = self.network.decoder.step(fed, state.select(rows))
         return logits.cpu().numpy(), state
 
     @torch.no_grad()
+    @without_tf32()
     def force(self, batch: Batch, fed: Ids, lengths: Ids) -> tuple[Floats, Floats]:
         logits, attention = self.network.decoder(*self._tensors(*batch, fed, lengths))
         return logits.cpu().numpy(), attention.cpu().numpy()

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hmer_pll.core.compute.precision import widen
+from hmer_pll.core.compute.precision import widen, without_tf32
 from hmer_pll.core.predictor import Graph
 from hmer_pll.hmer.models.pointer.decoder import Memory, Steps
 from hmer_pll.hmer.models.pointer.network import Cells, PointerNetwork
@@ -49,6 +49,7 @@ class TorchPointerEngine:
         return torch.from_numpy(array).to(self.network.decoder.knots.device)
 
     @torch.inference_mode()
+    @without_tf32()
     def encode(self, image: Floats) -> CellGrid:
         return CellGrid(*map(_array, self._encode(self._tensor(image))))
 
@@ -58,6 +59,7 @@ class TorchPointerEngine:
         return CellGrid(*map(_array, self._encode.of_cells(cells)))
 
     @torch.inference_mode()
+    @without_tf32()
     def step(self, inputs: StepInputs, past: Floats | None) -> tuple[Floats, Floats, Floats]:
         decoder = self.network.decoder
         before = decoder.no_past(inputs.tokens.size) if past is None else self._tensor(past)

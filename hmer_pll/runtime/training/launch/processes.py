@@ -26,7 +26,7 @@ from hmer_pll.core.errors import InputError, RunError
 from hmer_pll.runtime.cli import command, signals
 from hmer_pll.runtime.training.callbacks.memory import naming_memory_settings
 from hmer_pll.runtime.training.launch.cluster import process_group
-from hmer_pll.runtime.training.trainer import count_devices
+from hmer_pll.runtime.training.trainer import trial_trainer
 
 T = TypeVar("T")
 
@@ -37,7 +37,7 @@ _SLOW_IMPORTS = ["lightning.pytorch", "torch._dynamo", "matplotlib.figure"]
 
 def on_each_device(work: Callable[[], T], settings: Mapping[str, Any]) -> T | None:
     """Run `work` on each of the trainer's devices. Only the first process gets the result."""
-    devices = count_devices(settings)
+    devices = trial_trainer(settings).num_devices
     if devices == 1 or world_size() > 1:
         with naming_memory_settings():
             result = work()
