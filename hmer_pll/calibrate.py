@@ -12,6 +12,7 @@ from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.io.files import require_new
 from hmer_pll.runtime.cli import command
 from hmer_pll.runtime.cli.printing import results_table
+from hmer_pll.runtime.cli.process_settings import let_threads_sleep, tune_process
 from hmer_pll.runtime.inference.options import add_labelled, add_model
 
 _EXAMPLE = "--checkpoint best.ckpt --images val --labels val.txt --precision 0.95 --out sure.ckpt"
@@ -29,8 +30,8 @@ def main(arguments: Sequence[str]) -> None:
         require(0 < precision < 1, "--precision", precision, "above 0 and below 1, as 0.98 is")
     require_new(options.out)
 
-    from hmer_pll.runtime.cli.process_settings import tune_process  # `--help` needs no PyTorch
-    from hmer_pll.runtime.inference.calibrating import calibrate
+    let_threads_sleep()
+    from hmer_pll.runtime.inference.calibrating import calibrate  # `--help` needs no PyTorch
     from hmer_pll.runtime.inference.onnx.folder import is_export
     from hmer_pll.runtime.runs.naming import checkpoint_path
 

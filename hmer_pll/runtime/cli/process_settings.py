@@ -22,6 +22,15 @@ def tune_environment() -> None:
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # large tensors on huge pages
 
 
+def let_threads_sleep() -> None:
+    """Have OpenMP's threads sleep while they wait. Call it before PyTorch is imported.
+
+    They meet after each of a search's many small operations. By default the first to arrive spins,
+    and on a busy machine it burns the time in which the other would have run.
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
 def tune_process(recurring_shapes: bool = False) -> None:
     """Tune each process that does some work, before it does any.
 

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from hmer_pll.runtime.cli import command
+from hmer_pll.runtime.cli.process_settings import let_threads_sleep, tune_process
 
 if TYPE_CHECKING:
     from hmer_pll.core.predictor import Predictor
@@ -25,11 +26,11 @@ def add_labelled(parser: ArgumentParser) -> None:
 
 def load_model(options: Namespace) -> "Predictor[Any, Any]":
     """Load the predictor that the flags name, and tune the process for it."""
-    from hmer_pll.runtime.cli.process_settings import tune_process
     from hmer_pll.runtime.inference.loading import load_predictor
     from hmer_pll.runtime.inference.onnx.folder import is_export
     from hmer_pll.runtime.runs.naming import checkpoint_path
 
     if not is_export(checkpoint_path(options.checkpoint)) and find_spec("torch"):
+        let_threads_sleep()
         tune_process()
     return load_predictor(options.checkpoint, options.trust, options.device)
