@@ -57,6 +57,9 @@ class Counting:
             raise ImageError(NO_INK)
         return stretched_over(picture, np.asarray(with_light_ink(picture)))
 
+    def symbols_in(self, ink, frame):
+        return None
+
     def read(self, images, beam=5, top=1, batch_size=8):
         self.busy.set()
         assert self.go.wait(60)

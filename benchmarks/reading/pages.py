@@ -1,10 +1,12 @@
 """python -m benchmarks.reading.pages --data-dir data [--checkpoint FILE] [--singles SET ...]
 
-Scores `predict --lines` on simulated photos of pages, which are stacks of CROHME 2013's formulas.
+Scores `predict --lines` on simulated photos of pages. `--pages` are stacks of CROHME 2013's
+formulas. `--mixed` pages have validation photos too, and mix inks, sizes, columns and prose.
 """
 
 import argparse
 import io
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,13 +17,17 @@ from rapidfuzz.distance import LCSseq
 
 import hmer_pll
 from benchmarks.reading.forms import tinted_jpeg
+from benchmarks.reading.mixed_pages import MixedPage, is_one_line, mixed_page
 from benchmarks.reading.sets import SETS
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io.images import InMemory
 from hmer_pll.core.predictor import Predictor
+from hmer_pll.hmer.preprocessing.geometry import Box
+from hmer_pll.hmer.reading.prediction import FormulaPrediction
 
 _GAPS = (15, 75)  # pixels from ink to ink, where a symbol is about 30 high
 _INDENT, _MARGIN, _TILT = 120, 60, 3.0
+_SAME_PLACE = 0.35  # intersection over union: a row's box has margins, and a photo's has strays
 
 
 def stacked(bitmaps: Sequence[Image.Image], rng: np.random.Generator) -> Image.Image:
@@ -73,6 +79,71 @@ def score_pages(predictor: Predictor[Any, Any], data_dir: Path, count: int) -> s
     )
 
 
+def _overlap(one: Box, other: Box) -> float:
+    """Intersection over union."""
+    shared = np.prod((np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2])).clip(0))
+    areas = sum((right - left) * (bottom - top) for left, top, right, bottom in (one, other))
+    return float(shared / (areas - shared))
+
+
+def tally(
+    page: MixedPage, rows: Sequence[FormulaPrediction], truth: Sequence[str | None]
+) -> Counter[str]:
+    """Count what became of a page's lines. `truth` has each one's tokens, or None for prose."""
+    overlaps = np.reshape(
+        [[_overlap(row.box, box) for box in page.boxes] for row in rows], (-1, len(truth))
+    )
+    places = [int(row.argmax()) if row.max() > _SAME_PLACE else None for row in overlaps]
+    # A piece of a line of prose counts against the prose, and any other extra row against the page.
+    of_prose = [row.max() > 0 and truth[row.argmax()] is None for row in overlaps]
+    found = [place for place, is_prose in zip(places, of_prose, strict=True) if not is_prose]
+    counts = Counter({"pages right": int(found == [n for n, text in enumerate(truth) if text])})
+    unread = [box for row in rows for box in row.unread]
+    for n, (box, text) in enumerate(zip(page.boxes, truth, strict=True)):
+        own = [row for row, place in zip(rows, places, strict=True) if place == n]
+        if text is None:
+            counts.update({"prose": 1, "prose whole": int(len(own) == 1)})
+            counts["prose as text"] += [row.kind for row in own] == ["text"]
+        else:
+            counts.update({"formulas": 1, "right": int(list(map(str, own)) == [text])})
+            is_reported = not rows or any(_overlap(box, other) for other in unread)
+            counts["lost"] += not own and not is_reported
+    return counts
+
+
+def score_mixed(predictor: Predictor[Any, Any], data_dir: Path, count: int) -> str:
+    """Score mixed pages. One is right if each formula has one row, in order, and no row is extra.
+
+    A formula is lost if it has no row of its own, and no box of unread ink touches it.
+    """
+    crohme, photos = (
+        list(SETS["2013"](data_dir)),
+        [*filter(is_one_line, SETS["photos/val"](data_dir))],
+    )
+    samples = crohme + photos
+    sets, labels = (
+        [range(len(crohme)), range(len(crohme), len(samples))],
+        [" ".join(tokens) for _, tokens in samples],
+    )
+    counts, used = Counter[str](), Counter[int]()
+    for seed in range(count):
+        page = mixed_page(samples, sets, seed)
+        (rows,) = predictor.configured(lines=True).each([page.picture])
+        truth = [None if n is None else labels[n] for n in page.samples]
+        counts += tally(page, [] if isinstance(rows, FileError) else rows, truth)
+        used.update(n for n in page.samples if n is not None)
+    results = zip(used, predictor.each(samples[n][0] for n in used), strict=True)
+    alone = sum(used[n] for n, found in results if str(found) == labels[n])
+    formulas, prose = counts["formulas"], max(counts["prose"], 1)
+    return (
+        f"{count} mixed pages of {formulas} formulas: the right formulas in the right order "
+        f"{counts['pages right'] / count:.3f}, lost in silence {counts['lost'] / formulas:.3f}, "
+        f"ExpRate {counts['right'] / formulas:.3f}, one by one {alone / formulas:.3f}; of "
+        f"{counts['prose']} lines of prose, one row {counts['prose whole'] / prose:.3f}, "
+        f"of the kind text {counts['prose as text'] / prose:.3f}"
+    )
+
+
 def score_singles(predictor: Predictor[Any, Any], name: str, data_dir: Path) -> str:
     """Count the single formulas that stay one line. The lines are found, and not read."""
     by_line, whole = predictor.configured(lines=True), []
@@ -89,13 +160,16 @@ def main() -> None:
     parser.add_argument("--data-dir", type=Path, required=True)
     parser.add_argument("--checkpoint", type=Path)
     parser.add_argument("--pages", type=int, default=200)
+    parser.add_argument("--mixed", type=int, default=200)
     parser.add_argument("--singles", nargs="*", choices=SETS, default=["2013", "photos/val"])
     options = parser.parse_args()
     predictor = hmer_pll.load(options.checkpoint)
     for name in options.singles:
         print(score_singles(predictor, name, options.data_dir), flush=True)
     if options.pages:
-        print(score_pages(predictor, options.data_dir, options.pages))
+        print(score_pages(predictor, options.data_dir, options.pages), flush=True)
+    if options.mixed:
+        print(score_mixed(predictor, options.data_dir, options.mixed))
 
 
 if __name__ == "__main__":

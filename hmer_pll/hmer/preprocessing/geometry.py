@@ -68,6 +68,13 @@ def turned(clockwise: float) -> Transform:
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
 
 
+def turned_by(image: Image.Image, degrees: int) -> tuple[Image.Image, Transform]:
+    """An image that is turned clockwise by a multiple of 90°, and the way back to it."""
+    new = image.rotate(-degrees, expand=True)
+    around_middle = turned(math.radians(-degrees)).round() @ moved(-new.width / 2, -new.height / 2)
+    return new, moved(image.width / 2, image.height / 2) @ around_middle
+
+
 def stretched_over(picture: Image.Image, pixels: Pixels) -> Crop:
     """The crop for pixels that show the whole picture, at any size."""
     return Crop(pixels, scaled(picture.width / pixels.shape[1], picture.height / len(pixels)))

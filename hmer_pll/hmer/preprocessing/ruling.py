@@ -14,7 +14,6 @@ RULE = 60  # in pens: the shortest line of the paper
 _STRAIGHT = 25  # in pens: for so long, a slanted line stays within a pen of one row
 _ALIKE = 0.9  # of the longest line
 _FEWEST, _FEWEST_FROM_EDGE_TO_EDGE = 4, 2
-_MARGIN_LINE = 0.75  # of the picture's height
 
 Mask = NDArray[np.bool_]
 Corners = NDArray[np.int64]  # (lines, 2): a row and a column
@@ -22,20 +21,6 @@ Corners = NDArray[np.int64]  # (lines, 2): a row and a column
 
 def without_ruling(ink: Shades, pen: float) -> Shades:
     return _without_rows(_without_rows(ink, pen).T, pen).T
-
-
-def without_margins(ink: Shades, pen: float) -> Shades:
-    """Erase a page's margin lines and frame, which would join its rows as a brace does."""
-    bands, first, last = _bands(ink.T, pen)
-    long = (last - first)[:, 1] >= max(RULE * pen, _MARGIN_LINE * len(ink))
-    if not long.any():
-        return ink
-    margins = np.append(False, long)[bands].T
-    bands, first, last = _bands(ink, pen)
-    meets = np.isin(np.arange(len(first)) + 1, bands[margins])
-    crossing = np.append(False, meets & ((last - first)[:, 1] >= RULE * pen))[bands]
-    # Such a line is thicker where a stroke crosses it.
-    return ink * (~margins & (~crossing | _runs(ink > 0.5, 2 * pen + 2, axis=0)))
 
 
 def _without_rows(ink: Shades, pen: float) -> Shades:

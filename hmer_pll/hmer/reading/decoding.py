@@ -14,7 +14,7 @@ from scipy.special import xlogy
 from hmer_pll.core.predictor import Portable
 from hmer_pll.hmer.data.vocabulary import SOS, UNCOUNTED
 from hmer_pll.hmer.preprocessing.batches import split_by_padding
-from hmer_pll.hmer.preprocessing.geometry import Crop, stretched_over
+from hmer_pll.hmer.preprocessing.geometry import Crop, Frame, stretched_over
 from hmer_pll.hmer.preprocessing.picture import Pixels
 from hmer_pll.hmer.preprocessing.rescaling import (
     CROHME_STATISTICS,
@@ -117,6 +117,10 @@ class Reader(ABC):
         if as_is:
             return stretched_over(picture, as_in_training(picture, self.height, most))
         return match_training(picture, writing, statistics, self.height, most)
+
+    def symbols_in(self, ink: Image.Image, frame: Frame) -> float | None:
+        """How many symbols are plain to read in a part of some ink. None if it cannot tell."""
+        return None
 
     def read(
         self, images: Sequence[Pixels], beam: int = DEFAULT_BEAM, top: int = 1, batch_size: int = 8

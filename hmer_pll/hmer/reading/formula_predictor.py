@@ -34,7 +34,7 @@ from hmer_pll.hmer.reading.matching import (
     rescore_tokens,
     scored_symbols,
 )
-from hmer_pll.hmer.reading.pages import Page
+from hmer_pll.hmer.reading.pages import find_lines
 from hmer_pll.hmer.reading.prediction import Alternative, FormulaPrediction, Symbol
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ class _Formula(NamedTuple):
     crop: Crop
     box: Box
     excerpt: Image.Image
+    unread: list[Box]  # on its whole page
 
 
 Text = str | Sequence[str]
@@ -84,16 +85,16 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
         picture = source.read("L")
         try:
             if self.lines:
-                crops = Page(picture, self.reader, self.as_is).lines()
+                crops, unread = find_lines(picture, self.reader, self.as_is)
             else:
-                crops = [self.reader.preprocess(picture, self.as_is)]
+                crops, unread = [self.reader.preprocess(picture, self.as_is)], []
         except ImageError as error:
             raise FileError(name, str(error)) from None
         formulas = []
         for crop in crops:
             excerpt = picture.crop(box := crop.box_within(picture.size))
             factor = math.ceil(math.sqrt(excerpt.width * excerpt.height / _EXCERPT_PIXELS))
-            formulas.append(_Formula(crop, box, excerpt.reduce(factor)))
+            formulas.append(_Formula(crop, box, excerpt.reduce(factor), unread))
         return formulas
 
     def predict(self, prepared: Sequence[list[_Formula]]) -> list[Found | Unanswered]:
@@ -103,12 +104,12 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
         return [self._answer([(one, next(decodings)) for one in formulas]) for formulas in prepared]
 
     def _answer(self, read: Sequence[tuple[_Formula, Decoding]]) -> Found | Unanswered:
-        for number, (_, decoding) in enumerate(read, 1):
-            if not decoding.ids:
-                problem = f"was not read to its end in {self.reader.max_tokens} tokens"
-                remedy = f", in line {number}" if self.lines else "; crop it to one formula"
-                return Unanswered(problem + remedy)
-        predictions = [self._prediction(*pair) for pair in read]
+        predictions = [self._prediction(one, decoding) for one, decoding in read if decoding.ids]
+        if not predictions:
+            problem = f"was not read to its end in {self.reader.max_tokens} tokens"
+            return Unanswered(f"{problem}; crop it to one formula")
+        for box in [*read[0][0].unread, *(one.box for one, decoding in read if not decoding.ids)]:
+            min(predictions, key=lambda found: math.dist(found.box, box)).unread.append(box)
         return predictions if self.lines else predictions[0]
 
     def _prediction(self, formula: _Formula, decoding: Decoding) -> FormulaPrediction:
@@ -120,7 +121,7 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
         pairs = zip(readings, chances, strict=False)
         alternatives = [Alternative(tokens, to_latex(tokens), chance) for tokens, chance in pairs]
         tokens, latex, _ = alternatives[0]
-        crop, box, excerpt = formula
+        crop, box, excerpt, _ = formula
         symbols = [
             Symbol(tokens[one.position], math.exp(one.log_probability), one.at, one.position)
             for one in scored_symbols(tokens, decoding, crop, box)[:-1]

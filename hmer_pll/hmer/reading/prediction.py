@@ -42,6 +42,7 @@ class FormulaPrediction:
     line_count: int = field(repr=False)  # how many lines of working there seem to be in it
     crop: Crop = field(repr=False, compare=False)
     accept: bool | None = field(repr=False, default=None)  # None where there is no threshold
+    unread: list[Box] = field(repr=False, default_factory=list)  # a page's ink that no line has
     answers: list[Fit] = field(repr=False, default_factory=list)  # those that were expected
     unknown: list[str] = field(repr=False, default_factory=list)  # their tokens that it lacks
 
@@ -80,6 +81,9 @@ class FormulaPrediction:
     def hint(self) -> str | None:
         if self.unknown:
             return f"cannot match an answer with {self.unknown[0]}, a token that the model lacks."
+        if self.unread:
+            places = " and ".join(f"from {box[:2]} to {box[2:]}" for box in self.unread)
+            return f"is next to ink that was left unread, {places}."
         if self.line_count == 1:
             return None
         return f"seems to have {self.line_count} lines, and was read as one. Add --lines."
@@ -101,6 +105,8 @@ class FormulaPrediction:
         }
         if self.alternatives:
             row["alternatives"] = [a._asdict() | {"mathml": a.mathml} for a in self.alternatives]
+        if self.unread:
+            row["unread"] = self.unread
         if self.accept is not None:
             row["accept"] = self.accept
         if worst := self.worst:

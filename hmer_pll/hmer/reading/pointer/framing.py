@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from hmer_pll.hmer.models.pointer.units import SIZE_UNIT, STRIDE, TILT_UNIT
+from hmer_pll.hmer.models.pointer.units import DIGIT_HEIGHT, SIZE_UNIT, STRIDE, TILT_UNIT
 from hmer_pll.hmer.preprocessing.background import pen_width
 from hmer_pll.hmer.preprocessing.geometry import Box, Frame, crop_and_deskew
 from hmer_pll.hmer.preprocessing.writing import label_marks
@@ -64,6 +64,18 @@ def find_formula(ink: Image.Image, engine: PointerEngine) -> Detection:
         if unsettled or _area(closer) < _area(box) / 2:
             box, best = closer, _detect(ink, inked, closer, best.frame.digit_height, engine)
     return best
+
+
+def count_symbols(ink: Image.Image, frame: Frame, engine: PointerEngine) -> float:
+    """How many symbols the network can name within a frame. It sees the surroundings too."""
+    around = _widened(frame, 1, (0, 0, *ink.size))
+    height = max(frame.digit_height, DIGIT_HEIGHT * math.sqrt(_area(around) / _MOST_PIXELS))
+    crop = crop_and_deskew(ink, Frame(around, height), DIGIT_HEIGHT)
+    symbols = engine.encode(np.divide(crop.pixels, 255, dtype=np.float32)).symbols
+    places = crop.in_picture(STRIDE * np.indices(symbols.shape[:2])[::-1].transpose(1, 2, 0))
+    box = _with_margin(frame.box, frame.digit_height)
+    within = ((places > box[:2]) & (places < box[2:])).all(axis=2)
+    return float(np.exp(symbols[within, 2:].max(axis=1)).sum())
 
 
 def _where_to_look(shades: np.ndarray, inked: Box) -> Iterator[tuple[Box, float]]:

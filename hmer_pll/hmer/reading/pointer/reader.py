@@ -16,6 +16,7 @@ from hmer_pll.hmer.models.pointer.units import DIGIT_HEIGHT, STRIDE
 from hmer_pll.hmer.preprocessing.background import reduction
 from hmer_pll.hmer.preprocessing.geometry import (
     Crop,
+    Frame,
     crop_and_deskew,
     network_view,
     scaled,
@@ -35,7 +36,7 @@ from hmer_pll.hmer.reading.decoding import (
     sums_around,
 )
 from hmer_pll.hmer.reading.pointer.engine import CellGrid, PointerEngine
-from hmer_pll.hmer.reading.pointer.framing import find_formula
+from hmer_pll.hmer.reading.pointer.framing import count_symbols, find_formula
 from hmer_pll.hmer.reading.pointer.search import PRUNING_MARGIN, Hypothesis, search
 
 # Test-time augmentation: the factors on the width and on the height.
@@ -73,6 +74,9 @@ class PointerReader(Reader):
             raise ImageError(TOO_MUCH)
         pixels, to_ink = crop_and_deskew(ink, frame, DIGIT_HEIGHT / self.scale)
         return Crop(pixels, scaled(reduction(picture)) @ to_ink)
+
+    def symbols_in(self, ink: Image.Image, frame: Frame) -> float | None:
+        return None if self.statistics else count_symbols(ink, frame, self.engine)
 
     def view(self, pixels: Pixels, across: float = 1, down: float = 1) -> CellGrid:
         return self.engine.encode(network_view(pixels, across * self.scale, down * self.scale))

@@ -49,6 +49,7 @@ class Formula(Reading, _Answer):
     turned: Literal[0, 90, 180, 270] = Field(description="Degrees clockwise, to stand upright.")
     kind: Literal["formula", "text"] = Field(description="`text` is prose, which is not read.")
     line_count: int = Field(description="If it is above 1, ask again with lines=true.")
+    unread: list[tuple[int, int, int, int]] = Field([], description="Ink nearby that no line has.")
     symbols: list[Symbol]
     alternatives: list[Reading] = Field([], description="With `top`: the best first.")
     answers: list[Fit] = Field([], description="With `expect`: how well each answer fits.")
