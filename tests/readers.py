@@ -104,3 +104,10 @@ def marks(count, rows=1, kind="PNG"):
     content = io.BytesIO()
     image.save(content, kind)
     return content.getvalue()
+
+
+def paged(kind, *counts):
+    """The bytes of a PDF or a TIFF, each of whose pages has so many strokes."""
+    first, *others = (Image.open(io.BytesIO(marks(count))) for count in counts)
+    first.save(content := io.BytesIO(), kind, save_all=True, append_images=others)
+    return content.getvalue()

@@ -1,6 +1,7 @@
 """Training on rows of numbers, from the command line and from scikit-learn."""
 
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -67,9 +68,7 @@ def test_votes_overrule_answers_that_are_all_wrong_and_the_page_shows_them(run):
     assert "<b>ant" not in page
     suspects = sorted(rows, key=lambda row: -float(row["outside"]))[:4]
     assert {row["image"] for row in suspects} == {row["image"] for row in rows[:4]}
-    assert all(
-        f'data-name="{row["image"]}"' in "".join(page.split("<li ")[1:5]) for row in suspects
-    )
+    assert set(re.findall(r'"name": "(row_\d+)"', page)[:4]) == {row["image"] for row in suspects}
 
 
 def test_a_network_or_views_for_images_are_refused(run):

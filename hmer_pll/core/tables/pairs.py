@@ -25,7 +25,7 @@ def read_pairs(path: Path, lines: Lines, is_header: IsHeader, faults: list[Fault
     else:
         plain = _plain_rows(path, lines, faults)
         rows = [(n, cells) for n, cells in plain if n > lines[0][0] or not is_header(cells)]
-    return Sheet(path, header, _below_titles(rows, path, faults))
+    return Sheet(path, header, _below_titles(rows, path, faults), separator or "")
 
 
 def _separator_of_csv(lines: Lines) -> str | None:

@@ -3,6 +3,7 @@
 The tree keeps groups, faces and an array's columns: what to leave out is a renderer's choice.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -16,6 +17,7 @@ Row = list["Node"]
 
 _CLOSING = {"{": "}", "[": "]"}
 _DEEPEST = 100  # what a model nests deeper is flattened, to spare the stack
+_NO_ARGUMENT = re.compile(r"&|\\\\|\\(?:left$|right$|begin\{|end\{)")
 _STRAY = "has a } that closes nothing"
 
 
@@ -175,7 +177,8 @@ class Parser:
             self.ahead.pop()
         if self._next_is("{"):
             return self._enclosed(depth)
-        if self.ahead and self.ahead[-1] not in (*self.ends, *self.infix, *commands.SCRIPTS):
+        ends = not self.ahead or (self.known and _NO_ARGUMENT.match(self.ahead[-1]))
+        if not ends and self.ahead[-1] not in (*self.ends, *self.infix, *commands.SCRIPTS):
             return Bare([self._node(self._deeper(depth))])
         self._fault(f"has a {command} that lacks an argument")
         return []

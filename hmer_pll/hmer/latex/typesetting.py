@@ -15,8 +15,8 @@ from hmer_pll.hmer.latex.tree import Malformed, TokenLimits
 _DELIMITERS = {*PAIRS, *PAIRS.values(), *"./<>"} | named(
     "Vert lVert rVert backslash uparrow downarrow"
 )
-_ENVIRONMENTS = {*MATRICES, "matrix", "smallmatrix", "array", "aligned", "gathered", "split"}
-_ENVIRONMENTS |= {"equation", "equation*"}
+ENVIRONMENTS = {*MATRICES, "matrix", "smallmatrix", "array", "aligned", "gathered", "split"}
+ENVIRONMENTS |= {"equation", "equation*"}
 _SHOWN = frozenset([*SPACES, *SIZES, *commands.MODIFIERS])
 _SHOWN |= {f"{side}{name}}}" for side in (BEGIN, END) for name in MATRICES}
 _OPENED_BY = {"}": "{", RIGHT: LEFT}
@@ -43,7 +43,7 @@ def _faults(lexemes: Sequence[str]) -> Iterator[str]:
             yield f"has a {previous} with no bracket after it"
         elif lexeme in ("%", "#"):
             yield f"has a bare {lexeme}; write \\{lexeme}"
-        elif lexeme.startswith(BEGIN) and name not in _ENVIRONMENTS:
+        elif lexeme.startswith(BEGIN) and name not in ENVIRONMENTS:
             yield f"has the unknown environment {name}"
         elif lexeme[1:].isalpha() and (lexeme not in KNOWN or lexeme in (r"\begin", r"\end")):
             yield f"has the unknown command {lexeme}"

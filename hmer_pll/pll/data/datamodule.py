@@ -19,6 +19,8 @@ from hmer_pll.core.data.fingerprint import Content
 from hmer_pll.core.data.loader import PlannedLoader
 from hmer_pll.core.data.survey import Preview, Record, describe_pixels
 from hmer_pll.core.errors import InputError, require
+from hmer_pll.core.io.images import Source
+from hmer_pll.core.review.label_file import LabelFile
 from hmer_pll.core.soft_targets import SoftTargets
 from hmer_pll.pll.data.batch import (
     EvaluationBatch,
@@ -84,6 +86,9 @@ class PartialLabelData(ExperimentData):
         self.needs = frozenset[str]()
         self.voting = Voting(self.answers, self.vote_odds or USUAL_ODDS)
         self.known_classes: list[str] = []  # those of the model for which the data is read
+        self.label_file: LabelFile | None = None  # the user's own, where a page can correct it
+        # By a sample's split as it was read, and its name: its name in that file, and its image.
+        self.origins: dict[tuple[str, str], tuple[str, Source]] = {}
         self.as_read: dict[str, tuple[ImageSet, list[str]]] = {}
 
     @abstractmethod

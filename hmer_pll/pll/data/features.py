@@ -62,7 +62,7 @@ class FeatureFiles(FeatureData):
             if self.features is None:
                 raise InputError("Name your table: data.features=FILE.")
             table = self._table(self.features, self.candidates, classes, training)
-            tables = self._splits(table)
+            tables, self.label_file = self._splits(table), table.label_file
             if not classes:  # a run that has begun keeps its features
                 learnt = (a for name in tables if name != "test" for a in tables[name].answers)
                 classes = table.every_class or classes_of(learnt, list(map(str, self.classes)))

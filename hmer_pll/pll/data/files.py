@@ -21,6 +21,7 @@ from hmer_pll.core.io.images import (
     for_each_file,
 )
 from hmer_pll.core.io.names import without_extension
+from hmer_pll.core.review.label_file import label_file
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.datamodule import PartialLabelData
 from hmer_pll.pll.data.formats.answers import (
@@ -87,7 +88,11 @@ class ImageFiles(PartialLabelData):
         listed = list(map(str, self.classes))
         classes = classes_of(learnt, listed) if training else self.known_classes
         answers = {name: [answer for answer, _ in of_set] for name, of_set in entries.items()}
-        return {n: self._image_set(n, answers[n], *pixels[n], classes) for n in entries}, classes
+        sets = {n: self._image_set(n, answers[n], *pixels[n], classes) for n in entries}
+        for split, own in sets.items():
+            for name, (answer, file) in zip(own.names, entries[split], strict=True):
+                self.origins[split, name] = answer.image, file
+        return sets, classes
 
     def _entries(self, training: bool) -> dict[str, list[Entry]]:
         """Each split's images. What is named for the test split replaces the others' test rows."""
@@ -116,7 +121,10 @@ class ImageFiles(PartialLabelData):
             classes = self.inherited.get("classes", []), list(map(str, self.classes))
             path, faults = Path(candidates), self.audit.faults
             sheet = read_answers(path, self.encoding, faults)
-            answers, given = self._rules.from_sheet(path, sheet, names, split, faults, *classes)
+            answers, columns = self._rules.from_sheet(path, sheet, names, split, faults, *classes)
+            if (given := columns.give_candidates) and split == "train":
+                cells = columns.cells(sheet.separator, range(len(sheet.header)))
+                self.label_file = label_file(path, self.encoding, [cells])
             if unused := set(names) - {answer.image for answer in answers}:
                 self.audit.notes.append(
                     f"Images of {folder.name} with no sound row in {path.name}, left out: "

@@ -1,11 +1,13 @@
-"""Ranking a user's formula labels by how likely each is wrong, and the page to correct them on."""
+"""Ranking a user's formulas by how much each needs a person, and the page to label them on."""
 
 import logging
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from functools import partial
+from hashlib import sha256
+from html import escape
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -14,24 +16,39 @@ from tqdm import tqdm
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io.files import write_folder
 from hmer_pll.core.io.images import Source
-from hmer_pll.core.review.page import LabelFile, Section, Shown, Suspect, review_page
+from hmer_pll.core.review.label_file import Cells, LabelFile, label_file
+from hmer_pll.core.review.page import Section, Shown, Suspect, review_page
+from hmer_pll.core.tables.cells import unmarked
+from hmer_pll.core.tables.columns import picked
+from hmer_pll.core.tables.json_rows import is_json
 from hmer_pll.core.tables.sheets import read_table
-from hmer_pll.core.tables.writing import as_csv
-from hmer_pll.hmer.data.formats.label_files.rows import label_rows
+from hmer_pll.core.tables.writing import Rows, as_csv
+from hmer_pll.hmer.data.formats.label_files.cells import transcription
+from hmer_pll.hmer.data.formats.label_files.columns import columns_of
+from hmer_pll.hmer.data.formats.label_files.rows import label_sheets
 from hmer_pll.hmer.data.formats.labels import Label
+from hmer_pll.hmer.data.formats.sources import SourceFinder
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.evaluation.error_analysis import marked
 from hmer_pll.hmer.latex.mathml import to_mathml
 from hmer_pll.hmer.latex.normalising import respelt
 from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
+from hmer_pll.hmer.latex.printing import to_latex
+from hmer_pll.hmer.preprocessing.geometry import Box
 from hmer_pll.hmer.reading.correcting import doubt_of, examine, suggest
 from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.hmer.reading.matching import scored_symbols, worst_of
+from hmer_pll.hmer.reading.prediction import FormulaPrediction
 from hmer_pll.runtime.inference.labelled import labelled_formulas
+from hmer_pll.runtime.inference.latex_table import latex_table
 
 log = logging.getLogger(__name__)
 
+Point = tuple[float, float]
+Ranking = tuple[Rows, Section, LabelFile, str]  # the last is a summary
+
 _PICTURE = (720, 200)
+_READINGS = 4
 _progress = partial(tqdm, leave=False, disable=None)
 
 
@@ -40,14 +57,25 @@ class Doubt(NamedTuple):
     source: Source
     score: float
     tokens: Tokens  # as they were judged
-    at: tuple[float, float] | None  # of the worst symbol
+    at: Point | None  # of the worst symbol
 
 
-def review(predictor: FormulaPredictor, options: Namespace) -> tuple[int, int]:
-    """Write the folder `--out`. Returns how many labels were judged, and how many there are."""
+def review(predictor: FormulaPredictor, options: Namespace) -> str:
+    """Write the folder `--out`, and return a line on what was done."""
+    rank = _of_labels if options.labels else _of_images
+    rows, section, file, summary = rank(predictor, options)
+    latex = latex_table() | {"in_tokens": bool(options.labels) and options.label_format == "tokens"}
+    page = review_page([section], file, latex=latex)
+    write_folder(options.out, {"suspects.csv": as_csv(rows).encode(), "review.html": page.encode()})
+    return summary
+
+
+def _of_labels(predictor: FormulaPredictor, options: Namespace) -> Ranking:
     samples = labelled_formulas(predictor, options)
+    file, texts = _as_written(options.labels, options.encoding)
     doubts = sorted(_doubts(predictor, samples), key=lambda doubt: -doubt.score)
-    suspects = [_suspect(predictor, one) for one in _progress(doubts[: options.top], "suggesting")]
+    first = _progress(doubts[: options.top], "suggesting")
+    suspects = [_suspect(predictor, doubt, texts[doubt.label.name]) for doubt in first]
     suggestions = {suspect.name: suspect.suggestion.text for suspect in suspects}
     rows = [
         {"name": label.name, "label": " ".join(label.tokens)}
@@ -55,12 +83,30 @@ def review(predictor: FormulaPredictor, options: Namespace) -> tuple[int, int]:
         for label, _, score, *_ in doubts
     ]
     explanation = "The likeliest mistake comes first. The ring is on the symbol that fits worst."
-    page = review_page(
-        [Section(f"{len(suspects)} of {len(samples)} labels", explanation, suspects)],
-        _as_written(options.labels, options.encoding),
-    )
-    write_folder(options.out, {"suspects.csv": as_csv(rows).encode(), "review.html": page.encode()})
-    return len(doubts), len(samples)
+    section = Section(f"{len(suspects)} of {len(samples)} labels", explanation, suspects)
+    return rows, section, file, f"Judged {len(doubts)} of {len(samples)} labels"
+
+
+def _of_images(predictor: FormulaPredictor, options: Namespace) -> Ranking:
+    sources, readings = SourceFinder(options.encoding).find(options.images), []
+    results = predictor.configured(top=_READINGS).each(sources.values())
+    for name, found in zip(_progress(sources, "reading"), results, strict=True):
+        if isinstance(found, FormulaPrediction):
+            readings.append((found.confidence, name, found.box, found.alternatives))
+        else:
+            log.warning("Not read: %s", found)
+    rows, suspects = [], list[Suspect]()
+    for sure, name, box, own in sorted(readings):
+        rows.append({"name": name, "suggestion": own[0].latex, "confidence": round(sure, 4)})
+        if len(suspects) < options.top:
+            best, *others = (_shown(latex, tokens, escape(latex)) for tokens, latex, _ in own)
+            picture, _ = _excerpt(sources[name], box)
+            suspects.append(Suspect(name, None, best, f"{sure:.0%} sure", picture, None, others))
+    explanation = "The picture of which the model is least sure comes first."
+    section = Section(f"{len(suspects)} of {len(sources)} images", explanation, suspects)
+    images = sha256(ascii([options.images.resolve(), *sources]).encode()).hexdigest()
+    file = LabelFile(name="labels.csv", text="\ufeffimage,latex\n", sheets=[], images=images)
+    return rows, section, file, f"Read {len(readings)} of {len(sources)} images"
 
 
 def _doubts(
@@ -91,26 +137,39 @@ def _doubts(
         )
 
 
-def _suspect(predictor: FormulaPredictor, doubt: Doubt) -> Suspect:
+def _suspect(predictor: FormulaPredictor, doubt: Doubt, written: str) -> Suspect:
     label, source, score, tokens, at = doubt
     ((crop, box, _),) = predictor.preprocess(source, label.name)
     suggestion = suggest(predictor.reader, crop.pixels, tokens)
-    # With what is around it, since the model may have missed some of the formula.
-    whole, start, end = source.read("L"), np.array(box[:2]), np.array(box[2:])
-    start, end = (2 * start - end).clip(0), np.minimum(2 * end - start, whole.size)
-    picture = ImageOps.contain(whole.crop((*start, *end)), _PICTURE, Image.Resampling.LANCZOS)
-    mark = at and tuple((at - start) / (end - start))
+    picture, mark = _excerpt(source, box, at)
     both = label.tokens, suggestion
-    given, suggested = map(_shown, both, marked(*both, ("mark", "mark")))
+    texts = [" ".join(side) for side in both]
+    if label.typed:  # then so is what takes its place
+        texts = [transcription(written, predicted=False), to_latex(suggestion)]
+    given, suggested = map(_shown, texts, both, marked(*both, ("mark", "mark")))
     return Suspect(label.name, given, suggested, f"score {score:.1f}", picture, mark)
 
 
-def _shown(tokens: Sequence[str], as_html: str) -> Shown:
-    return Shown(" ".join(tokens), f"{to_mathml(tokens)}<code>{as_html}</code>")
+def _excerpt(source: Source, box: Box, at: Point | None = None) -> tuple[Image.Image, Point | None]:
+    """A box with what is around it, which the model may have missed, and a point's place there."""
+    whole, start, end = source.read("L"), np.array(box[:2]), np.array(box[2:])
+    start, end = (2 * start - end).clip(0), np.minimum(2 * end - start, whole.size)
+    picture = ImageOps.contain(whole.crop((*start, *end)), _PICTURE, Image.Resampling.LANCZOS)
+    return picture, at and tuple((at - start) / (end - start))
 
 
-def _as_written(path: Path, encoding: str) -> LabelFile:
-    """The label file as it was typed, so that an uncorrected label keeps its spelling."""
-    rows = label_rows(path, read_table(path, encoding), [], predictions=False)
-    header = ("image", "label", "split")[: 2 + any(row.split for row in rows)]
-    return LabelFile(header, [(row.name, row.text, row.split)[: len(header)] for row in rows])
+def _shown(text: str, tokens: Sequence[str], as_html: str) -> Shown:
+    return Shown(text, f"{to_mathml(tokens)}<code>{as_html}</code>")
+
+
+def _as_written(path: Path, encoding: str) -> tuple[LabelFile, dict[str, str]]:
+    """The label file, and each name's text in it."""
+    lines, sheets, texts = read_table(path, encoding), [], {}
+    for sheet in label_sheets(path, lines, []):
+        name, text, *_ = cast(list[int], columns_of(sheet, predictions=False))
+        texts |= {unmarked(row[name]): unmarked(row[text]) for _, row in sheet.rows}
+        places = {unmarked(row[name]): [line] for line, row in sheet.rows}
+        sheets.append(Cells(separator=sheet.separator, lines=places, answers=[text]))
+        if is_json(lines):
+            sheets[-1]["keys"] = picked(sheet.header, name, text)
+    return label_file(path, encoding, sheets), texts

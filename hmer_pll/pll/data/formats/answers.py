@@ -77,8 +77,8 @@ def from_sheet(
     known: Collection[str] = (),
     listed: Collection[str] = (),
     kind: type[Columns] = Columns,
-) -> tuple[list[Answer], bool]:
-    """One answer an image, and whether the file gives candidates, not true labels alone.
+) -> tuple[list[Answer], Columns]:
+    """One answer an image, and the columns in which they stand.
 
     `known` has the classes of a model that exists already, and `listed` those of `data.classes`.
     """
@@ -87,7 +87,7 @@ def from_sheet(
         refuse_doubtful_marks(columns)
     answers = answers_of(columns, images, split, faults)
     _refuse_foreign_labels(path, answers)
-    return with_sound_names(answers, names, columns.lists, faults), columns.give_candidates
+    return with_sound_names(answers, names, columns.lists, faults), columns
 
 
 def classes_of(answers: Iterable[Answer], listed: Collection[str]) -> list[str]:
@@ -117,6 +117,7 @@ def answers_of(
 ) -> list[Answer]:
     """What a sheet's rows say of each image. Where an image has several, `columns` is corrected."""
     named = _of_images(columns, images, faults)
+    columns.lines = {image: [line for line, _ in rows] for image, rows in named.items()}
     if any(rows[1:] for rows in named.values()):
         columns.lists = False
         # An image has one true label, so these are labellers' answers.

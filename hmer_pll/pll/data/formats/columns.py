@@ -1,10 +1,11 @@
 """What each column of a sheet of candidates holds."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import ClassVar
 
 from hmer_pll.core.errors import InputError
+from hmer_pll.core.review.label_file import Cells
 from hmer_pll.core.tables.cells import damage, is_missing, unmarked
 from hmer_pll.core.tables.columns import (
     IMAGE,
@@ -56,6 +57,7 @@ class Columns:
 
     def __init__(self, sheet: Sheet, names: ClassNames, listed: Collection[str] = ()) -> None:
         self.sheet, self.names = sheet, names
+        self.lines: dict[str, list[int]] = {}  # of each image's rows, once they are matched
         self.image, answers = self.of_images_and_answers()
         self.label = next((at for at in sheet.find_each(*self.label_titles) if at != answers), None)
         self.split = sheet.find(SPLIT)
@@ -81,6 +83,12 @@ class Columns:
     @property
     def give_candidates(self) -> bool:
         return bool(self.answers or self.classes)
+
+    def cells(self, separator: str, places: Sequence[int]) -> Cells:
+        """Where the answers stand in their file, in which `places` are those of these columns."""
+        answers = [places[at] for at in self.answers]
+        marks = {name: places[at] for name, at in self.classes.items()}
+        return Cells(separator=separator, lines=self.lines, answers=answers, marks=marks)
 
     def of_images_and_answers(self) -> tuple[int | None, int | None]:
         """Those two columns. In a crowd's file, `id` is the row's own and `label` is a worker's."""

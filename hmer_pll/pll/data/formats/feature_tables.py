@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hmer_pll.core.errors import Fault, InputError, refuse_faults
 from hmer_pll.core.io.text import Lines
+from hmer_pll.core.review.label_file import LabelFile, label_file
 from hmer_pll.core.tables.columns import Sheet, is_titled, picked
 from hmer_pll.core.tables.sheets import read_numbers, read_sheet, read_table
 from hmer_pll.pll.data.formats.answers import Answer, as_tensors
@@ -22,6 +23,8 @@ from hmer_pll.pll.data.formats.leaks import leaking_columns
 from hmer_pll.pll.data.formats.matrices import Matrices, arrays_in, has_arrays, oriented
 from hmer_pll.pll.data.images import ImageSet
 
+_BYTES_IN_A_PAGE = 50 * 10**6
+
 
 @dataclass(frozen=True)
 class Table:
@@ -30,6 +33,7 @@ class Table:
     rows: NDArray[np.float64]  # (samples, features)
     answers: list[Answer]  # one a row
     every_class: list[str]  # where the file has a column for each
+    label_file: LabelFile | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -93,6 +97,8 @@ class _Contents:
     answers: Sheet | None = None  # the columns that are no features
     titles: list[str] = field(default_factory=list)  # of the features
     names: list[str] = field(default_factory=list)  # of the rows
+    separator: str = ""
+    places: list[int] = field(default_factory=list)  # of the columns of `answers`, in the file
 
 
 def read_features(
@@ -121,17 +127,22 @@ def read_features(
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{features} has two rows {repeated[0]}. Give each its own name.")
     said: dict[str, Answer] = {}
-    answering = apart if apart.answers else own
+    answering, file = apart if apart.answers else own, None
     if (sheet := answering.answers) and sheet.header:
         if len(keys := answering.names or names) != len(sheet.rows):
             raise InputError(f"{source} has {len(sheet.rows)} rows, and {features} {len(names)}.")
         rows = [(line, [key, *cells]) for key, (line, cells) in zip(keys, sheet.rows, strict=True)]
         sheet = Sheet(source, ["image", *sheet.header], rows)
-        given, _ = rules.from_sheet(source, sheet, names, "train", faults, known, listed)
+        given, columns = rules.from_sheet(source, sheet, names, "train", faults, known, listed)
         said = {answer.image: answer for answer in given}
+        is_own = answering is apart and columns.give_candidates
+        if is_own and source.stat().st_size <= _BYTES_IN_A_PAGE:
+            cells = columns.cells(answering.separator, [0, *answering.places])
+            file = label_file(source, encoding, [cells])
     answers = [said.get(name) or Answer(source, None, name, "train") for name in names]
     classes = _from_matrices(found, answers, source)
-    return Table(features, own.titles, found["features"].astype(np.float64, "C"), answers, classes)
+    values = found["features"].astype(np.float64, "C")
+    return Table(features, own.titles, values, answers, classes, file)
 
 
 def _numbered(rows: int) -> list[str]:
@@ -160,6 +171,8 @@ def _contents(path: Path, role: str, encoding: str, faults: list[Fault], rules: 
         Sheet(path, titles, [(line, picked(cells, *said)) for line, cells in sheet.rows]),
         picked(header, *numbers),
         [] if naming is None else sheet.column(naming),
+        sheet.separator,
+        said,
     )
 
 

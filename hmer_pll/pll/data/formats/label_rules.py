@@ -74,10 +74,10 @@ def _verbatim_sheet(
     faults: list[Fault],
     known: Iterable[str],
     *_: object,
-) -> tuple[list[Answer], bool]:
+) -> tuple[list[Answer], Columns]:
     columns = _VerbatimColumns(sheet, names := _VerbatimNames(frozenset(known)))
     answers = answers_of(columns, images, split, faults)
-    return with_sound_names(answers, names, False, faults, labels=False), columns.give_candidates
+    return with_sound_names(answers, names, False, faults, labels=False), columns
 
 
 def _first_pages(folder: Path) -> Listing:
@@ -87,7 +87,7 @@ def _first_pages(folder: Path) -> Listing:
 
 class Rules(NamedTuple):
     list_folder: Callable[[Path], Listing]
-    from_sheet: Callable[..., tuple[list[Answer], bool]]
+    from_sheet: Callable[..., tuple[list[Answer], Columns]]
     numbers: Callable[[Sheet, Sequence[int]], list[list[float]]] = _ungrouped_numbers
     row_names: tuple[str, ...] = IMAGE  # the titles of a column that names rows of features
 

@@ -27,11 +27,12 @@ from hmer_pll.runtime.inference.serving import schemas
 from hmer_pll.runtime.inference.serving.access import Access
 from hmer_pll.runtime.inference.serving.admission import MAX_UPLOAD_BYTES, Admission
 from hmer_pll.runtime.inference.serving.faults import answer_faults
-from hmer_pll.runtime.inference.serving.uploads import refusal, source_of
+from hmer_pll.runtime.inference.serving.uploads import pages_of, refusal
 
 Result = TypeVar("Result")
 _Text = Annotated[str, Field(max_length=10_000)]
 
+_MAX_PAGES = 100  # in one request
 _PAGE = Path(__file__).with_name("page")
 _POLICY = "default-src 'self'; img-src blob: data:; base-uri 'none'; frame-ancestors 'none'"
 _FAULTS: dict[int | str, dict[str, Any]] = {
@@ -48,25 +49,36 @@ _FAULTS: dict[int | str, dict[str, Any]] = {
 
 
 class _Model:
-    def __init__(self, predictor: Predictor[Any, Any]) -> None:
-        self.predictor, self.turn, self.thread = predictor, asyncio.Lock(), ThreadPoolExecutor(1)
+    def __init__(self, max_pixels: int) -> None:
+        self.max_pixels, self.turn, self.thread = max_pixels, asyncio.Lock(), ThreadPoolExecutor(1)
 
-    async def work_on(
-        self, request: Request, file: UploadFile, work: Callable[[Source], Result]
-    ) -> Result:
-        most = self.predictor.max_file_pixels
-
-        def attempt() -> Result:
-            source = source_of(file.filename or "The file", file.file.read(), most)
-            try:
-                return work(source)
-            except FileError as error:
-                raise refusal(error, source, most) from None
-
+    async def in_turn(self, request: Request, work: Callable[[], Result]) -> Result:
         async with self.turn:
             if await request.is_disconnected():  # as the page does when its user writes on
                 raise HTTPException(400, "The client has left.")
-            return await asyncio.wrap_future(self.thread.submit(attempt))
+            return await asyncio.wrap_future(self.thread.submit(work))
+
+    async def pages(self, request: Request, file: UploadFile, wanted: int | None) -> list[Source]:
+        pages = await self.in_turn(request, partial(pages_of, file, self.max_pixels))
+        if (wanted or 1) > len(pages):
+            raise HTTPException(422, f"{file.filename} has no page {wanted}.")
+        if not wanted and len(pages) > _MAX_PAGES:
+            remedy = f"more than {_MAX_PAGES}. Ask for each with ?page=N"
+            raise HTTPException(413, f"{file.filename} has {len(pages)} pages, {remedy}.")
+        return pages
+
+    async def work_on(
+        self, request: Request, source: Source, work: Callable[[Source], Result]
+    ) -> Result:
+        def attempt() -> Result:
+            try:
+                return work(source)
+            except FileError as error:
+                raise refusal(error, source, self.max_pixels) from None
+            except InputError as error:
+                raise HTTPException(422, str(error)) from None
+
+        return await self.in_turn(request, attempt)
 
 
 def build_app(predictor: Predictor[Any, Any], token: str | None = None) -> FastAPI:
@@ -81,7 +93,7 @@ def build_app(predictor: Predictor[Any, Any], token: str | None = None) -> FastA
     answer_faults(app)
     app.add_middleware(Admission, ("/v1/predict", "/v1/picture"))
     app.add_middleware(Access, token)
-    model, reads_formulas = _Model(predictor), "lines" in predictor.settings
+    model, reads_formulas = _Model(predictor.max_file_pixels), "lines" in predictor.settings
 
     @app.get("/v1/health")
     async def health() -> schemas.Health:
@@ -102,21 +114,28 @@ def build_app(predictor: Predictor[Any, Any], token: str | None = None) -> FastA
         file: UploadFile,
         top: Annotated[int | None, Query(ge=1, le=MAX_TOP, description="Alternatives.")] = None,
         lines: Annotated[bool, Query(description="Read each line of a page.")] = False,
+        page: Annotated[int | None, Query(ge=1, description="This page of a PDF alone.")] = None,
         expect: Annotated[list[_Text] | None, Form(description="An acceptable answer.")] = None,
     ) -> dict[str, Any]:
-        """The objects that `predict --json` prints, for an image or an InkML file."""
+        """The objects that `predict --json` prints, for an image, a PDF or an InkML file."""
         if lines and not reads_formulas:
             raise HTTPException(422, "This model classifies images. Leave lines out.")
         if expect and (lines or not reads_formulas):
             raise HTTPException(422, "expect is for a picture of one formula. Leave it out.")
         own: Any = predictor.configured(top=top, lines=lines)
-        try:
-            work = partial(own.expect, answers=expect) if expect else own
-            found = await model.work_on(request, file, work)
-        except InputError as error:
-            raise HTTPException(422, str(error)) from None
-        answers = named_answers(PurePosixPath(file.filename or "file").stem, found)
-        return {"predictions": [{"name": name} | one.as_dict() for name, one in answers.items()]}
+        work = partial(own.expect, answers=expect) if expect else own
+        stem, answers, skipped = PurePosixPath(file.filename or "file").stem, {}, {}
+        for number, source in enumerate(await model.pages(request, file, page), 1):
+            name = f"{stem}#{number}" if number > 1 else stem
+            if page in (None, number):
+                try:
+                    answers |= named_answers(name, await model.work_on(request, source, work))
+                except HTTPException as refused:
+                    skipped[name] = refused
+        if not answers:
+            raise next(iter(skipped.values()))
+        body = {"predictions": [{"name": name} | one.as_dict() for name, one in answers.items()]}
+        return body | ({"skipped": {n: e.detail for n, e in skipped.items()}} if skipped else {})
 
     @app.post(
         "/v1/picture", response_class=Response, responses={200: {"content": {"image/png": {}}}}
@@ -125,6 +144,7 @@ def build_app(predictor: Predictor[Any, Any], token: str | None = None) -> FastA
         request: Request,
         file: UploadFile,
         show: Literal["upright", "symbols", "attention", "counting", "classes"] = "upright",
+        page: Annotated[int, Query(ge=1, description="The header Page-Count has the last.")] = 1,
     ) -> Response:
         """The picture in whose pixels places are given, or one that `predict --plots` draws."""
 
@@ -136,7 +156,9 @@ def build_app(predictor: Predictor[Any, Any], token: str | None = None) -> FastA
                 return as_png(figure)
             raise HTTPException(422, f"This model draws no picture of {show}.")
 
-        return Response(await model.work_on(request, file, draw), media_type="image/png")
+        pages = await model.pages(request, file, page)
+        drawn = await model.work_on(request, pages[page - 1], draw)
+        return Response(drawn, headers={"Page-Count": str(len(pages))}, media_type="image/png")
 
     @app.post("/v1/typeset")
     def typeset(given: schemas.Latex) -> schemas.Mathml:
@@ -154,4 +176,5 @@ def build_app(predictor: Predictor[Any, Any], token: str | None = None) -> FastA
 
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may call it plain text
     app.mount("/page", StaticFiles(directory=_PAGE))
+    app.mount("/web", StaticFiles(packages=[("hmer_pll.core", "web")]))
     return app

@@ -70,6 +70,7 @@ class Classification(Class, _Answer):
 
 class Predictions(_Body):
     predictions: list[Formula | Classification]
+    skipped: dict[str, str] = Field({}, description="Why each of these pages has no answer.")
 
 
 class Health(_Body):

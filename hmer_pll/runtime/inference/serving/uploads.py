@@ -1,9 +1,10 @@
 """An uploaded file as a source of an image. It never has a name on disk, so none can be left."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
+from fastapi import UploadFile
 from starlette.exceptions import HTTPException
 
 from hmer_pll.core.errors import FileError
@@ -31,10 +32,13 @@ class _Ink(InkFile):
         return parse_inkml(self.content, self.path)
 
 
-def source_of(name: str, content: bytes, max_pixels: int) -> Source:
+def pages_of(file: UploadFile, max_pixels: int) -> list[Source]:
+    """A source for each page. Only a PDF or a TIFF has several."""
+    name, content = file.filename or "The file", file.file.read()
     if name.lower().endswith(".inkml"):
-        return _Ink(name, max_pixels, content=content)
-    return _Image(name, max_pixels, page=None, content=content)
+        return [_Ink(name, max_pixels, content=content)]
+    whole = _Image(name, max_pixels, content=content)
+    return [replace(whole, page=page) for page in whole.pages()]
 
 
 def refusal(error: FileError, source: Source, max_pixels: int) -> HTTPException:

@@ -12,9 +12,9 @@ from PIL import Image
 import hmer_pll
 from hmer_pll import predict
 from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
-from hmer_pll.runtime.inference.serving import admission
+from hmer_pll.runtime.inference.serving import admission, app
 from tests.helpers import STORED
-from tests.readers import marks
+from tests.readers import marks, paged
 
 INK = b"<ink><trace>0 0, 0 50</trace><trace>30 0, 30 50</trace></ink>"
 
@@ -34,8 +34,10 @@ def assert_fault(response, status, words):
         ("公式.1.png", marks(3), [], {}),
         ("page.png", marks(2, rows=3), ["--lines", "--top", 2], {"lines": "true", "top": 2}),
         ("pen.inkml", INK, [], {}),
+        ("scan.pdf", paged("PDF", 2, 3), ["--lines"], {"lines": "true"}),
+        ("scan.tif", paged("TIFF", 2, 3), [], {}),
     ],
-    ids=["image", "page", "inkml"],
+    ids=["image", "page", "inkml", "pdf", "tiff"],
 )
 def test_it_answers_what_predict_prints(
     run, monkeypatch, url, stub, name, content, flags, parameters
@@ -44,6 +46,20 @@ def test_it_answers_what_predict_prints(
     Path(name).write_bytes(content)
     printed = [json.loads(row) for row in run(predict, "--json", *flags, name).out.splitlines()]
     assert printed and post(url, content, name, **parameters).json() == {"predictions": printed}
+
+
+def test_a_page_of_a_file_is_asked_for_or_skipped(url, monkeypatch):
+    scan = paged("PDF", 1, 0, 3)
+    whole = post(url, scan, "a.pdf").json()
+    assert [one["name"] for one in whole["predictions"]] == ["a", "a#3"]
+    assert whole["skipped"] == {"a#2": "a.pdf has no ink."}
+    assert post(url, scan, "a.pdf", route="picture", page=3).headers["Page-Count"] == "3"
+    assert_fault(post(url, scan, "a.pdf", page=2), 422, "no ink")
+    assert_fault(post(url, scan, "a.pdf", page=4), 422, "no page 4")
+    assert_fault(post(url, scan[:-200], "a.pdf"), 400, "cut off")
+    monkeypatch.setattr(app, "_MAX_PAGES", 2)
+    assert_fault(post(url, scan, "a.pdf"), 413, "?page=N")
+    assert post(url, scan, "a.pdf", page=3).json() == {"predictions": whole["predictions"][1:]}
 
 
 def test_it_scores_the_answers_that_are_expected(url):

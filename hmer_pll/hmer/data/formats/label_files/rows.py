@@ -32,15 +32,17 @@ class Transcription:
         return Fault(self.file, self.line, message)
 
 
+def label_sheets(path: Path, lines: Lines, faults: list[Fault]) -> list[Sheet]:
+    if is_json(lines):
+        return json_sheets(path, lines, is_header, faults)
+    return [_sheet(path, lines, faults)]
+
+
 def label_rows(
     path: Path, lines: Lines, faults: list[Fault], predictions: bool
 ) -> list[Transcription]:
-    if in_json := is_json(lines):
-        sheets = json_sheets(path, lines, is_header, faults)
-    else:
-        sheets = [_sheet(path, lines, faults)]
-    rows = []
-    for sheet in sheets:
+    rows, in_json = [], is_json(lines)
+    for sheet in label_sheets(path, lines, faults):
         columns = columns_of(sheet, predictions)
         for line, cells in sheet.rows:
             name, text, *others = picked(cells, *columns)

@@ -7,11 +7,11 @@ const OFFLINE = "There is no connection to the server. Nothing is lost, and it g
 export class Refusal extends Error {}
 
 /** `waiting` is told why, each time that the request must be made again. */
-async function request(path, options, waiting, kind = "json") {
+async function request(path, options, waiting, read = (response) => response.json()) {
   for (;;) {
     try {
       const response = await fetch(path, options);
-      if (response.ok) return await response[kind]();
+      if (response.ok) return await read(response);
       if (response.status < 502) {
         const { error } = await response.json().catch(() => ({}));
         throw new Refusal(error ?? `The server failed, with status ${response.status}.`);
@@ -34,11 +34,14 @@ function upload(file, signal) {
 
 export const health = (waiting) => request("v1/health", {}, waiting);
 
-export const predict = (file, lines, signal, waiting) =>
-  request(`v1/predict?top=5&lines=${lines}`, upload(file, signal), waiting);
+export const predict = ({ file, page = 1 }, lines, signal, waiting) =>
+  request(`v1/predict?top=5&page=${page}&lines=${lines}`, upload(file, signal), waiting);
 
-export const picture = (file, show, signal, waiting) =>
-  request(`v1/picture?show=${show}`, upload(file, signal), waiting, "blob");
+/** Gives a PNG, and how many pages the file has. */
+export function picture({ file, page = 1 }, show, signal, waiting) {
+  const read = async (response) => ({ png: await response.blob(), pages: Number(response.headers.get("Page-Count")) });
+  return request(`v1/picture?page=${page}&show=${show}`, upload(file, signal), waiting, read);
+}
 
 export function typeset(latex, signal, waiting) {
   const headers = { "Content-Type": "application/json" };

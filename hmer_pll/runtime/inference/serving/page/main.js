@@ -1,140 +1,132 @@
-// What is on the sheet is one value: a drawing, and perhaps a file that covers it. Each change
-// makes a new value, drops the result and any request for the old one, and reads the new one.
+// Whatever a person does becomes a step of the history, and `show` brings the page into line with
+// that. A change to the picture drops the result and any request for it, and reads the new one.
 
+import { byId } from "../web/dom.js";
+import { UndoHistory } from "../web/history.js";
 import * as api from "./api.js";
-import { Pad, asFile } from "./pad.js";
-import { classCard, copy, formulaCard, marksFor } from "./results.js";
+import { dropOldFiles, keepFile } from "./files.js";
+import { letBoxesBeDrawn } from "./marks.js";
+import { Pad } from "./pad.js";
+import { pictureOf } from "./pictures.js";
+import { readingOf } from "./reading.js";
+import { clearResults, say, showClass, showCorrections, showFormulas } from "./results.js";
+import { corrects, newId, stateAfter } from "./state.js";
 
 const PAUSE_MS = 500; // after a stroke, in case another follows
+const TYPING_MS = 1000; // after a longer pause, what is typed is a step of its own
 
-const byId = (id) => document.getElementById(id);
-const [sheet, photo, lines, maps] = ["sheet", "photo", "lines", "maps"].map(byId);
-
-function say(text, problem = true) {
-  byId("status").textContent = text;
-  byId("status").classList.toggle("problem", problem);
-}
-
+const [sheet, photo, lines, pages, boxButton] = ["sheet", "photo", "lines", "page", "draw-box"].map(byId);
 const server = await api.health(say);
 const formulas = server.model === "formulas";
 const limits = `${server.max_bytes / 1e6} MB and ${server.max_pixels / 1e6} million pixels`;
+const history = new UndoHistory("sessionStorage", `hmer_pll ${server.model}`, show);
 const pad = new Pad(byId("pad"), beginStroke, endStroke);
-const earlier = [];
-let shown = { drawing: formulas ? JSON.parse(sessionStorage.getItem("drawing")) : null, file: null };
-let reading = new AbortController();
+const pageCounts = new Map(); // by file
 
-function forget() {
-  reading.abort();
-  reading = new AbortController();
-  for (const list of [byId("results"), byId("marks"), maps.lastElementChild]) list.replaceChildren();
-  for (const part of [byId("several"), byId("all"), maps]) part.hidden = true;
-  maps.open = false;
-  say("", false);
+let state;
+// One reading of the sheet: what it is `of`, its `picture` once that is there, and how far it is.
+let view = { of: null, stop: new AbortController() };
+
+function show(revisited) {
+  const strokes = state?.drawing?.strokes.length ?? 0;
+  state = stateAfter(history.steps);
+  lines.checked = state.lines;
+  byId("clear").disabled = !state.drawing && !state.file;
+  byId("clear").textContent = state.file ? "Remove" : "Clear";
+  const of = JSON.stringify([state.picture, state.drawing?.id, state.lines, state.boxes]);
+  if (of !== view.of) read(of, !revisited && state.drawing?.strokes.length > strokes ? PAUSE_MS : 0);
+  else if (view.finished) showCorrections(state.corrections);
+}
+
+function startOver(of) {
+  view.stop.abort();
+  view = { of, stop: new AbortController() };
+  clearResults();
+  return view.stop.signal;
+}
+
+/** A file that was refused gives way to the pad, unless a box is to be drawn on it. */
+function showSheet() {
+  const { picture, refused, boxing = false } = view;
+  const covered = Boolean(state.file) && (!refused || boxing);
+  const size = covered ? picture?.size : state.drawing?.size;
+  // While a file's picture is on its way, the sheet keeps its shape.
+  if (size || !covered) sheet.style.setProperty("--aspect", size ? size[0] / size[1] : "");
+  byId("pad").toggleAttribute("hidden", covered);
+  photo.hidden = !covered || !picture;
+  if (!photo.hidden) photo.src = picture.image.src;
+  byId("invitation").hidden = covered || Boolean(state.drawing);
+  // On a photo, a mouse needs no button first. A finger there would rather scroll.
+  byId("boxing").hidden = !formulas || (!boxing && photo.hidden);
+  byId("boxing").classList.toggle("asked", boxing);
+  boxButton.disabled = !picture;
+  boxButton.ariaPressed = boxing;
+}
+
+function showPages() {
+  // A later page that is refused after a reload must leave a way back.
+  const count = state.file ? (pageCounts.get(state.file.id) ?? state.page) : 1;
+  pages.hidden = count < 2;
+  if (count !== pages.length) pages.replaceChildren(...Array.from({ length: count }, (_, at) => new Option(`Page ${at + 1} of ${count}`)));
+  pages.selectedIndex = state.page - 1;
+}
+
+async function read(of, pause) {
+  const signal = startOver(of);
+  pad.show(state.drawing);
+  showSheet();
+  showPages();
+  if (!state.drawing && !state.file) return;
+  say("Reading…", false);
+  try {
+    await new Promise((resolve) => setTimeout(resolve, pause));
+    const picture = await pictureOf(state, signal, say);
+    signal.throwIfAborted();
+    view.picture = picture;
+    if (state.file) pageCounts.set(state.file.id, picture.pages);
+    showPages();
+    showSheet();
+    const { predictions, problems } = await readingOf(picture, state, signal, say);
+    signal.throwIfAborted();
+    if (!predictions.length) throw new api.Refusal(problems.join(" "));
+    say(problems.join(" "), problems.length > 0);
+    if (formulas) showFormulas(predictions, server, picture, signal, correct);
+    else showClass(predictions, server);
+  } catch (error) {
+    if (signal.aborted) return;
+    say(error instanceof api.Refusal ? error.message : `It could not be read: ${error}`);
+    view.refused = true;
+    showSheet();
+  }
+  view.finished = true;
+  showCorrections(state.corrections);
 }
 
 function beginStroke() {
-  forget();
+  startOver(null);
   byId("invitation").hidden = true;
 }
 
-function endStroke(drawing) {
-  if (drawing === shown.drawing) refresh();
-  else change({ drawing }, PAUSE_MS);
+function endStroke(stroke) {
+  if (stroke) history.add({ kind: "stroke", id: newId(), ...stroke });
+  else show();
 }
 
-function change(parts, pause) {
-  earlier.push(shown);
-  shown = { ...shown, ...parts };
-  refresh(pause);
-}
-
-function undo() {
-  if (!earlier.length) return;
-  shown = earlier.pop();
-  refresh();
-}
-
-function shapeSheet(size) {
-  sheet.style.setProperty("--aspect", size ? size[0] / size[1] : "");
-  return size;
-}
-
-async function refresh(pause = 0) {
-  forget();
-  const [{ drawing, file }, { signal }] = [shown, reading];
-  pad.show(drawing);
-  shapeSheet(file ? null : drawing?.size);
-  byId("pad").toggleAttribute("hidden", Boolean(file));
-  photo.hidden = true;
-  byId("invitation").hidden = byId("limits").hidden = Boolean(drawing || file);
-  byId("undo").disabled = !earlier.length;
-  byId("clear").disabled = !drawing && !file;
-  byId("clear").textContent = file ? "Remove" : "Clear";
-  sessionStorage.setItem("drawing", JSON.stringify(drawing));
-  if (!drawing && !file) return;
-
-  say("Reading…", false);
-  try {
-    if (file?.size > server.max_bytes) throw new api.Refusal(`${file.name} is too large. The most is ${limits}.`);
-    await new Promise((resolve) => setTimeout(resolve, pause));
-    signal.throwIfAborted();
-    const size = file ? await showPhoto(file, signal) : drawing.size;
-    const sent = file ?? (await asFile(drawing));
-    const { predictions } = await api.predict(sent, formulas && lines.checked, signal, say);
-    signal.throwIfAborted();
-    say("", false);
-    if (formulas) showFormulas(predictions, size, sent, signal);
-    else byId("results").append(classCard(predictions[0], server.calibrated));
-  } catch (error) {
-    if (!signal.aborted) say(error instanceof api.Refusal ? error.message : `It could not be read: ${error}`);
-  }
-}
-
-/** Gives its size. The server draws what a browser cannot, such as a TIFF or InkML. */
-async function showPhoto(file, signal) {
-  async function decode(blob) {
-    signal.throwIfAborted();
-    URL.revokeObjectURL(photo.src);
-    photo.src = URL.createObjectURL(blob);
-    await photo.decode();
-  }
-  await decode(file).catch(async () => decode(await api.picture(file, "upright", signal, say)));
-  signal.throwIfAborted();
-  photo.hidden = false;
-  return shapeSheet([photo.naturalWidth, photo.naturalHeight]);
-}
-
-function showFormulas(predictions, size, file, signal) {
-  const several = predictions.length > 1;
-  const cards = predictions.map((one, index) => formulaCard(one, server.calibrated, several && index + 1));
-  byId("results").append(...cards);
-  byId("marks").append(...marksFor(predictions, size, server.doubtful));
-  byId("several").hidden = predictions[0].line_count === 1;
-  byId("all").hidden = !several;
-  byId("all").lastElementChild.textContent = "";
-  maps.hidden = several;
-  maps.ontoggle = () => maps.open && showMaps(file, signal);
-}
-
-async function showMaps(file, signal) {
-  maps.ontoggle = null;
-  for (const kind of ["attention", "counting"]) {
-    // Not every model counts.
-    const drawn = await api.picture(file, kind, signal, () => {}).catch(() => null);
-    if (!drawn || signal.aborted) return;
-    const image = Object.assign(new Image(), { src: URL.createObjectURL(drawn), alt: `The ${kind} maps` });
-    image.onload = () => URL.revokeObjectURL(image.src);
-    maps.lastElementChild.append(image);
-  }
+function correct(prediction, latex, typed) {
+  const line = { box: prediction.box, latex: prediction.latex };
+  const step = { kind: "correction", picture: state.picture, line, latex, typedAt: typed ? Date.now() : 0 };
+  history.add(step, (last) => typed && step.typedAt - last.typedAt < TYPING_MS && corrects(last, line));
 }
 
 function take([file]) {
-  if (file) change({ file });
-  return Boolean(file);
+  if (!file) return false;
+  const id = newId();
+  if (file.size > server.max_bytes) say(`${file.name} is too large. The most is ${limits}.`);
+  else keepFile(id, file).then(() => history.add({ kind: "file", file: { id, name: file.name } }));
+  return true;
 }
 
-byId("undo").onclick = undo;
-byId("clear").onclick = () => change(shown.file ? { file: null } : { drawing: null });
+byId("clear").onclick = () => history.add(state.file ? { kind: "file", file: null } : { kind: "clear" });
 for (const [button, input] of [["upload", "file"], ["camera", "shot"]].map((ids) => ids.map(byId))) {
   button.onclick = () => input.click();
   input.onchange = () => {
@@ -142,12 +134,17 @@ for (const [button, input] of [["upload", "file"], ["camera", "shot"]].map((ids)
     input.value = ""; // or the same file could not be chosen twice
   };
 }
-lines.onchange = () => refresh();
+lines.onchange = () => history.add({ kind: "lines", lines: lines.checked });
 byId("by-line").onclick = () => lines.click();
-byId("all").firstElementChild.onclick = () => {
-  const fields = [...byId("results").querySelectorAll("label textarea")];
-  copy(fields.map((field) => field.value).join(" \\\\\n"), byId("all").lastElementChild);
+pages.onchange = () => history.add({ kind: "page", page: pages.selectedIndex + 1 });
+boxButton.onclick = () => {
+  view.boxing = !view.boxing;
+  showSheet();
 };
+letBoxesBeDrawn(byId("boxing"), (shares) => {
+  const box = shares.map((share, at) => Math.round(share * view.picture.size[at % 2]));
+  history.add({ kind: "box", picture: state.picture, box });
+});
 
 const inText = (event) => event.target instanceof HTMLTextAreaElement;
 document.addEventListener("paste", (event) => {
@@ -159,13 +156,9 @@ document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => {
   if (take(event.dataTransfer.files) || !inText(event)) event.preventDefault();
 });
-document.addEventListener("keydown", (event) => {
-  if ((event.ctrlKey || event.metaKey) && event.key === "z" && !inText(event)) {
-    event.preventDefault();
-    undo();
-  }
-});
+document.addEventListener("keydown", (event) => history.takeKey(event));
 
 document.body.dataset.model = server.model;
-byId("limits").textContent = `A photo, a scan or a screenshot${formulas ? ", or InkML," : ""} of up to ${limits}.`;
-refresh();
+show();
+dropOldFiles(history.steps.map(({ file }) => file?.id));
+byId("limits").textContent = `A photo, a screenshot${formulas ? ", InkML" : ""} or a PDF, of up to ${limits}.`;

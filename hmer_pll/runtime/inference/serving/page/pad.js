@@ -1,7 +1,11 @@
 // The pad. A drawing is its `size`, which is the pad's at the first stroke, and its `strokes`.
+//
+// A hand rests on the pad before the finger comes, and slides a little. So of several touches, the
+// one that has gone furthest writes, and only when it has gone far are the others out of the race.
 
-const PEN = 3; // in pixels, as the next two are
-const WANDER = 4; // a touch that moves less is a tap, or is resting
+const PEN = 3; // in pixels, as the next three are
+const RESTING = 10; // a touch that goes no further is a tap, or is resting
+const WRITING = 40; // one that goes further is surely writing
 const PALM = 100;
 const TAP_MS = 400;
 const AFTER_PEN_MS = 2000; // so long after a pen was near, a touch is the hand that holds it
@@ -10,11 +14,11 @@ const path = (stroke) => `M${stroke[0]}L${stroke.join(" ")}`;
 
 export class Pad {
   #drawing = null;
-  #contacts = new Map(); // by pointer: those that may yet turn out to write
+  #contacts = new Map(); // by pointer, in the order of their coming: those that may turn out to write
   #writer = null;
   #penSeen = -Infinity;
 
-  /** `began` is called when a stroke starts, and `ended` with the drawing that is left after it. */
+  /** `began` is called when ink shows, and `ended` with the stroke, or with null if it was none. */
   constructor(svg, began, ended) {
     Object.assign(this, { svg, began, ended });
     svg.setAttribute("stroke-width", PEN);
@@ -52,50 +56,53 @@ export class Pad {
   #down(event) {
     const touch = event.pointerType === "touch";
     const hand = event.width > PALM || event.timeStamp - this.#penSeen < AFTER_PEN_MS;
-    if (event.button || (touch && (this.#writer || hand))) return;
+    if (event.button || (touch && (this.#writer?.reach > WRITING || hand))) return;
     this.svg.setPointerCapture(event.pointerId);
-    const contact = { id: event.pointerId, since: event.timeStamp, points: [this.#point(event)] };
-    this.#contacts.set(contact.id, contact);
-    if (!touch) this.#write(contact);
-  }
-
-  /** Whatever else touches the pad is resting on it. */
-  #write(contact) {
-    this.#writer?.line.remove();
-    this.#writer = Object.assign(contact, { line: this.#line() });
-    this.#contacts = new Map([[contact.id, contact]]);
-    this.svg.setAttribute("viewBox", `0 0 ${this.#size.join(" ")}`);
-    contact.line.setAttribute("d", path(contact.points));
-    this.began();
+    const contact = { first: event, points: [this.#point(event)], reach: touch ? 0 : Infinity };
+    this.#contacts.set(event.pointerId, contact);
+    this.#ink(contact);
   }
 
   #move(event) {
     if (event.pointerType === "pen") this.#penSeen = event.timeStamp;
     const contact = this.#contacts.get(event.pointerId);
     if (!contact) return;
-    const [[x, y], [firstX, firstY]] = [this.#point(event), contact.points[0]];
-    contact.points.push([x, y]);
-    if (this.#writer) contact.line.setAttribute("d", path(contact.points));
-    else if (Math.hypot(x - firstX, y - firstY) > WANDER) this.#write(contact);
+    const { clientX, clientY } = contact.first;
+    contact.points.push(this.#point(event));
+    contact.reach = Math.max(contact.reach, Math.hypot(event.clientX - clientX, event.clientY - clientY));
+    this.#ink(contact);
+  }
+
+  #ink(contact) {
+    if (contact.reach > (this.#writer?.reach ?? RESTING) && contact !== this.#writer) {
+      this.#writer?.line.remove();
+      this.#writer = Object.assign(contact, { line: this.#line() });
+      this.svg.setAttribute("viewBox", `0 0 ${this.#size.join(" ")}`);
+      this.began();
+    }
+    if (contact !== this.#writer) return;
+    contact.line.setAttribute("d", path(contact.points));
+    if (contact.reach > WRITING) this.#contacts = new Map([[contact.first.pointerId, contact]]);
   }
 
   #up(event) {
     const contact = this.#contacts.get(event.pointerId);
-    if (!this.#contacts.delete(event.pointerId)) return;
-    if (event.type === "pointercancel") {
-      if (this.#writer) this.ended(this.#drawing);
-    } else if (this.#writer || event.timeStamp - contact.since < TAP_MS) {
-      this.ended({ size: this.#size, strokes: [...(this.#drawing?.strokes ?? []), contact.points] });
-    }
+    if (!contact) return;
+    const all = [...this.#contacts.values()];
+    this.#contacts.delete(event.pointerId);
+    const outdone = all.slice(all.indexOf(contact)).some(({ reach }) => reach > contact.reach);
+    const meant = contact.reach > RESTING || event.timeStamp - contact.first.timeStamp < TAP_MS;
+    if (event.type === "pointerup" && meant && !outdone) this.ended({ size: this.#size, points: contact.points });
+    else if (contact === this.#writer) this.ended(null);
   }
 }
 
-/** As a PNG of the pad, so that ink past its edge is cut off just as it is on the screen. */
-export async function asFile({ size: [width, height], strokes }) {
+/** The pad as a canvas, so that ink past its edge is cut off just as it is on the screen. */
+export function asCanvas({ size: [width, height], strokes }) {
   const canvas = Object.assign(document.createElement("canvas"), { width, height });
   const pen = canvas.getContext("2d");
   Object.assign(pen, { fillStyle: "#fff", lineWidth: PEN, lineCap: "round", lineJoin: "round" });
   pen.fillRect(0, 0, width, height);
   for (const stroke of strokes) pen.stroke(new Path2D(`${path(stroke)}l0.1,0`));
-  return new File([await new Promise((resolve) => canvas.toBlob(resolve))], "The drawing");
+  return canvas;
 }

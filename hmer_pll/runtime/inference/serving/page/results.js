@@ -1,137 +1,85 @@
-// A card for each prediction, and the marks on the picture. Nothing here is parsed as HTML.
+// The side of the page that holds what was read.
 
-import { Refusal, typeset } from "./api.js";
+import { byId, make } from "../web/dom.js";
+import * as api from "./api.js";
+import { FormulaCard, classCard } from "./cards.js";
+import { marksFor } from "./marks.js";
+import { copy, tell } from "./notes.js";
+import { corrects } from "./state.js";
 
-const SURE = 0.8; // a reading of less confidence looks doubtful
-const TYPING_MS = 150;
+const [output, results, maps, toResult] = ["output", "results", "maps", "to-result"].map(byId);
+const [copyAll, allNote] = byId("all").children;
+let cards = [];
 
-const percent = (share) => (share < 0.01 ? "<1%" : share > 0.99 ? ">99%" : `${Math.round(100 * share)}%`);
-const asMath = (mathml) => new DOMParser().parseFromString(mathml, "application/xml").documentElement;
+// Where the result comes below the screen's edge, a button says that it is there.
+const watcher = new IntersectionObserver(
+  (entries) => {
+    const { isIntersecting, boundingClientRect } = entries.at(-1);
+    toResult.hidden = isIntersecting || boundingClientRect.top <= 0;
+  },
+  { rootMargin: "0px 0px -60px" },
+);
+toResult.onclick = () => output.scrollIntoView();
 
-function make(name, properties, ...children) {
-  const element = Object.assign(document.createElement(name), properties);
-  element.append(...children);
-  return element;
+export function say(text, problem = true) {
+  byId("status").textContent = text;
+  byId("status").classList.toggle("warning", problem);
 }
 
-function cardFrom(template, { confidence }, calibrated, prefix = "") {
-  const card = document.getElementById(template).content.firstElementChild.cloneNode(true);
-  const word = confidence < SURE ? "Doubtful, so check it" : "Probably right";
-  const figure = `${percent(confidence)}${calibrated ? "" : " (not calibrated)"}`;
-  card.classList.toggle("doubtful", confidence < SURE);
-  card.querySelector(".verdict").textContent = `${prefix}${word}: ${figure}`;
-  return card;
+export function clearResults() {
+  // A page that is scrolled keeps its length, or the pad would move under the finger.
+  for (const part of [document.body, output]) part.style.minHeight = scrollY ? `${part.getBoundingClientRect().height}px` : "";
+  cards = [];
+  watcher.disconnect();
+  for (const list of [results, byId("marks"), maps.lastElementChild]) list.replaceChildren();
+  for (const part of [byId("several"), byId("all"), byId("earlier"), maps, toResult]) part.hidden = true;
+  maps.open = false;
+  say("", false);
 }
 
-export function classCard(prediction, calibrated) {
-  const card = cardFrom("classification", prediction, calibrated);
-  card.querySelector("h2").textContent = prediction.label;
-  for (const { label, confidence } of prediction.alternatives) {
-    const row = card.querySelector("table").insertRow();
-    for (const cell of [label, make("meter", { value: confidence }), percent(confidence)]) {
-      row.insertCell().append(cell);
-    }
-  }
-  return card;
+export function showClass([prediction], { calibrated }) {
+  results.append(classCard(prediction, calibrated));
+  watcher.observe(results);
 }
 
-/** `line` is its number, where there are several. */
-export function formulaCard(prediction, calibrated, line) {
-  const prefix = line ? `Line ${line}. ` : "";
-  const card = cardFrom("formula", prediction, calibrated, prefix);
-  const [verdict, shown, field, note, others] = [".verdict", ".typeset", "textarea", ".note", ".others"].map(
-    (selector) => card.querySelector(selector),
-  );
-  const asRead = verdict.textContent;
-  let mathml; // of what is in the field; null while that is not typeset
-  let editing = new AbortController();
-
-  function tell(text, problem = false) {
-    note.textContent = text;
-    note.classList.toggle("problem", problem);
-  }
-
-  function show(markup) {
-    mathml = markup;
-    shown.replaceChildren(...(markup ? [asMath(markup)] : []));
-  }
-
-  function changed() {
-    editing.abort();
-    editing = new AbortController();
-    const corrected = field.value !== prediction.latex;
-    card.classList.toggle("corrected", corrected);
-    card.classList.toggle("doubtful", !corrected && prediction.confidence < SURE);
-    verdict.textContent = corrected ? `${prefix}Corrected by you` : asRead;
-    for (const button of choices) button.ariaPressed = button.value === field.value;
-    tell("");
-  }
-
-  function choose(reading) {
-    field.value = reading.latex;
-    changed();
-    show(reading.mathml);
-  }
-
-  field.oninput = async () => {
-    changed();
-    mathml = null;
-    const { signal } = editing;
-    await new Promise((resolve) => setTimeout(resolve, TYPING_MS));
-    const failed = (why) => (show(null), tell(why, true));
-    try {
-      show((await typeset(field.value, signal, failed)).mathml);
-      if (note.classList.contains("problem")) tell(""); // a copy made meanwhile keeps its note
-    } catch (error) {
-      if (error instanceof Refusal) failed(error.message);
-      else if (!signal.aborted) throw error;
-    }
-  };
-
-  const choices = prediction.alternatives.map((reading) => {
-    const properties = { value: reading.latex, onclick: () => choose(reading) };
-    return make("button", properties, asMath(reading.mathml), make("span", {}, percent(reading.confidence)));
-  });
-  others.lastElementChild.append(...choices);
-  others.hidden = choices.length < 2;
-  others.open = !line && prediction.confidence < SURE;
-  card.querySelector(".copy-latex").onclick = () => copy(field.value, note);
-  card.querySelector(".copy-mathml").onclick = () =>
-    mathml ? copy(mathml, note) : tell("The formula is not typeset yet, so there is no MathML.", true);
-  choose(prediction);
-  return card;
+/** `corrected` gets a prediction, its new LaTeX, and whether that was typed. */
+export function showFormulas(predictions, { calibrated, doubtful }, picture, signal, corrected) {
+  const several = predictions.length > 1;
+  cards = predictions.map((one, at) => new FormulaCard(one, calibrated, several && at + 1, corrected.bind(null, one)));
+  results.append(...cards.map(({ element }) => element));
+  watcher.observe(results);
+  byId("marks").append(...marksFor(predictions, picture.size, doubtful));
+  byId("several").hidden = predictions.every(({ line_count, drawn }) => line_count === 1 || drawn);
+  byId("all").hidden = !several;
+  maps.hidden = several || Boolean(predictions[0].drawn);
+  maps.ontoggle = () => maps.open && showMaps(picture, signal);
 }
 
-/** `note` then says that it is copied, or how to copy it. */
-export async function copy(text, note) {
-  note.classList.remove("problem");
-  try {
-    await navigator.clipboard.writeText(text);
-  } catch {
-    // Over plain HTTP from another machine there is no `navigator.clipboard`.
-    const field = make("textarea", { value: text, readOnly: true, ariaLabel: "To copy" });
-    note.replaceChildren("It is selected below. Press Ctrl+C, or hold it and choose Copy.", field);
-    field.focus();
-    field.select();
-    if (!document.execCommand("copy")) return;
-  }
-  note.textContent = "Copied.";
+/** Each goes to its line. One whose line is gone is listed, so that it is not lost from sight. */
+export function showCorrections(corrections) {
+  for (const card of cards) card.show((corrections.findLast((one) => corrects(one, card.prediction)) ?? card.prediction).latex);
+  const left = corrections.filter((one) => !cards.some(({ prediction }) => corrects(one, prediction)));
+  byId("earlier").lastElementChild.replaceChildren(...left.map(({ latex }) => make("li", {}, latex)));
+  byId("earlier").hidden = !left.length;
+  tell(allNote, "");
 }
 
-/** For a picture of that size: a ring around each doubtful symbol, and a box around each line. */
-export function marksFor(predictions, [width, height], doubtful) {
-  function placed(className, label, x, y, size = {}) {
-    const mark = make("div", { className }, make("span", {}, label));
-    Object.assign(mark.style, { left: `${(100 * x) / width}%`, top: `${(100 * y) / height}%` }, size);
-    return mark;
+async function showMaps(picture, signal) {
+  maps.ontoggle = null;
+  for (const kind of ["attention", "counting"]) {
+    // Not every model counts.
+    const drawn = await api.picture(picture, kind, signal, () => {}).catch(() => null);
+    if (!drawn || signal.aborted) return;
+    const image = make("img", { src: URL.createObjectURL(drawn.png), alt: `The ${kind} maps` });
+    image.onload = () => URL.revokeObjectURL(image.src);
+    maps.lastElementChild.append(image);
   }
-  const boxes = predictions.map(({ box: [left, top, right, bottom] }, index) => {
-    const size = { width: `${(100 * (right - left)) / width}%`, height: `${(100 * (bottom - top)) / height}%` };
-    return placed("box", index + 1, left, top, size);
-  });
-  const rings = predictions
-    .flatMap(({ symbols }) => symbols)
-    .filter(({ at, confidence }) => at && confidence < doubtful)
-    .map(({ token, at }) => placed("mark", `${token.replace(/^\\/, "")}?`, ...at));
-  return [...(boxes.length > 1 ? boxes : []), ...rings];
 }
+
+copyAll.onclick = async () => {
+  const faulty = (await Promise.all(cards.map(({ checked }) => checked))).findIndex(({ fault }) => fault);
+  // After a \\, LaTeX would take a [ or a * for an option of the break.
+  const lines = cards.map(({ latex }) => latex.replace(/^\s*(?=[[*])/, "{}"));
+  if (faulty < 0) copy(lines.join(" \\\\\n"), allNote);
+  else tell(allNote, `Not copied. Line ${faulty + 1} has a fault.`, true);
+};
