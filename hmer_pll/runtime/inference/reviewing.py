@@ -115,7 +115,7 @@ def _doubts(
     vocabulary, lacking = Vocabulary(predictor.reader.vocabulary), set[str]()
     for label, source in _progress(samples, "scoring"):
         try:
-            ((crop, box, _),) = predictor.preprocess(source, label.name)
+            ((crop, box, *_),) = predictor.preprocess(source, label.name)
             reading = predictor(source).tokens if sets_in(label.tokens) else ()
         except FileError as error:
             log.warning("Not judged: %s", error)
@@ -139,7 +139,7 @@ def _doubts(
 
 def _suspect(predictor: FormulaPredictor, doubt: Doubt, written: str) -> Suspect:
     label, source, score, tokens, at = doubt
-    ((crop, box, _),) = predictor.preprocess(source, label.name)
+    ((crop, box, *_),) = predictor.preprocess(source, label.name)
     suggestion = suggest(predictor.reader, crop.pixels, tokens)
     picture, mark = _excerpt(source, box, at)
     both = label.tokens, suggestion
