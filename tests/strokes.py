@@ -36,6 +36,10 @@ _SYMBOLS = {
     "dot": (".", ["70 92"]),
     "b": ("1", ["90 75, 90 110"]),
 }
+PAPERS = r"""{ \cal L } = \bar { \psi } \gamma ^ { \mu } \psi ^ { \dag } \, .
+\left( \begin{array} { c c } { \bf a } & { } \\ { \mathrm { T r } x } & { 1 } \\ \end{array} \right)
+\unitlength = 1 m m
+"""
 
 
 def inkml():
@@ -56,7 +60,9 @@ def write_strokes(data_dir):
     for name in ("train/a", "train/b", "2013/c", "2013/d"):
         write_text(data_dir / "crohme-inkml" / f"{name}.inkml", inkml())
     hook = [[[0, 0], [0, 127], [60, 100]]]
-    for name, tokens in {"unipen": ["L"], "detexify": [r"\perp", r"\aleph", r"\wr"]}.items():
+    for name, tokens in {"unipen": ["L"], "detexify": [r"\perp", r"\amalg", r"\wr"]}.items():
         rows = [json.dumps({"token": token, "strokes": hook}) for token in tokens]
         write_text(data_dir / "symbols" / f"{name}.jsonl", "\n".join(rows))
+    write_text(data_dir / "typeset" / "formulas.txt", PAPERS)
+    (data_dir / "fonts").mkdir(exist_ok=True)
     return data_dir

@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 _NOT_PACKED = ("torch", "torchvision", "numpy", "scipy", "matplotlib", "pillow", "wandb")
 _PLATFORMS = [f"--platform=manylinux_2_{minor}_x86_64" for minor in range(17, 35)]
 _DATA = {
-    "reader": ["crohme-inkml", "symbols"],
+    "reader": ["crohme-inkml", "symbols", "typeset/formulas.txt"],
     "can_crohme": ["crohme"],
     "papi_cifar10": ["cifar-10-batches-py"],
 }

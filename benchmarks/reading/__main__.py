@@ -45,6 +45,8 @@ def scores(checkpoint: Path | None, samples: Sequence[Sample]) -> str:
         figures = {"ExpRate": right.mean()} | figures
         figures["ECE"] = binary_calibration_error(confidence, right.long(), n_bins=10)
         figures["AUROC"] = binary_auroc(confidence, right.long())
+    if worded := sum(not isinstance(r, FileError) and bool(r.text_boxes) for r in results):
+        figures["with prose"] = torch.tensor(worded / len(results))
     refused = sum(isinstance(result, FileError) for result in results)
     text = ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
     return f"{len(samples)} pictures, {refused} refused, {text}"

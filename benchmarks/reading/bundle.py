@@ -1,6 +1,6 @@
 """python -m benchmarks.reading.bundle RUN_DIR
 
-Makes the best checkpoint of a finished `experiment=reader` the bundled reader, in half precision.
+Makes the best checkpoint of a finished `reader` or `reader_continued` the bundled one, in fp16.
 """
 
 import argparse

@@ -10,16 +10,21 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image
 
+from benchmarks.reading.prose import printed_prose, written_prose
+from hmer_pll.core.checkpoint import load_checkpoint
 from hmer_pll.core.io.images import files_below
 from hmer_pll.hmer.data.crohme import Crohme
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.datamodule import as_formula
 from hmer_pll.hmer.data.synthesis.shapes.expressions import Expression, read_expressions
+from hmer_pll.hmer.latex.commands import PROSE
+from hmer_pll.hmer.latex.looks import look
 from hmer_pll.hmer.latex.normalising import lexemes, tokenise
 from hmer_pll.hmer.latex.oneof import Tokens
 from hmer_pll.hmer.latex.printing import to_latex
 from hmer_pll.hmer.latex.tree import Malformed, TokenLimits
 from hmer_pll.hmer.preprocessing.inkml import draw_strokes, place_strokes
+from hmer_pll.weights import BUNDLED
 
 Sample = tuple[Image.Image, Tokens]  # no tokens, where no reading is right
 
@@ -29,7 +34,7 @@ _IN_OTHER_WORDS = (
     r"\cdotp \centerdot \ldotp \bullet \dotsi \dotsm \dotso \diagup \diagdown \mathunderscore \_ "
     r"\top \intercal \complement \longleftarrow \leqq \geqq \subseteqq \supseteqq \surd \sqrt{} "
     r"\star \backprime \leftrightharpoons \smile \smallsmile \frown \smallfrown \backsimeq \\ "
-    r"\prec \succ \checkmark"
+    r"\prec \succ \checkmark \vartheta \varrho"
 )
 
 
@@ -55,8 +60,14 @@ def labelled(images: str, labels: str, normalised: bool, data_dir: Path) -> Iter
             tokens = tokenise(text) if normalised else tuple(text.split())
         except Malformed:
             tokens = lexemes(text, TokenLimits())
-        with Image.open(paths[name.removesuffix(".jpg")]) as image:
+        with Image.open(paths[name.removesuffix(".jpg").removesuffix(".png")]) as image:
             yield image.copy(), tokens
+
+
+def of_papers(split: str, data_dir: Path) -> Iterator[Sample]:
+    """im2latex's pictures. Each label is spelt as it looks, since a picture shows no more."""
+    samples = labelled(f"typeset/{split}", f"typeset/{split}.txt", True, data_dir)
+    return ((image, look(tokens)) for image, tokens in samples)
 
 
 def typeset(package: str, data_dir: Path) -> Iterator[Sample]:
@@ -79,7 +90,8 @@ def typeset_pictures(formulas: Iterable[str], package: str) -> list[Image.Image]
 
 def unknown_symbols(data_dir: Path) -> Iterator[Sample]:
     """Four of each of Detexify's symbols that the reader neither knows nor was shown as unknown."""
-    seen = {*symbols.TOKENS, *symbols.SYNONYMS, *symbols.STRANGERS, *_IN_OTHER_WORDS.split()}
+    known = load_checkpoint(BUNDLED)["spec"]["vocabulary"]
+    seen = {*known, *symbols.SYNONYMS, *symbols.STRANGERS, *_IN_OTHER_WORDS.split()}
     counts: dict[str, int] = {}
     for row in map(json.loads, (data_dir / "symbols" / "detexify.jsonl").read_bytes().splitlines()):
         counts[row["token"]] = counts.get(row["token"], 0) + 1
@@ -106,6 +118,9 @@ SETS: dict[str, Callable[[Path], Iterator[Sample]]] = {
         for split in ("val", "test")
         for part in ("", "_crohme_tokens")
     },
+    **{f"typeset/{split}": partial(of_papers, split) for split in ("val", "test")},
+    "prose/printed": lambda _: ((image, (PROSE,)) for image in printed_prose()),
+    "prose/written": lambda data: ((im, (PROSE,)) for im in written_prose(_expressions(data))),
     "palatino": partial(typeset, "mathpazo"),
     "times": partial(typeset, "mathptmx"),
     "computer_modern": partial(typeset, "latexsym"),

@@ -19,7 +19,9 @@ from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.datamodule import FormulaData
 from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.data.synthesis.stream import PlacedBatch
+from hmer_pll.hmer.data.synthesis.symbols import KIN
 from hmer_pll.hmer.data.vocabulary import SOS
+from hmer_pll.hmer.latex.commands import PROSE
 from hmer_pll.hmer.latex.syntax import Scope
 from hmer_pll.hmer.method import FormulaMethod, with_token_noise
 from hmer_pll.hmer.models.pointer.losses import (
@@ -36,6 +38,7 @@ from hmer_pll.hmer.reading.pointer.restoring import reader_of
 from hmer_pll.hmer.reading.pointer.search import search
 from hmer_pll.hmer.reading.pointer.torch_engine import TorchPointerEngine
 
+_KIN_LEAD = 2.0  # in nats, over a new token, so that the old readings stay
 _WRITING_WEIGHT = 4.0  # its squared errors are small beside a cross-entropy
 
 
@@ -80,11 +83,17 @@ class PointerModule(FormulaMethod):
 
     @torch.no_grad()
     def initialise_new_symbols(self, symbols: Sequence[str]) -> None:
-        """Start new tokens as the unknown symbol, which is what the network has taken them for."""
-        ids = [self.vocabulary.id_of(token) for token in symbols]
-        for head in (self.network.symbols, self.network.decoder.output[-1]):
-            assert isinstance(head, nn.Linear)
-            head.weight[ids], head.bias[ids] = head.weight[SOS].clone(), head.bias[SOS].clone()
+        """Start each new token as what the network has taken it for: its kin, or the unknown."""
+        decoder, id_of = self.network.decoder, self.vocabulary.id_of
+        for token in symbols:
+            own, kin = id_of(token), id_of(KIN.get(token, ""))
+            is_kin = bool(kin) and KIN[token] not in symbols
+            for head in (self.network.symbols, decoder.output[-1]):
+                assert isinstance(head, nn.Linear)
+                head.weight[own] = head.weight[kin if is_kin else SOS]
+                head.bias[own] = head.bias[kin] - _KIN_LEAD if is_kin else head.bias[SOS]
+            if is_kin:
+                decoder.tokens.weight[own] = decoder.tokens.weight[kin]
 
     def losses(self, batch: FormulaBatch) -> dict[str, Tensor]:
         cells = self.network(batch.images)
@@ -92,11 +101,13 @@ class PointerModule(FormulaMethod):
         # A symbol at an image's edge lies between its last cell and the next.
         inside = F.pad(batch.mask[:, ::STRIDE, ::STRIDE].float(), [1, 0, 1, 0])
         inside = F.max_pool2d(inside, 2, 1) > 0
+        prose = None
         if isinstance(batch, PlacedBatch):
             last = beside(torch.tensor([columns - 1.0, rows - 1.0]), batch.places)
             places = (batch.places / STRIDE).clamp(min=0).minimum(last)
             sizes = (batch.digit_heights / SIZE_UNIT).log()
-            writing = writing_loss(cells, places, sizes, batch.tilts)
+            prose = self.vocabulary.id_of(PROSE), batch.letters / STRIDE
+            writing = writing_loss(cells, torch.cat([places, prose[1]], dim=1), sizes, batch.tilts)
         else:
             places = self._found_places(batch, cells, inside)
             writing = 0 * cells.writing.sum()  # on several processes, every weight needs a gradient
@@ -104,7 +115,8 @@ class PointerModule(FormulaMethod):
         steps = batch.tokens.shape[1]
         scopes = [self.syntax.scopes(self.vocabulary.steps(label)) for label in batch.labels]
         real = torch.arange(steps, device=self.device) < beside(batch.lengths, places)[:, None]
-        truth = Transcripts(batch.tokens, real, beside(scope_table(scopes, steps), real), places)
+        table = beside(scope_table(scopes, steps), real)
+        truth = Transcripts(batch.tokens, real, table, places, prose)
         # An unknown symbol is always swapped, since reading must write a known one in its place.
         fed = with_token_noise(batch.tokens, self.token_noise, self.plain_ids, batch.tokens == SOS)
         terms = pointer_losses(self.network, cells, inside, truth, fed, self.place_noise)

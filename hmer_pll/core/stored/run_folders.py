@@ -8,7 +8,7 @@ from hmer_pll.core.notices import NON_COMMERCIAL
 
 FORMAT_VERSION = 2
 # What synthesis did before these were settings.
-_SYNTHESIS = {"sources": ["crohme", "unipen", "detexify", "grammar", "typeset"], "photos": True}
+_SYNTHESIS = {"sources": ["crohme", "unipen", "detexify", "grammar"], "photos": True}
 
 
 def current_config(config: dict[str, Any]) -> dict[str, Any]:

@@ -57,7 +57,7 @@ class ReaderFiles(FormulaFiles):
     @cached_property
     def _drafter(self) -> Drafter:
         glyphs = Glyphs([(skeletons(), 1)])
-        return Drafter([], glyphs, glyphs, DIGIT_HEIGHT)
+        return Drafter([], glyphs, glyphs, DIGIT_HEIGHT, known={*self.spec["vocabulary"]})
 
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
         if not self._prepare:  # `evaluate` has given the model's own

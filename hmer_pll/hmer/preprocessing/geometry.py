@@ -46,6 +46,11 @@ class Crop(NamedTuple):
         x, y = self.in_picture((x, y)).clip(box[:2], box[2:]).round(1).tolist()
         return None if math.isnan(x) else (x, y)
 
+    def box_around(self, points: ArrayLike, within: Box) -> Box:
+        """The whole pixels of the picture that hold these points of the crop."""
+        found = self.in_picture(points).clip(within[:2], within[2:]).round().astype(int)
+        return (*found.min(axis=0).tolist(), *found.max(axis=0).tolist())
+
     def box_within(self, size: tuple[int, int]) -> Box:
         """The whole pixels that the crop shows of a picture of that width and height."""
         height, width = self.pixels.shape

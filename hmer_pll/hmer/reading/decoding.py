@@ -62,6 +62,7 @@ class Decoding(NamedTuple):
     symbols: Sequence[Located] = ()
     alternatives: Mapping[tuple[int, ...], float] = {}  # their probabilities, the best first
     runners_up: Sequence[int] = ()  # from `rescore`: the likeliest other token at each step
+    prose: Sequence[Floats] = ()  # for each `\text`, the x and y of its letters' corners
 
     def by_symbol(self) -> list[float]:
         """Each symbol's log-probability and last the end's, with the inkless tokens before it.

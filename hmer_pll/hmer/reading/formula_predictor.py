@@ -137,6 +137,7 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
             excerpt=excerpt,
             line_count=1 if self.lines else count_lines(crop.pixels),
             crop=crop,
+            text_boxes=[crop.box_around(run, box) for run in decoding.prose],
             accept=self.accepts(confidence),
         )
 

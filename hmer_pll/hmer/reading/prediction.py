@@ -45,6 +45,7 @@ class FormulaPrediction:
     unread: list[Box] = field(repr=False, default_factory=list)  # a page's ink that no line has
     answers: list[Fit] = field(repr=False, default_factory=list)  # those that were expected
     unknown: list[str] = field(repr=False, default_factory=list)  # their tokens that it lacks
+    text_boxes: list[Box] = field(repr=False, default_factory=list)  # one for each `\text`
 
     @property
     def kind(self) -> Literal["formula", "text"]:
@@ -103,6 +104,8 @@ class FormulaPrediction:
             "line_count": self.line_count,
             "symbols": [symbol._asdict() for symbol in self.symbols],
         }
+        if self.text_boxes:
+            row["text_boxes"] = self.text_boxes
         if self.alternatives:
             row["alternatives"] = [a._asdict() | {"mathml": a.mathml} for a in self.alternatives]
         if self.unread:

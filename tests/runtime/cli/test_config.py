@@ -24,7 +24,7 @@ def compose(*arguments):
     return configs[0]
 
 
-@pytest.mark.parametrize("experiment", [e for e in choices("experiment") if e != "reader_finetune"])
+@pytest.mark.parametrize("experiment", [e for e in choices("experiment") if "reader_" not in e])
 def test_every_experiment_builds(data_dir, cifar_dir, experiment):
     settings = [f"experiment={experiment}", "data.val_fraction=0.3"]
     write_strokes(data_dir)

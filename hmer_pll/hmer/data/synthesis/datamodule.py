@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
 from random import Random
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from PIL import Image
 from torch.utils.data import Dataset
@@ -16,6 +16,7 @@ from hmer_pll.core.compute.distributed import rank, world_size
 from hmer_pll.core.data.survey import Preview
 from hmer_pll.core.errors import FileError, InputError, require
 from hmer_pll.core.io.images import Mode, Size, Source
+from hmer_pll.core.io.text import read_rows
 from hmer_pll.core.notices import NON_COMMERCIAL, symbols_credit
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.crohme import Crohme
@@ -24,15 +25,17 @@ from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.drafts import Draft, Drafter
 from hmer_pll.hmer.data.synthesis.rendering.drawing import draw
-from hmer_pll.hmer.data.synthesis.shapes.downloads import strokes_of
+from hmer_pll.hmer.data.synthesis.shapes.downloads import formulas_of_papers, stored_source
 from hmer_pll.hmer.data.synthesis.shapes.expressions import (
     Expression,
     collection_of,
     read_expressions,
 )
+from hmer_pll.hmer.data.synthesis.shapes.fonts import families_in
 from hmer_pll.hmer.data.synthesis.shapes.glyphs import Glyphs, read_collection, skeletons
 from hmer_pll.hmer.data.synthesis.shapes.inventions import inventions
 from hmer_pll.hmer.data.synthesis.stream import Planned, SyntheticBatches, plan_stream
+from hmer_pll.hmer.data.synthesis.transcriptions.papers import Papers
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.preprocessing.inkml import Stroke, draw_strokes, place_strokes
 from hmer_pll.hmer.preprocessing.picture import Bitmap, Picture
@@ -42,7 +45,7 @@ _SHOWN = 100  # of the real expressions stand for the training set, where a fini
 _SYNTHETIC_VAL = 500
 _INVENTED = 8000  # unknown symbols; with CROHME, one for each of its expressions
 
-Origin = Literal["crohme", "unipen", "detexify", "grammar", "typeset"]
+Origin = Literal["crohme", "unipen", "detexify", "grammar", "typeset", "fonts"]
 # How much a careful hand and a quick one like each collection's symbols.
 _LIKINGS = {"crohme": (5, 3), "unipen": (3, 3), "detexify": (3, 2), "grammar": (1, 4)}
 
@@ -76,7 +79,7 @@ class Synthesis(Crohme):
     """Synthetic formulas, with CROHME's test sets. conf/data/synthesis.yaml has the settings."""
 
     epoch_batches: Count = 150
-    sources: Sequence[Origin] = get_args(Origin)
+    sources: Sequence[Origin] = ("crohme", "unipen", "detexify", "grammar", "typeset")
     photos: bool = True
 
     def __post_init__(self) -> None:
@@ -93,9 +96,10 @@ class Synthesis(Crohme):
             return super().read(vocabulary or Vocabulary(symbols.TOKENS), training)
         real = "crohme" in self.sources
         expressions = self.within_train_size(self._expressions("train")) if real else []
-        self.drafter = self._drafter(expressions)
         written = Vocabulary.from_transcriptions(each.tokens for each in expressions)
-        vocabulary = vocabulary or (Vocabulary(symbols.TOKENS) if self.drafter.grammar else written)
+        wide = {"grammar", "typeset"} & {*self.sources}
+        vocabulary = vocabulary or (Vocabulary(symbols.TOKENS) if wide else written)
+        self.drafter = self._drafter(expressions, vocabulary)
         self.notices = ([NON_COMMERCIAL] if real else []) + symbols_credit(self.sources)
         self.audit.notes.append(
             f"Each epoch has {self.epoch_batches} new batches of synthetic formulas. val is "
@@ -110,24 +114,32 @@ class Synthesis(Crohme):
         return sets | super().read(vocabulary, training=False)[0], vocabulary
 
     def _expressions(self, name: str) -> list[Expression]:
-        folder = strokes_of("crohme", Path(self.data_dir)) / name
+        folder = stored_source("crohme", Path(self.data_dir)) / name
         if not (expressions := read_expressions(sorted(folder.rglob("*.inkml")))):
             raise InputError(f"{folder} has no InkML file that names its symbols' strokes.")
         return expressions
 
-    def _drafter(self, expressions: list[Expression]) -> Drafter:
-        grammar = "grammar" in self.sources
+    def _drafter(self, expressions: list[Expression], vocabulary: Vocabulary) -> Drafter:
+        grammar, folder = "grammar" in self.sources, Path(self.data_dir)
         found = {"crohme": collection_of(expressions), "grammar": skeletons() if grammar else {}}
         for name in {"unipen", "detexify"} & {*self.sources}:
-            found[name] = read_collection(strokes_of(name, Path(self.data_dir)))
+            found[name] = read_collection(stored_source(name, folder))
         parts = [(found.get(name, {}), likings) for name, likings in _LIKINGS.items()]
         if grammar:
             models = [(found["crohme"], 3), (found.get("detexify", {}), 3), (found["grammar"], 1)]
             parts.append((inventions(Glyphs(models), len(expressions) or _INVENTED), (4, 2)))
         careful, quick = (Glyphs([(part, both[n]) for part, both in parts]) for n in (0, 1))
-        size, prints = _STANDARD_DIGIT * self.scale, "typeset" in self.sources
-        kinds = grammar, prints, self.photos
-        return Drafter(expressions, careful, quick, size, *kinds, self.train_tokens)
+        kinds = _STANDARD_DIGIT * self.scale, grammar, self.photos, self.train_tokens
+        papers = self._papers(formulas_of_papers(folder)) if "typeset" in self.sources else None
+        families = families_in(stored_source("fonts", folder)) if "fonts" in self.sources else []
+        return Drafter(expressions, careful, quick, *kinds, papers, families, {*vocabulary.tokens})
+
+    def _papers(self, path: Path) -> Papers:
+        rows = {row for _, row in read_rows(path, "utf-8")}
+        if not (papers := Papers(rows)).transcriptions:
+            raise InputError(f"{path} has no formula that the tokens can write, in LaTeX a row.")
+        self.audit.notes.append(f"{path.name}: the tokens write {papers.count} of {len(rows)}.")
+        return papers
 
     def _drawn(self, name: str, size: int) -> list[Formula]:
         """Scans of synthetic formulas, as large as CROHME's bitmaps."""

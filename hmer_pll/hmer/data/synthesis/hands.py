@@ -4,17 +4,21 @@ Lengths are in digit heights, and y points down from the baseline.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
 
 from hmer_pll.hmer.data.synthesis import symbols
-from hmer_pll.hmer.data.synthesis.shapes.fonts import FAMILIES, Font, Type, printed
+from hmer_pll.hmer.data.synthesis.shapes.fonts import FAMILIES, LARGE, Family, Type, printed
 from hmer_pll.hmer.data.synthesis.shapes.glyphs import Glyph, Glyphs
 
 _AXIS = -0.45  # the height of a minus sign and of a fraction's bar
 _WIDEST = 1.45  # a letter's width over its height
 _SMALL_AT_TIMES = (r"\angle", r"\Delta")
 _ON_THE_LINE = (".", r"\ldots")
+_LETTERS = frozenset(symbols.LATIN)
+_SLANTED = {letter for letter in symbols.GREEK if letter[1].islower()}
+_SLANTED |= {r"\partial", r"\epsilon", r"\imath", r"\jmath"}
 
 
 @dataclass(slots=True)
@@ -27,12 +31,19 @@ class Mark:
     y: float
     width: float
     height: float
+    after: float = 0.0  # in print, from its ink to the next symbol: negative where it overhangs
+    joined: bool = False  # the pen stays down on its way here
+
+
+def _stamped(index: int, sort: Type, across: float, down: float) -> Mark:
+    box = across * sort.left, down * sort.top, across * sort.width, down * sort.height
+    return Mark(index, sort, *box, across * (sort.advance - sort.left - sort.width))
 
 
 @dataclass
 class Hand:
     glyphs: Glyphs
-    font: Font  # for the symbols that it has no glyph of, and for all if it `prints`
+    family: Family  # for the symbols that it has no glyph of, and for all if it `prints`
     random: Random
     prints: bool = False
     mess: float = 0.0  # how uneven it is: 0 for print, about 1 for most people
@@ -46,6 +57,8 @@ class Hand:
     fraction: float = 1.0  # the size of a numerator
     clearance: float = 0.3  # above and below a fraction's bar
     axis: float = _AXIS
+    letters: str = "ITALIC"  # the style of a printed variable
+    tex_like: bool = False  # it prints TeX's own tall brackets and operators
     _habits: dict[str, Glyph] = field(default_factory=dict)
 
     @classmethod
@@ -54,7 +67,7 @@ class Hand:
         gap = between(-0.01, 0.3) if cramped else between(0.08, 0.55)
         return cls(
             glyphs,
-            Font(random.choice(FAMILIES), "mathit"),
+            random.choice(FAMILIES),
             random,
             mess=between(0.5, 1.4),
             gap=gap,
@@ -69,21 +82,22 @@ class Hand:
         )
 
     @classmethod
-    def printer(cls, glyphs: Glyphs, random: Random) -> "Hand":
-        between = random.uniform
-        style = random.choices(["mathit", "mathrm", "mathbf"], [10, 3, 0.7])[0]
+    def printer(cls, glyphs: Glyphs, random: Random, families: Sequence[Family] = ()) -> "Hand":
+        """A printer. Its `gap` is in ems, and its `room` is a factor on TeX's."""
+        between, exact = random.uniform, random.random() < 0.5
         return cls(
             glyphs,
-            Font(random.choices(FAMILIES, [3, 3, 1, 1, 1.5])[0], style),
+            random.choice([*FAMILIES, *families]),
             random,
             prints=True,
-            gap=between(0.06, 0.2),
-            room=between(0.1, 0.45),
-            narrow=between(0.88, 1.15),
-            script=between(0.62, 0.78),
-            fraction=random.choice([1.0, 1.0, 0.72]),
-            clearance=between(0.18, 0.45),
-            axis=between(-0.42, -0.35),
+            gap=0 if exact else between(-0.02, 0.06),
+            room=1 if exact else between(0.3, 1.5),
+            narrow=1 if exact else between(0.92, 1.1),
+            script=0.7 if exact else between(0.62, 0.78),
+            clearance=between(0.1, 0.35),
+            axis=between(-0.39, -0.35),
+            letters=random.choices(["ITALIC", "", "SANS-SERIF ITALIC"], [20, 2, 1])[0],
+            tex_like=random.random() < 0.65,
         )
 
     def about(self, value: float, spread: float) -> float:
@@ -96,12 +110,16 @@ class Hand:
             self._habits[token] = self.glyphs.draw(token, self.random)
         return self._habits[token]
 
-    def write(self, index: int, token: str, size: float) -> Mark:
-        """One symbol, starting at x = 0."""
+    def write(self, index: int, token: str, size: float, style: str | None = None) -> Mark:
+        """One symbol, starting at x = 0. With no `style`, a letter is a variable."""
         if self.prints or token not in self.glyphs:
-            sort = printed(token, self.font)
-            width = size * sort.width * self.narrow
-            return Mark(index, sort, 0, size * sort.top, width, size * sort.height)
+            if token == r"\varepsilon" and self.random.random() < 0.65:
+                token = r"\epsilon"
+            if style is None:
+                style = self.letters if token in _LETTERS else "ITALIC" * (token in _SLANTED)
+            # TeX's fonts for scripts are wider than those for text.
+            wide = self.narrow * (1 + (1 - size) * self.random.choice([0, 0.4]))
+            return _stamped(index, printed(token, self.family, style), size * wide, size)
         glyph, own = self.glyph(token), size * math.exp(self.about(0, 0.09))
         if (length := symbols.length(token)) is not None:
             length *= own * self.operators * math.exp(self.about(0, 0.12))
@@ -122,11 +140,20 @@ class Hand:
         width = height * aspect * self.narrow * math.exp(self.about(0, 0.08))
         return Mark(index, glyph, 0, size * (top + bottom) / 2 - height / 2, width, height)
 
+    def tall(self, index: int, token: str, height: float, size: float) -> Mark:
+        """A printed bracket or operator of that height, centred on the axis."""
+        sort = printed(token, self.family, LARGE if self.tex_like else "")
+        down = height / sort.height
+        wider = min((down / size) ** (0.75 if token in symbols.LARGE else 0.45), 1.5)
+        mark = _stamped(index, sort, size * (1 if token[-1] == "|" else wider), down)
+        mark.y = size * self.axis - height / 2
+        return mark
+
     def bar(self, index: int, x: float, y: float, width: float, size: float) -> Mark:
         """A horizontal line, centred on `y`."""
         if self.prints:
-            height = size * printed("-", self.font).height
-            return Mark(index, printed("-", self.font), x, y - height / 2, width, height)
+            rule = printed("-", self.family)
+            return Mark(index, rule, x, y - rule.height / 2, width, rule.height)
         glyph = self.glyph("-")
         height = min(width / glyph.aspect, 0.2 * size)
         return Mark(index, glyph, x, y - height / 2, width, height)

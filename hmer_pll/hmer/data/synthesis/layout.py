@@ -1,31 +1,26 @@
-"""Setting a transcription: from tokens to a box for each mark.
+"""Setting a transcription by hand: from tokens to a box for each mark.
 
 Lengths are in digit heights, and y points down from the baseline.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, zip_longest
 
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.hands import Hand, Mark
-from hmer_pll.hmer.data.synthesis.shapes.fonts import printed
-from hmer_pll.hmer.latex.commands import SCRIPTS
+from hmer_pll.hmer.data.synthesis.shapes.fonts import LARGE, printed
+from hmer_pll.hmer.data.synthesis.symbols import ACCENTS, CLOSING, OPENING
+from hmer_pll.hmer.data.synthesis.transcriptions.prose import prose
+from hmer_pll.hmer.latex.commands import PROSE, SCRIPTS, named
 from hmer_pll.hmer.latex.tree import Node, Parser, Row
 
 _SMALLEST = 0.42
 _SPACED = frozenset(symbols.OPERATORS + symbols.RELATIONS)
-_LIMITS_BELOW = (r"\sum", r"\prod", r"\lim", r"\max", r"\min", r"\sup", r"\inf")
-_OPENING, _CLOSING = frozenset("([|") | {*symbols.BRACKETS}, frozenset(symbols.BRACKETS.values())
-# Each accent's shape, its height, and whether it is as wide as what it stands on.
-_ACCENTS = {
-    r"\overline": ("-", 0.07, True),
-    r"\overrightarrow": (r"\rightarrow", 0.32, True),
-    r"\hat": ("caret", 0.27, False),
-    r"\tilde": (r"\sim", 0.18, False),
-    r"\dot": (".", 0.1, False),
-    r"\ddot": ("two_dots", 0.08, False),
-}
+LIMITS_BELOW = named(
+    "sum prod lim max min sup inf bigcup bigcap bigoplus bigotimes underbrace overbrace"
+)
+_PROSE_STYLES = ["", "SANS-SERIF", "BOLD", "ITALIC", "MONOSPACE"], [14, 2, 2, 1.5, 0.5]
 
 
 @dataclass(slots=True)
@@ -35,13 +30,17 @@ class Block:
     marks: list[Mark] = field(default_factory=list)
     width: float = 0.0
 
+    @classmethod
+    def of(cls, mark: Mark) -> "Block":
+        return cls([mark], mark.x + mark.width + max(mark.after, 0))
+
     @property
     def top(self) -> float:
-        return min(mark.y for mark in self.marks)
+        return min((mark.y for mark in self.marks), default=0.0)
 
     @property
     def bottom(self) -> float:
-        return max(mark.y + mark.height for mark in self.marks)
+        return max((mark.y + mark.height for mark in self.marks), default=0.0)
 
     def add(self, other: "Block", x: float = 0.0, y: float = 0.0) -> "Block":
         for mark in other.marks:
@@ -52,18 +51,13 @@ class Block:
         return self
 
 
-def _block(mark: Mark) -> Block:
-    return Block([mark], mark.x + mark.width)
-
-
-def lay_out(tokens: Sequence[str], hand: Hand) -> list[Mark]:
-    [row] = Parser(tokens, matrices=True).rows()
-    return _Setter(tokens, hand).row(row, 1.0).marks
-
-
-class _Setter:
+class Setter:
     def __init__(self, tokens: Sequence[str], hand: Hand) -> None:
         self.tokens, self.hand, self.chance = tokens, hand, hand.random.random
+
+    def marks(self) -> list[Mark]:
+        [row] = Parser(self.tokens, matrices=True).rows()
+        return self.row(row, 1.0).marks
 
     def row(self, nodes: Row, size: float) -> Block:
         hand, row, x, drift = self.hand, Block(), 0.0, 0.0
@@ -71,23 +65,22 @@ class _Setter:
         ahead, previous, size = nodes[::-1], "", max(size, _SMALLEST)
         while ahead:
             token = (node := ahead.pop()).token
-            closes = bool(opened) and token in _CLOSING and (token != "|" or previous != "|")
+            closes = bool(opened) and token in CLOSING and (token != "|" or previous != "|")
             closes = closes and (token != "|" or self.tokens[opened[-1][0].index] == "|")
             unit = self.unit(node, size)
             if closes:
                 bracket, start = opened.pop()
                 self.grow([bracket, unit.marks[0]], row.marks[start:], size)
-            elif token in _OPENING:
+            elif token in OPENING:
                 opened.append((unit.marks[0], len(row.marks) + 1))
             unit = self.with_scripts(unit, token, ahead, size)
             if previous:
                 is_sign = previous == "-" and len(row.marks) == 1
                 spaced = (token in _SPACED or previous in _SPACED) and not is_sign
                 spaced |= previous in (",", ";") or previous in symbols.FUNCTIONS
-                spaced &= size > 0.8 or not hand.prints
                 gap = hand.gap + hand.room if spaced else hand.gap
                 x += size * hand.about(gap, 0.045 + 0.3 * abs(gap))
-            if not hand.prints and previous and self.chance() < 0.001 and "blot" in hand.glyphs:
+            if previous and self.chance() < 0.001 and "blot" in hand.glyphs:
                 x = row.add(self.blot(size), x).width + hand.gap
             drift = 0.7 * drift + size * hand.about(0, 0.05)
             row.add(unit, x, drift)
@@ -98,7 +91,7 @@ class _Setter:
 
     def blot(self, size: float) -> Block:
         """A blot, where something was struck out."""
-        return _block(
+        return Block.of(
             Mark(-1, self.hand.glyph("blot"), 0, -size, size * (0.6 + self.chance()), size)
         )
 
@@ -117,27 +110,82 @@ class _Setter:
 
     def unit(self, node: Node, size: float) -> Block:
         index, token, hand = node.index, node.token, self.hand
-        if token in _ACCENTS:
+        if token in ACCENTS:
             return self.accent(node, size)
+        if token in symbols.STYLES:
+            return self.styled(node, size)
+        if token in SCRIPTS:  # with nothing before it
+            script = self.row(node.arguments[0], size * hand.script)
+            return Block().add(script, 0, size * (-0.58 if token == "^" else 0.25))
         if structure := _STRUCTURES.get(token):
             return structure(self, node, size)
-        spelt = not hand.prints and (token not in hand.glyphs or self.chance() < 0.5)
+        spelt = hand.prints or token not in hand.glyphs or self.chance() < 0.5
         if token in symbols.FUNCTIONS and spelt:
-            word = Block()
-            for letter in token[1:]:
-                gap = size * hand.about(0.5 * hand.gap, 0.04)
-                x = word.width + gap if word.marks else 0.0
-                word.add(_block(hand.write(index, letter, 0.92 * size)), x)
-            return word
-        if token in symbols.LARGE and hand.prints and self.chance() < 0.6:  # display style
-            return Block().add(_block(hand.write(index, token, 1.4 * size)), 0, 0.15 * size)
-        return _block(hand.write(index, token, size))
+            return self.word(index, token[1:], size)
+        if token == r"\not":  # it lies over the next symbol
+            return Block([replace(hand.write(index, "/", size), x=0.3 * size)])
+        return Block.of(hand.write(index, token, size))
+
+    def word(self, index: int, letters: str, size: float, style: str = "") -> Block:
+        word = Block()
+        for letter in letters:
+            gap = size * self.hand.about(0.5 * self.hand.gap, 0.04)
+            mark = self.hand.write(index, letter, size * (1 if self.hand.prints else 0.92), style)
+            word.add(Block.of(mark), word.width + gap if word.marks else 0.0)
+        return word
+
+    def text(self, node: Node, size: float) -> Block:
+        """A run of prose. One printed word amid formulas is no such run, but an upright word."""
+        hand, random, alone = self.hand, self.hand.random, len(self.tokens) == 1
+        count = random.randint(1 + (hand.prints and node.index > 0), 9 if alone else 4)
+        style, space = random.choices(*_PROSE_STYLES)[0], random.uniform(0.35, 0.7) + hand.gap
+        run, joins = Block([], 0.5 * size * space), random.choice([0, 0, 0.5, 0.95])
+        for letters in prose(count, node.index == 0, random):
+            word = self.word(node.index, letters, size, style)
+            for mark, letter in zip(word.marks[1:], letters[1:], strict=True):
+                mark.joined = letter.islower() and self.chance() < joins
+            gap = size * hand.about(space, 0.1) if run.marks else 0
+            run.add(word, run.width + gap, size * hand.about(0, 0.04))
+        return Block(run.marks, run.width + size * space)
+
+    def tag(self, node: Node, size: float) -> Block:
+        """An equation's number, in brackets and far from it."""
+        gap = size * 1.8 * 8 ** self.chance()
+        tag = Block().add(Block.of(self.hand.write(node.index, "(", size)), gap)
+        tag.add(self.row(node.arguments[0], size), tag.width + self.hand.gap)
+        return tag.add(Block.of(self.hand.write(-1, ")", size)), tag.width + self.hand.gap)
+
+    def stacked(self, base: Block, above: Block | None, below: Block | None, gap: float) -> Block:
+        width = max(part.width for part in (base, above, below) if part)
+        block = Block().add(base, (width - base.width) / 2)
+        if above:
+            block.add(above, (width - above.width) / 2, block.top - gap - above.bottom)
+        if below:
+            block.add(below, (width - below.width) / 2, block.bottom + gap - below.top)
+        return block
+
+    def stackrel(self, node: Node, size: float) -> Block:
+        above, base = self.row(node.arguments[0], 0.7 * size), self.row(node.arguments[1], size)
+        return self.stacked(base, above, None, size * (0.1 + 0.2 * self.chance()))
+
+    def binomial(self, node: Node, size: float) -> Block:
+        hand, inner = self.hand, size * self.hand.random.choice([1, 1, 0.7])
+        above, below = (self.row(part, inner) for part in node.arguments)
+        pair = self.stacked(below, above, None, inner * (0.3 + 0.6 * self.chance()))
+        height, block = pair.bottom - pair.top + 0.3 * size, Block()
+        for bracket in "()":
+            mark = hand.write(node.index, bracket, 1.4 * size)
+            mark.y, mark.height = size * hand.axis - height / 2, height
+            block.add(Block.of(mark), block.width + hand.gap)
+            if bracket == "(":
+                block.add(pair, block.width + hand.gap, mark.y + 0.15 * size - pair.top)
+        return block
 
     def with_scripts(self, base: Block, token: str, ahead: Row, size: float) -> Block:
         if not ahead or ahead[-1].token not in SCRIPTS:
             return base
         hand, top, bottom, width = self.hand, base.top, base.bottom, base.width
-        stacked = token in _LIMITS_BELOW and self.chance() < 0.85
+        stacked = token in LIMITS_BELOW and self.chance() < 0.85
         while ahead and (sign := ahead[-1].token) in SCRIPTS:
             script = self.row(ahead.pop().arguments[0], size * hand.about(hand.script, 0.04))
             x = width + size * hand.about(0.03 + 0.4 * hand.gap, 0.06)
@@ -147,11 +195,9 @@ class _Setter:
             elif sign == "^":
                 dip = min(0.42 * size, 0.6 * (script.bottom - script.top))
                 y = min(top + dip, -0.58 * size) - script.bottom + size * hand.about(-0.03, 0.09)
-                if hand.prints:
-                    y = min(top + 0.42 * size, -0.58 * size, -0.3 * size - script.bottom)
             else:
                 low = bottom - 0.1 * size if bottom > 0.45 * size else 0.0
-                y = low + size * hand.about(0.27 if hand.prints else 0.1 + 0.5 * hand.gap, 0.06)
+                y = low + size * hand.about(0.1 + 0.5 * hand.gap, 0.06)
                 y = max(y, -0.55 * size - script.top)
             base.add(script, x, y)
         return Block().add(base, -min(0, *(mark.x for mark in base.marks)))
@@ -177,7 +223,8 @@ class _Setter:
         height = body.bottom + size * hand.about(0.1, 0.09) - top
         hook = size * hand.about(0.75 if hand.prints else 0.5 + hand.gap, 0.07) * hand.narrow
         x = max(degree.width - 0.55 * hook, 0) if degree else 0
-        shape = printed(r"\surd", hand.font) if hand.prints else hand.glyph("radical")
+        style = LARGE if height > 2 * size else ""
+        shape = printed(r"\surd", hand.family, style) if hand.prints else hand.glyph("radical")
         reach = body.width * hand.about(1, 0.07) + size * hand.about(0.18, 0.08)
         sign = Mark(node.index, shape, x, top, hook, height)
         marks = [sign, hand.bar(-1, x + hook, top, reach, size)]
@@ -185,21 +232,26 @@ class _Setter:
         return block.add(degree, 0, top + 0.4 * height - degree.bottom) if degree else block
 
     def accent(self, node: Node, size: float) -> Block:
-        hand, (name, height, spans) = self.hand, _ACCENTS[node.token]
+        hand, (name, height, spans) = self.hand, ACCENTS[node.token]
         body = self.row(node.arguments[0], size)
+        if hand.prints and "under" not in node.token:  # \bar is short, and \widehat is not
+            spans = body.width > 1.4 * size or self.chance() < (0.3 if spans else 0.12)
+            height = 0.15 if name == "." or node.token == r"\ddot" else height
         width = max(body.width * hand.about(1, 0.08), 0.6 * size) if spans else 0.5 * size
         width = height * size if name == "." else width
-        x = (body.width - width) / 2 + size * hand.about(0.04, 0.06)
-        y = body.top - size * (height + hand.about(0.2, 0.05))
-        is_type = hand.prints and name not in ("caret", "two_dots")
-        shape = printed(name, hand.font) if is_type else hand.glyph(name)
-        return body.add(_block(Mark(node.index, shape, x, y, width, height * size)))
+        shift = 0.12 * self.chance() + 0.04 if hand.prints and not spans else hand.about(0.04, 0.06)
+        x, gap = (body.width - width) / 2 + size * shift, hand.about(0.2 - 0.05 * hand.prints, 0.05)
+        y = body.bottom + size * gap if "under" in node.token else body.top - size * (height + gap)
+        is_type = hand.prints or name not in hand.glyphs
+        shape = printed(name, hand.family) if is_type else hand.glyph(name)
+        mark = Mark(node.index, shape, x, y, width, height * size)
+        return body.add(Block([mark]) if hand.prints else Block.of(mark))
 
     def arrow(self, node: Node, size: float) -> Block:
         above = self.row(node.arguments[0], 0.65 * size)
         arrow = self.hand.write(node.index, r"\rightarrow", size)
         arrow.width = max(arrow.width, above.width + 0.7 * size)
-        return _block(arrow).add(above, 0.25 * size, arrow.y - above.bottom)
+        return Block.of(arrow).add(above, 0.25 * size, arrow.y - above.bottom)
 
     def circled(self, node: Node, size: float) -> Block:
         hand, body = self.hand, self.row(node.arguments[0], size * self.hand.about(0.72, 0.05))
@@ -207,16 +259,20 @@ class _Setter:
         width, gap = side * hand.about(0.97, 0.06), size * hand.about(0.3, 0.1)
         ring = Mark(node.index, hand.glyph("circle"), gap, size * hand.axis - side / 2, width, side)
         middle = size * hand.axis - (body.top + body.bottom) / 2
-        return _block(ring).add(body, gap + (width - body.width) / 2, middle)
+        return Block.of(ring).add(body, gap + (width - body.width) / 2, middle)
 
-    def blackboard(self, node: Node, size: float) -> Block:
-        hand, body = self.hand, self.row(node.arguments[0], size)
-        (letter,) = body.marks
-        if hand.prints:
-            letter.shape = printed(rf"\mathbb{{{self.tokens[letter.index]}}}", hand.font)
+    def styled(self, node: Node, size: float) -> Block:
+        hand, body = self.hand, Block()
+        for one in node.arguments[0] if hand.prints or node.token != r"\mathbb" else ():
+            mark = hand.write(one.index, one.token, size, symbols.STYLES[node.token])
+            if not hand.prints and (name := f"{node.token}{{{one.token}}}") in hand.glyphs:
+                mark = hand.write(one.index, name, size)
+            body.add(Block.of(mark), body.width + size * hand.gap * bool(body.marks))
+        if body.marks:
             return body
+        letter = (body := self.row(node.arguments[0], size)).marks[0]
         stem = Mark(node.index, hand.glyph("|"), 0, letter.y, 0.04 * size, letter.height)
-        return _block(stem).add(body, size * hand.random.choice([0.2, 0.2, -0.22]))
+        return Block.of(stem).add(body, size * hand.random.choice([0.2, 0.2, -0.22]))
 
     def matrix(self, node: Node, size: float) -> Block:
         hand = self.hand
@@ -226,6 +282,7 @@ class _Setter:
         between, leading = (size * hand.random.uniform(*r) for r in ((0.8, 1.6), (0.15, 1.0)))
         starts = [0.0, *accumulate(width + between for width in widths)]
         centred = self.tokens[node.index - 1] in ("(", "[", "|") or self.chance() < 0.1
+        centred |= hand.prints and self.chance() < 0.4
         block, y = Block(), 0.0
         for cells in rows:
             y -= min(-0.8 * size, *(cell.top for cell in cells))
@@ -237,10 +294,13 @@ class _Setter:
 
 
 _STRUCTURES = {
-    r"\frac": _Setter.fraction,
-    r"\sqrt": _Setter.root,
-    r"\xrightarrow": _Setter.arrow,
-    r"\textcircled": _Setter.circled,
-    r"\mathbb": _Setter.blackboard,
-    symbols.BEGIN: _Setter.matrix,
+    r"\frac": Setter.fraction,
+    r"\sqrt": Setter.root,
+    r"\xrightarrow": Setter.arrow,
+    r"\textcircled": Setter.circled,
+    r"\binom": Setter.binomial,
+    r"\stackrel": Setter.stackrel,
+    r"\tag": Setter.tag,
+    PROSE: Setter.text,
+    symbols.BEGIN: Setter.matrix,
 }

@@ -13,17 +13,18 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, Dataset
 
 from hmer_pll.core.io.images import Size
 from hmer_pll.hmer.data.batch import FormulaBatch, network_input, padded_ids
 from hmer_pll.hmer.data.synthesis.drafts import Draft, Drafter
-from hmer_pll.hmer.data.synthesis.rendering.drawing import draw, places
+from hmer_pll.hmer.data.synthesis.rendering.drawing import draw, places, prose_places
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.models.padding import pad_together
 
 _MEAN_AREA = 10_000  # of a padded picture, in pixels
-_LARGEST_AREA = 72_000
+_LARGEST_AREA = 72_000  # and twice that where formulas are set side by side
 _MULTIPLE = 8  # of a batch's height and width
 _BANDS = (32, 40, 48, 56, 64, 80, 96, 120)  # of heights, within which pictures share a batch
 _MEASURED_AT_ONCE = 64
@@ -34,6 +35,7 @@ class PlacedBatch(FormulaBatch):
     """A batch with what only synthesis knows."""
 
     places: Tensor  # (batch, steps, 2): x and y in pixels, or NaN for a token that leaves no ink
+    letters: Tensor  # (batch, letters, 2): the same for each letter of prose
     digit_heights: Tensor  # (batch), in pixels
     tilts: Tensor  # (batch), in radians, clockwise
 
@@ -66,13 +68,13 @@ def plan_stream(
     drafter: Drafter, batches: int, rows: float, random: Random, workers: int = 0
 ) -> list[list[Planned]]:
     """Batches of about one area, and so of one cost, with about `rows` formulas on average."""
-    area = rows * _MEAN_AREA
+    area, largest = rows * _MEAN_AREA, _LARGEST_AREA * (2 if drafter.grammar else 1)
     candidates = _candidates(drafter, count(random.getrandbits(62)), workers)
     formulas, wanted = [], 0.9 * batches * area  # the rest is padding
     plan: list[list[Planned]] = []
     while len(plan) < batches:
         while wanted > 0:
-            if math.prod((formula := next(candidates)).size) <= _LARGEST_AREA:
+            if math.prod((formula := next(candidates)).size) <= largest:
                 formulas.append(formula)
                 wanted -= math.prod(formula.size)
         plan, wanted = _grouped(formulas, area, 3 * rows), (0.03 * batches + 1) * area
@@ -109,6 +111,7 @@ class SyntheticBatches(Dataset[PlacedBatch]):
         found = torch.full((*tokens.shape, 2), torch.nan)
         for row, draft in enumerate(drafts):
             found[row, : len(draft.tokens)] = torch.from_numpy(places(draft))
+        letters = [torch.from_numpy(prose_places(draft)) for draft in drafts]
         return PlacedBatch(
             "train",
             [draft.name for draft in drafts],
@@ -117,6 +120,7 @@ class SyntheticBatches(Dataset[PlacedBatch]):
             tokens,
             lengths,
             places=found,
+            letters=pad_sequence(letters, batch_first=True, padding_value=torch.nan),
             digit_heights=torch.tensor([draft.unit for draft in drafts]),
             tilts=torch.tensor([draft.tilt for draft in drafts]),
         )

@@ -24,6 +24,8 @@ class Transcripts(NamedTuple):
     real: Tensor  # false on padding
     scopes: Tensor  # before each token: its context, and the steps of its two anchors
     places: Tensor  # the column and row of each token, or NaN where it leaves no ink
+    # The id of `\text` and the places of its letters, every one of which the counting map holds.
+    prose: tuple[int, Tensor] | None = None
 
 
 def scope_table(scopes: Sequence[Sequence[Scope]], steps: int) -> Tensor:
@@ -84,12 +86,18 @@ def pointer_losses(
 
         symbols = cells.symbols.flatten(1, 2)
         named = symbols.gather(2, truth.tokens[:, None].expand(-1, rows * columns, -1))
-        paper = (inside.flatten(1).float() - own.sum(dim=1)).relu()
-        counting = -(own.mT * named).sum() - (paper * symbols[..., EOS]).sum()
+        paper, counting = inside.flatten(1).float() - own.sum(dim=1), -(own.mT * named).sum()
+        total = inked.sum()
+        if truth.prose:
+            token, letters = truth.prose
+            prose = spots(letters.nan_to_num(START), rows, columns).sum(dim=1).minimum(paper).relu()
+            paper, total = paper - prose, total + prose.sum()
+            counting = counting - (prose * symbols[..., token]).sum()
+        counting = counting - (paper.relu() * symbols[..., EOS]).sum()
     return {
         "token_loss": token_loss,
         "pointing_loss": (pointing * truth.real).sum() / truth.real.sum(),
-        "counting_loss": counting / inked.sum().clamp(min=1),
+        "counting_loss": counting / total.clamp(min=1),
     }
 
 

@@ -11,6 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from hmer_pll.core.predictor import Portable
 from hmer_pll.hmer.data.vocabulary import Vocabulary
+from hmer_pll.hmer.latex.commands import PROSE
 from hmer_pll.hmer.latex.syntax import Syntax
 from hmer_pll.hmer.models.pointer.units import DIGIT_HEIGHT, STRIDE
 from hmer_pll.hmer.preprocessing.background import reduction
@@ -37,6 +38,7 @@ from hmer_pll.hmer.reading.decoding import (
 )
 from hmer_pll.hmer.reading.pointer.engine import CellGrid, PointerEngine
 from hmer_pll.hmer.reading.pointer.framing import count_symbols, find_formula
+from hmer_pll.hmer.reading.pointer.prose import runs_of_prose
 from hmer_pll.hmer.reading.pointer.search import PRUNING_MARGIN, Hypothesis, search
 
 # Test-time augmentation: the factors on the width and on the height.
@@ -124,6 +126,11 @@ class PointerReader(Reader):
         best, *others = readings
         inked = np.flatnonzero(~np.isnan(best.places[:, 0])).tolist()
         counts = np.mean([counting_maps(view).sum(axis=(1, 2)) for view in views], axis=0) + 1e-3
+        runs: list[Floats] = []
+        if starts := [n for n in inked if self.vocabulary[best.ids[n]] == PROSE]:
+            prose = best.ids[starts[0]]
+            runs = runs_of_prose(np.exp(views[0].symbols[..., prose]), best.places[starts])
+            counts[prose] = len(runs)  # its map counts letters
         totals = [*(other.total for other in others), best.total - PRUNING_MARGIN]
         places = ((STRIDE * best.places[inked] + 0.5) / self.scale).tolist()
         return Decoding(
@@ -135,6 +142,7 @@ class PointerReader(Reader):
             symbols=[Located(n, x, y) for n, (x, y) in zip(inked, places, strict=True)],
             alternatives={r.ids: float(np.exp(r.total)) for r in wider if r.ids != best.ids},
             runners_up=best.runners_up,
+            prose=[(STRIDE * run + 0.5) / self.scale for run in runs],
         )
 
 

@@ -48,6 +48,7 @@ class Formula(Reading, _Answer):
     box: tuple[int, int, int, int] = Field(description="Left, top, right and bottom, in pixels.")
     turned: Literal[0, 90, 180, 270] = Field(description="Degrees clockwise, to stand upright.")
     kind: Literal["formula", "text"] = Field(description="`text` is prose, which is not read.")
+    text_boxes: list[tuple[int, int, int, int]] = Field([], description="One for each `\\text`.")
     line_count: int = Field(description="If it is above 1, ask again with lines=true.")
     unread: list[tuple[int, int, int, int]] = Field([], description="Ink nearby that no line has.")
     symbols: list[Symbol]

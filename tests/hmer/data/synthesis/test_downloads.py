@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 from hmer_pll.core.errors import DownloadError, InputError
+from hmer_pll.core.io.download import git_blob_sha1
 from hmer_pll.hmer.data.synthesis.datamodule import Synthesis
-from hmer_pll.hmer.data.synthesis.shapes.downloads import SOURCES, strokes_of
+from hmer_pll.hmer.data.synthesis.shapes import downloads
+from hmer_pll.hmer.data.synthesis.shapes.downloads import SOURCES, formulas_of_papers, stored_source
 from hmer_pll.hmer.data.synthesis.shapes.glyphs import read_collection
 from tests import strokes
 
@@ -50,23 +52,39 @@ def test_synthesis_downloads_the_strokes_once_and_keeps_no_test_set_of_them(serv
 )
 def test_a_damaged_download_is_not_kept(served, content):
     served.write_bytes(content)
-    with pytest.raises(DownloadError, match=r"checksum(.|\n)*crohme-strokes\.zip"):
-        strokes_of("crohme", Path("data"))
+    with pytest.raises(DownloadError, match=r"checksum(.|\n)*crohme\.zip"):
+        stored_source("crohme", Path("data"))
     assert not Path("data").exists()
 
 
 def test_another_archive_in_its_place_is_named():
-    Path("crohme-strokes.zip").write_bytes(archive({"other.txt": ""}))
-    with pytest.raises(InputError, match=r"crohme-strokes\.zip is cut off, or is not"):
-        strokes_of("crohme", Path())
+    Path("crohme.zip").write_bytes(archive({"other.txt": ""}))
+    with pytest.raises(InputError, match=r"crohme\.zip is cut off, or is not"):
+        stored_source("crohme", Path())
+
+
+def test_the_formulas_of_papers_are_stored_without_those_that_are_scored(server, monkeypatch):
+    files = {"small.txt": b"a\n28\n", "val.txt": "".join(f"{n}\n" for n in range(30)).encode()}
+    for name, content in files.items():
+        (server.folder / name).write_bytes(content)
+    checksums = {f"{server.url}/{name}": git_blob_sha1(content) for name, content in files.items()}
+    monkeypatch.setattr(downloads, "FORMULA_FILES", checksums)
+    rows = formulas_of_papers(Path("data")).read_text().split()
+    assert rows == ["a", *map(str, range(1, 28)), "29"]
+
+
+def test_only_the_regular_math_fonts_are_stored():
+    names = "A/A-Math.woff", "A/A-Math.woff2", "A/AMath-Bold.woff", "A/text.woff"
+    Path("fonts.zip").write_bytes(archive(dict.fromkeys(names, "")))
+    assert [path.name for path in stored_source("fonts", Path()).iterdir()] == ["A-Math.woff"]
 
 
 def test_unipens_components_become_strokes_with_y_down():
     pen = ".PEN_DOWN\n0 0\n0 10\n.PEN_UP\n3 3\n.PEN_DOWN\n0 0 7\n5 0 8\n.PEN_DOWN\n1 1\n2 2\n"
     segments = '.SEGMENT CHARACTER 0-2 ? "L"\n.SEGMENT CHARACTER 3 ? "@"\n'
     files = {"include/a/pen.dat": pen, "data/1b/a/one.dat": f".INCLUDE a/pen.dat\n{segments}"}
-    Path("unipen-strokes.zip").write_bytes(archive(files))
-    ((token, (glyph,)),) = read_collection(strokes_of("unipen", Path())).items()
+    Path("unipen.zip").write_bytes(archive(files))
+    ((token, (glyph,)),) = read_collection(stored_source("unipen", Path())).items()
     assert token == "L"
     assert [s.tolist() for s in glyph.strokes] == [[[0, 127], [0, 0]], [[0, 127], [64, 127]]]
 
@@ -79,5 +97,5 @@ def test_detexifys_samples_of_mathematics_are_kept():
     files = {
         f"packages/data/source/{k}": v for k, v in (files | {"samples/a.jsonl": sample}).items()
     }
-    Path("detexify-strokes.zip").write_bytes(archive(files))
-    assert read_collection(strokes_of("detexify", Path())).keys() == {r"\mu"}
+    Path("detexify.zip").write_bytes(archive(files))
+    assert read_collection(stored_source("detexify", Path())).keys() == {r"\mu"}

@@ -1,4 +1,4 @@
-"""What a camera makes of ink, once the paper has been divided out."""
+"""What a camera or a screen makes of ink, once the paper has been divided out."""
 
 import io
 
@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from hmer_pll.hmer.data.synthesis.rendering.pen import Shades
+from hmer_pll.hmer.preprocessing.geometry import network_view
 from hmer_pll.hmer.preprocessing.picture import Pixels
 
 
@@ -29,17 +30,35 @@ def photograph(ink: Image.Image, pen: float, rng: np.random.Generator) -> Pixels
     shades += 0.07 * shading**2 * cloud(size, 24, rng) + 0.06 * grain**2 * cloud(size, 1.7, rng)
     ink = Image.fromarray((40 + 170 * shades).clip(0, 255).astype(np.uint8))
     if rng.random() < 0.3:  # the photo had fewer pixels than the network takes, and was a JPEG
-        scale, stream = rng.uniform(0.6, 1), io.BytesIO()
+        scale = rng.uniform(0.6, 1)
         small = ink.resize([max(round(side * scale), 1) for side in size], Image.Resampling.BOX)
-        small.save(stream, "JPEG", quality=int(rng.integers(35, 90)))
-        ink = Image.open(stream).resize(size, Image.Resampling.BICUBIC)
+        ink = _compressed(small, rng).resize(size, Image.Resampling.BICUBIC)
     shades = (np.asarray(ink, np.float32) - 40 - rng.uniform(-3, 10)) * rng.uniform(1.25, 1.95)
     return shades.clip(0, 255).astype(np.uint8)
 
 
+def screenshot(ink: Image.Image, size: tuple[int, int], rng: np.random.Generator) -> Pixels:
+    """Print with a screen's few pixels, as reading brings it to (width, height)."""
+    # Reading inverts light on dark. What stays of it, and of each renderer, is the strokes' weight.
+    shades = 255 * (np.arange(256) / 255) ** np.exp(rng.uniform(-0.8, 0.4))
+    if rng.random() < 0.05 and ink.width > 0.7 * size[0]:  # no anti-aliasing
+        shades = 255 * (shades > 90)
+    ink = ink.point(shades.round().astype(int).tolist())
+    if rng.random() < 0.15:  # it was enlarged or reduced once more
+        ink = ink.filter(ImageFilter.GaussianBlur(rng.uniform(0.3, 0.55)))
+    pixels = np.asarray(_compressed(ink, rng) if rng.random() < 0.2 else ink)
+    view = network_view(pixels, size[0] / ink.width, size[1] / ink.height)
+    return (255 * view).astype(np.uint8)
+
+
+def _compressed(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    image.save(stream := io.BytesIO(), "JPEG", quality=int(rng.integers(35, 90)))
+    return Image.open(stream)
+
+
 def texture(size: tuple[int, int], rng: np.random.Generator) -> Pixels:
     """A texture, such as is left of a picture that shows no writing."""
-    grain = np.exp(rng.uniform(0.3, 3))
+    grain = np.exp(rng.uniform(0, 3))
     shades = cloud(size, grain, rng) + 0.5 * cloud(size, max(grain / 3, 1), rng)
     if rng.random() < 0.3:  # the grain of wood
         across = cloud((size[0] // 30 + 2, size[1]), rng.uniform(1, 4), rng)

@@ -1,21 +1,21 @@
 """From a draft to its picture, and to the place of each of its symbols."""
 
-import math
 from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from hmer_pll.hmer.data.synthesis.drafts import Draft
-from hmer_pll.hmer.data.synthesis.rendering.camera import photograph, texture
+from hmer_pll.hmer.data.synthesis.rendering.camera import photograph, screenshot, texture
 from hmer_pll.hmer.data.synthesis.rendering.paper import Paper, scribble
 from hmer_pll.hmer.data.synthesis.rendering.pen import Canvas, Strokes, write
 from hmer_pll.hmer.data.synthesis.shapes.fonts import Type
+from hmer_pll.hmer.latex.commands import PROSE, SCRIPTS, argument_count
 from hmer_pll.hmer.preprocessing.picture import Pixels
 
 # These enclose other symbols, so their place is on their left side.
 _ENCLOSING = (r"\sqrt", r"\textcircled")
+_DIGITS_ON_SCREENS = 9, 28  # pixels high: more look like 28, once they are reduced
 
 
 def draw(draft: Draft) -> Pixels:
@@ -27,8 +27,9 @@ def draw(draft: Draft) -> Pixels:
         random.triangular(0.05, 0.2, 0.095) if draft.photo else random.uniform(*widths)
     )
     writing = _writing(draft, random, rng)
-    if draft.photo or (not draft.plain and random.random() < 0.12):
-        Paper(canvas, draft.box, draft.unit, draft.tilt, random).clutter(writing, pen, draft.roomy)
+    paper = Paper(canvas, draft.box, draft.unit, draft.tilt, random)
+    if draft.photo or (not draft.plain and random.random() < (0.12 if draft.mess else 0.03)):
+        paper.clutter(writing, pen, draft.roomy)
     if writing:
         shade = random.uniform(0.55, 1) if draft.photo and random.random() < 0.15 else 1
         canvas.draw(writing, pen if draft.mess else 0.055 * draft.unit, shade)
@@ -36,17 +37,20 @@ def draw(draft: Draft) -> Pixels:
         if isinstance(mark.shape, Type):
             extent = np.array([mark.width, mark.height])
             middle = (extent / 2 + (mark.x, mark.y)) @ draft.linear + draft.offset
-            extent = extent * np.diag(draft.linear)
-            canvas.stamp(mark.shape.image, [*(middle - extent / 2), *extent])
+            canvas.stamp(mark.shape.image, [*middle, *extent * np.diag(draft.linear)], draft.tilt)
     if draft.tokens and not draft.marks:
         if random.random() < 0.5:
             return texture(draft.size[::-1], rng)
         scribble(canvas, draft.unit, pen, rng)
-    picture = canvas.picture()
-    if not draft.mess and random.random() < 0.5:  # a screenshot has few pixels
-        fewer = [math.ceil(side * random.uniform(0.6, 0.9)) for side in picture.size]
-        picture = picture.resize(fewer, Image.Resampling.BOX).resize(picture.size)
-    return photograph(picture, pen, rng) if draft.photo else np.asarray(picture)
+    elif not draft.marks and random.random() < 0.8:
+        paper.blank()
+    if draft.photo:
+        return photograph(canvas.picture(), pen, rng)
+    if draft.mess:
+        return np.asarray(canvas.picture())
+    least, most = _DIGITS_ON_SCREENS
+    height = least * (most / least) ** (random.random() ** 1.5)
+    return screenshot(canvas.picture(min(height / draft.unit, 1)), draft.size[::-1], rng)
 
 
 def _writing(draft: Draft, random: Random, rng: np.random.Generator) -> Strokes | None:
@@ -67,13 +71,23 @@ def places(draft: Draft) -> NDArray[np.float32]:
     """Each token's x and y in the picture, or NaN if it leaves no ink: (tokens, 2)."""
     sums, counts = np.zeros((len(draft.tokens), 2)), np.zeros((len(draft.tokens), 1))
     for mark in draft.marks:
-        if mark.index >= 0:
+        # A run of prose is where it begins.
+        if mark.index >= 0 and not (draft.tokens[mark.index] == PROSE and counts[mark.index]):
             x = mark.width / 2
             x = min(x, 0.25) if draft.tokens[mark.index] in _ENCLOSING else x
             sums[mark.index] += mark.x + x, mark.y + mark.height / 2
             counts[mark.index] += 1
-    for index, token in enumerate(draft.tokens):
-        if token == r"\mathbb" and not counts[index]:  # in print, it is its letter's shape
-            sums[index], counts[index] = sums[index + 2] - (0.3, 0), 1
+    for index, token in reversed(list(enumerate(draft.tokens))):
+        # A style has no ink of its own, and stands just before its first letter's middle.
+        if not counts[index] and token not in SCRIPTS and argument_count(token):
+            first = index + int(counts[index:, 0].astype(bool).argmax())
+            sums[index], counts[index] = sums[first] / counts[first] - (0.3, 0), 1
     found = sums / np.where(counts, counts, np.nan) @ draft.linear + draft.offset
     return found.astype(np.float32)
+
+
+def prose_places(draft: Draft) -> NDArray[np.float32]:
+    """The x and y of each letter of its prose: (letters, 2)."""
+    marks = [mark for mark in draft.marks if mark.index >= 0 and draft.tokens[mark.index] == PROSE]
+    middles = np.array([(m.x + m.width / 2, m.y + m.height / 2) for m in marks], np.float32)
+    return middles.reshape(-1, 2) @ draft.linear + draft.offset

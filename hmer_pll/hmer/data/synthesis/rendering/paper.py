@@ -83,6 +83,18 @@ class Paper:
         specks = [polyline([(x, y), (x + self.between(-1, 1), y)]) for x, y in spots]
         self.canvas.draw(joined(specks), self.between(0.7, 1.8), self.between(0.2, 0.7))
 
+    def hole(self) -> None:
+        """Draw a punch hole, which is a disc, or a ring once the paper is divided out."""
+        middle = self.between(0, self.canvas.width), self.between(0.2, 0.8) * self.canvas.height
+        radius, turn = self.unit * self.between(0.2, 0.7), np.linspace(0, 2 * np.pi, 24)
+        ring = middle + radius * np.stack([np.cos(turn), np.sin(turn)], axis=1).astype(np.float32)
+        self.canvas.draw(polyline(ring), radius * self.between(0.5, 2), self.between(0.5, 1))
+
+    def blank(self) -> None:
+        """Draw a sheet that nobody has written on: its holes, or a box for an answer."""
+        for draw in self.random.choice([[self.frame], [self.hole], [self.hole] * 3]):
+            draw()
+
     def neighbours(self, writing: Strokes, pen: float) -> None:
         """Other writing, of which the picture holds only the tips."""
         glyphs = writing.points.reshape(-1, POINTS, 2)

@@ -81,6 +81,7 @@ def write(
     if hurry:
         step = np.abs(points[1:, 0] - points[:-1, -1]).sum(axis=1)
         pressure[1:, 0] = 0.7 * ((step < 0.9) & (rng.random(count - 1) < 0.2 * hurry))
+    pressure[1:, 0] = np.maximum(pressure[1:, 0], [0.85 * mark.joined for mark in marks[1:]])
     return Strokes(points.reshape(-1, 2).astype(np.float32), pressure.ravel().astype(np.float32))
 
 
@@ -116,16 +117,22 @@ class Canvas:
             layer.ravel()[covered] = shades[chosen, None]
         np.maximum(self._fine, layer[border:-border, border:-border], out=self._fine)
 
-    def stamp(self, image: Image.Image, box: Sequence[float]) -> None:
-        """Stamp a printed symbol, stretched to fill (x, y, width, height)."""
-        x, y, width, height = (round(value * _FINER) for value in box)
-        sort = np.asarray(image.resize((max(width, 2), max(height, 2)), Image.Resampling.BILINEAR))
+    def stamp(self, image: Image.Image, box: Sequence[float], tilt: float) -> None:
+        """Stamp a printed symbol, stretched to (width, height) and centred on (x, y)."""
+        size = max(round(box[2] * _FINER), 2), max(round(box[3] * _FINER), 2)
+        image = image.resize(size, Image.Resampling.BILINEAR)
+        if tilt:
+            image = image.rotate(-np.degrees(tilt), Image.Resampling.BILINEAR, expand=True)
+        x, y = round(box[0] * _FINER - image.width / 2), round(box[1] * _FINER - image.height / 2)
+        sort = np.asarray(image)
         sort = sort[max(-y, 0) :, max(-x, 0) :]
         area = self._fine[max(y, 0) :, max(x, 0) :][: len(sort), : sort.shape[1]]
         np.maximum(area, sort[: len(area), : area.shape[1]], out=area)
 
-    def picture(self) -> Image.Image:
-        return Image.fromarray(self._fine).reduce(_FINER)
+    def picture(self, scale: float = 1) -> Image.Image:
+        fine = Image.fromarray(self._fine)
+        size = max(round(self.width * scale), 1), max(round(self.height * scale), 1)
+        return fine.reduce(_FINER) if scale == 1 else fine.resize(size, Image.Resampling.BOX)
 
 
 @cache

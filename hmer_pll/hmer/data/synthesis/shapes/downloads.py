@@ -1,7 +1,7 @@
-"""The pen strokes that synthesis writes with, downloaded where they are not in place.
+"""The strokes, fonts and formulas of synthesis, downloaded where they are not in place.
 
-Each source is GitHub's archive of one commit. GitHub does not promise an archive's bytes, so the
-checksum is of the files that are read. docs/reader.md gives the authors and the licences.
+Most sources are GitHub's archive of one commit. GitHub does not promise an archive's bytes, so the
+checksum is of the files that are read. `downloads.toml` lists them.
 """
 
 import hashlib
@@ -9,10 +9,12 @@ import io
 import json
 import logging
 import re
+import tomllib
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from random import Random
 from tempfile import TemporaryDirectory
@@ -35,6 +37,9 @@ _COMPONENT = re.compile(r"^\.PEN_(DOWN|UP)\s*?\n((?:[ \t]*-?\d.*\n)+)", re.MULTI
 _UNIPEN_NAMES = {"%": r"\%", "*": r"\ast", "~": r"\sim", "{": r"\{", "}": r"\}"}
 _UNIPEN_SIGNS = set("!()+-/:;<=>?[]|") | _UNIPEN_NAMES.keys()
 _MOST_A_DIGIT, _MOST_A_SYMBOL = 1200, 500
+_TABLES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+FORMULA_FILES: dict[str, str] = _TABLES["formulas"]
+_SCORED = 28  # every so many of the last file's formulas are the validation pictures
 
 
 def store_crohme(files: Files, out: Path) -> None:
@@ -43,6 +48,12 @@ def store_crohme(files: Files, out: Path) -> None:
     for path, content in files.items():
         split = "train" if "/TrainINKML/" in path else "2013"
         (out / split / PurePosixPath(path).name).write_bytes(content)
+
+
+def store_as_they_are(files: Files, out: Path) -> None:
+    out.mkdir()
+    for path, content in files.items():
+        (out / PurePosixPath(path).name).write_bytes(content)
 
 
 def store_unipen(files: Files, out: Path) -> None:
@@ -96,12 +107,11 @@ def _store_symbols(samples: Iterable[Sample], out: Path) -> None:
     write_text(out, "\n".join(rows) + "\n")
 
 
-class StrokeSource(NamedTuple):
-    stored_as: str  # within `data_dir`
+class Archive(NamedTuple):
+    stored_as: str
     url: str
-    wanted: str  # a pattern for the paths of the files that are read
+    wanted: str
     checksum: str
-    store: Callable[[Files, Path], None]
     licence: str
 
     def files(self, archive: bytes) -> Files:
@@ -118,50 +128,36 @@ class StrokeSource(NamedTuple):
         return hashlib.sha256("".join(rows).encode()).hexdigest()
 
 
-SOURCES = {
-    "crohme": StrokeSource(
-        "crohme-inkml",
-        "https://github.com/vndee/offline-crohme/archive/"
-        "0e09cbdbe7e549ee3b7fcb9ef8548906bcf6947d.zip",
-        r"CROHME_labeled_2016/(TrainINKML|TestINKMLGT)/.*\.inkml",
-        "b49381ca3f20ba99571c1c5d7f130398ad955982a6c00f713d950ce0936e8072",
-        store_crohme,
-        "CC BY-NC-SA: no commercial use",
-    ),
-    "unipen": StrokeSource(
-        "symbols/unipen.jsonl",
-        "https://github.com/GreenCappuccino/train_r01_v07/archive/"
-        "552a4d440bc94bb34710650c0826be7deb986f7c.zip",
-        r"(data/1[a-d]|include)/.*\.dat",
-        "6b2cf4377474101591754b97fa7481c75ea95946d88157997c8e9d05726871e1",
-        store_unipen,
-        "CC BY 4.0",
-    ),
-    "detexify": StrokeSource(
-        "symbols/detexify.jsonl",
-        "https://github.com/kirel/detexify-next/archive/"
-        "6831c8178c34dae2a996736a41bee111d1a41a2d.zip",
-        r"packages/data/source/(symbols\.json|samples/.*\.jsonl)",
-        "eaa2a8f4ea4b4ccdf26581d108e6b33df4637560a89e037cabbafb6eedc6b84e",
-        store_detexify,
-        "ODbL",
-    ),
-}
+SOURCES = {name: Archive(**table) for name, table in _TABLES["archives"].items()}
+_STORES = {"crohme": store_crohme, "unipen": store_unipen, "detexify": store_detexify}
 
 
-def strokes_of(name: str, data_dir: Path) -> Path:
-    """Where a source's strokes are. If they are not there yet, they are downloaded first."""
+def stored_source(name: str, data_dir: Path) -> Path:
+    """Where a source is. If it is not there yet, it is downloaded first."""
     source = SOURCES[name]
-    stored, archive = data_dir / source.stored_as, data_dir / f"{name}-strokes.zip"
+    stored, archive = data_dir / source.stored_as, data_dir / f"{name}.zip"
     if stored.exists():
         return stored
     if not archive.exists():
-        log.info("Downloading the strokes of %s. Their licence is %s.", name, source.licence)
+        log.info("Downloading %s. Its licence is %s.", name, source.licence)
         download(source.url, archive, source.checksum, source.digest, stored)
     if not (files := source.files(archive.read_bytes())):
         raise InputError(f"{archive} is cut off, or is not {source.url}. Delete it.")
     stored.parent.mkdir(exist_ok=True)
     with TemporaryDirectory(prefix=".", dir=data_dir) as scratch:
-        source.store(files, whole := Path(scratch, "whole"))
+        _STORES.get(name, store_as_they_are)(files, whole := Path(scratch, "whole"))
         whole.rename(stored)
+    return stored
+
+
+def formulas_of_papers(data_dir: Path) -> Path:
+    """Where the typed formulas are. If they are not there yet, they are downloaded first."""
+    if not (stored := data_dir / "typeset" / "formulas.txt").exists():
+        files = []
+        for url, checksum in FORMULA_FILES.items():
+            if not (path := stored.with_name(PurePosixPath(url).name)).exists():
+                download(url, path, checksum, git_blob_sha1, stored.parent)
+            files.append(path.read_text("utf-8").splitlines())
+        scored = set(files[-1][::_SCORED])
+        write_text(stored, "".join(f"{row}\n" for row in chain(*files) if row not in scored))
     return stored

@@ -58,13 +58,13 @@ Collection = dict[str, list[Glyph]]
 
 def read_collection(path: Path) -> Collection:
     """Read the symbols that synthesis writes from JSON Lines with `token` and `strokes`."""
-    names = {token: token for token in symbols.TOKENS if token != symbols.ROW} | symbols.SYNONYMS
-    names |= dict.fromkeys(symbols.STRANGERS, symbols.UNKNOWN)
+    own = {*symbols.TOKENS, *(rf"\mathcal{{{letter}}}" for letter in symbols.LATIN)} - {symbols.ROW}
+    others = symbols.SYNONYMS | dict.fromkeys({*symbols.STRANGERS} - own, symbols.UNKNOWN)
     collection: Collection = defaultdict(list)
     for line, text in read_rows(path, "utf-8"):
         try:
             row = json.loads(text)
-            if token := names.get(row["token"]):
+            for token in sorted(own & {row["token"]} | {others.get(row["token"], "")} - {""}):
                 strokes = [np.array(s, np.float32).reshape(-1, 2) for s in row["strokes"] if s]
                 collection[token].append(Glyph(strokes))
         except (ValueError, KeyError, TypeError) as error:
