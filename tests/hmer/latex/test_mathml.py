@@ -43,8 +43,8 @@ def test_only_brackets_around_what_is_tall_grow():
 
 
 def test_each_of_the_bundled_readers_tokens_has_a_sign():
-    shown_as_text = [token for token in TOKENS[2:] if "mtext" in to_mathml([token, "="])]
-    assert shown_as_text == [r"\text"]
+    shown_as_text = [token for token in TOKENS[2:] if "mtext" in to_mathml([token])]
+    assert shown_as_text == [r"\not", r"\text"]  # a stroke, and words that were not read
 
 
 def test_any_tokens_give_sound_mathml_that_keeps_every_symbol():
