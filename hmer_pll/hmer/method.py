@@ -18,7 +18,7 @@ from hmer_pll.hmer.data.formula import FormulaSpec
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.evaluation.evaluator import FormulaEvaluator
 from hmer_pll.hmer.evaluation.metrics import CountingMetrics, ReadingMetrics
-from hmer_pll.hmer.latex.oneof import nearest
+from hmer_pll.hmer.latex.comparing import as_read
 from hmer_pll.hmer.losses import count_targets
 from hmer_pll.hmer.reading.decoding import GreedyDecoding, Reader
 from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
@@ -96,9 +96,10 @@ class FormulaMethod(Method):
         columns = batch.names, batch.unpadded(), batch.labels, self.read(batch)
         for name, image, label, reading in zip(*columns, strict=True):
             tokens = tuple(self.vocabulary.decode(reading.ids))
+            exact = tokens == as_read(label, tokens, self.vocabulary.known, batch.literal)
             rows.append(
                 {"name": name, "image": as_picture(image), "label": " ".join(label)}
-                | {"reading": " ".join(tokens), "exact": tokens == nearest(label, tokens)}
+                | {"reading": " ".join(tokens), "exact": exact}
             )
         return rows
 
@@ -106,7 +107,8 @@ class FormulaMethod(Method):
         metrics = self.metrics_of(batch.set_name, lambda: _SetMetrics(self.counts_symbols))
         readings = self.read(batch)
         tokens = [self.vocabulary.decode(reading.ids) for reading in readings]
-        labels = list(map(nearest, batch.labels, tokens))
+        pairs = zip(batch.labels, tokens, strict=True)
+        labels = [as_read(*pair, self.vocabulary.known, batch.literal) for pair in pairs]
         metrics.reading.update(tokens, labels)
         limits = [float(reading.reached_limit) for reading in readings]
         metrics.reached_limit.update(torch.tensor(limits, device=self.device))

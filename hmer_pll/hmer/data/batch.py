@@ -30,6 +30,7 @@ class FormulaBatch(Pinnable):
     tokens: Tensor  # (batch, steps), ending in and padded with `eos`
     lengths: Tensor  # (batch), with the `eos`; it stays on the CPU, which plans the steps by it
     sets: BatchSets | None = None  # None if no formula of the whole set has one
+    literal: bool = False  # whether a spelling counts in its scores, as a benchmark's does
 
     @property
     def transcriptions(self) -> list[str]:

@@ -227,7 +227,9 @@ class FormulaData(ExperimentData):
 
     def transfer_batch_to_device(self, batch: Any, device: Any, dataloader_idx: int) -> Any:
         moved = super().transfer_batch_to_device(batch, device, dataloader_idx)
-        return replace(moved, lengths=batch.lengths) if isinstance(batch, FormulaBatch) else moved
+        if not isinstance(batch, FormulaBatch):
+            return moved
+        return replace(moved, lengths=batch.lengths, literal=self.benchmark)
 
     def evaluation_loader(self, name: str) -> PlannedLoader[FormulaBatch]:
         plan = plan_evaluation(self.sets[name], self.batch_size, self.scale, self.max_batch_pixels)

@@ -1,7 +1,7 @@
 """Formulas from users' files: a folder in a known layout, or images and labels named one by one."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +19,8 @@ from hmer_pll.hmer.data.formats.screening import Prepare, Screening
 from hmer_pll.hmer.data.formats.sources import SourceFinder
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.captions import OF_CAPTIONS
+from hmer_pll.hmer.latex.comparing import spelt_as, writable
+from hmer_pll.hmer.latex.normalising import Form
 from hmer_pll.hmer.latex.tree import TokenLimits
 from hmer_pll.hmer.preprocessing import inkml
 
@@ -77,8 +79,7 @@ class FormulaFiles(FormulaData):
             sets[name] = screening.join(name, place, vocabulary if name == "train" else None)
             if name == "train" and not vocabulary:
                 # The other splits are then read as `evaluate` will read them.
-                tokens = Vocabulary.from_transcriptions(f.tokens for f in sets[name]).tokens
-                screening.reader.known = self._known(tokens)
+                self._fit(screening, Vocabulary.from_transcriptions(f.tokens for f in sets[name]))
         self.audit.notes += screening.notes()
         self.audit.settle_faults(sets, self.skip_invalid)
         return sets, vocabulary or Vocabulary.from_transcriptions(f.tokens for f in sets["train"])
@@ -86,18 +87,26 @@ class FormulaFiles(FormulaData):
     def screening(self, vocabulary: Vocabulary | None = None) -> Screening:
         limits = TokenLimits(self.max_tokens, self.max_nesting)
         reader = LabelReader(self.audit.faults, self.encoding, self.label_format, limits)
-        reader.known = self._known(vocabulary.tokens if vocabulary else OF_CAPTIONS)
         reader.repeats = self.duplicates == "candidates"
         reader.repeats_hint = "; data.duplicates=candidates merges such rows"
         reader.rules, reader.new_files = RULES[self.label_rules], self.new_files
         finder = SourceFinder(self.encoding, self.max_file_pixels, self.max_inkml_bytes)
-        return Screening(
+        screening = Screening(
             reader, finder, self.ink, self.height, self.scale, self.max_pixels, self._prepare
         )
+        self._fit(screening, vocabulary)
+        return screening
 
-    def _known(self, tokens: Iterable[str]) -> frozenset[str]:
-        """These tokens and those of a warm start's model, by which a resume will read too."""
-        return frozenset([*tokens, *self.given.get("vocabulary", ())])
+    def _fit(self, screening: Screening, vocabulary: Vocabulary | None) -> None:
+        """Have labels read by this vocabulary and a warm start's, as a resume will read them."""
+        given, reader = frozenset(self.given.get("vocabulary", ())), screening.reader
+        reader.known = given | (vocabulary.known if vocabulary else OF_CAPTIONS)
+        if reader.rules.form < Form.STYLED or self.label_format == "tokens" or self.benchmark:
+            return
+        if vocabulary:
+            screening.spelt = partial(writable, vocabulary=reader.known)
+        else:  # it may still learn a style, but needs no second token for a look
+            screening.spelt = partial(spelt_as, others=given)
 
     def _places(self, training: bool) -> tuple[Places, Path | None]:
         """Each split's files, and the root. What is named one by one replaces the root's own."""

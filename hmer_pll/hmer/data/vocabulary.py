@@ -20,7 +20,7 @@ class Vocabulary:
     """A model's tokens with their ids: `eos`, `sos`, then those of the transcriptions."""
 
     def __init__(self, tokens: Sequence[str]) -> None:
-        self.tokens = list(tokens)
+        self.tokens, self.known = list(tokens), frozenset(tokens)
         self._ids = {token: index for index, token in enumerate(self.tokens)}
 
     @classmethod

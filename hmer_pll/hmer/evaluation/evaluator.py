@@ -13,7 +13,7 @@ from hmer_pll.hmer.data.datamodule import FormulaData
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.evaluation.error_analysis import Pairs, by_length, by_symbol
 from hmer_pll.hmer.evaluation.metrics import ReadingMetrics
-from hmer_pll.hmer.latex.oneof import nearest
+from hmer_pll.hmer.latex.comparing import as_read
 from hmer_pll.hmer.preprocessing.picture import Picture
 from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.hmer.reading.prediction import FormulaPrediction
@@ -22,8 +22,9 @@ from hmer_pll.hmer.reading.prediction import FormulaPrediction
 class FormulaEvaluator(Evaluator[FormulaData]):
     def outcomes(self, data: FormulaData, split: str, predictions: Mapping[str, str]) -> Rows:
         labels, rows = {formula.name: formula.tokens for formula in data.sets[split]}, []
+        known = frozenset(data.spec["vocabulary"])
         for name, read in predictions.items():
-            label = " ".join(nearest(labels[name], read.split()))
+            label = " ".join(as_read(labels[name], read.split(), known, data.benchmark))
             rows.append(
                 {"name": name, "label": label, "prediction": read, "right": int(label == read)}
             )

@@ -14,6 +14,7 @@ from hmer_pll.core.io.names import as_others_name_them, split_named
 from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
 from hmer_pll.hmer.evaluation.error_analysis import by_length, by_symbol
 from hmer_pll.hmer.evaluation.metrics import ReadingMetrics
+from hmer_pll.hmer.latex.comparing import as_read
 from hmer_pll.hmer.latex.normalising import respelt
 from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
 from hmer_pll.hmer.latex.tree import TokenLimits
@@ -81,14 +82,9 @@ def pair_files(
     read = _by_label(readings, truths, reader)
     if ambiguous := sum(bool(sets_in(row.tokens)) for row in truths):
         log.info("Labels with candidate sets, within which any reading is right: %d.", ambiguous)
-    pairs = [_pair(row, read.get(row.name)) for row in truths]
-    if label_format == "auto" and (alike := sum(map(_differs_in_spelling_alone, pairs))):
-        log.info(
-            "Readings in tokens that count as wrong for their spelling alone, as in published "
-            "scores: %d. With --label-format latex they are right.",
-            alike,
-        )
-    return pairs
+    # The model is taken to lack what it never wrote. But every hand shows a double stroke.
+    written = frozenset(token for row in readings for token in row.tokens) | {r"\mathbb"}
+    return [_pair(row, read.get(row.name), written, label_format == "tokens") for row in truths]
 
 
 def _of_split(labels: list[Label], split: str | None) -> list[Label]:
@@ -128,7 +124,7 @@ def _by_label(readings: list[Label], truths: list[Label], reader: LabelReader) -
     return {names[name]: rows[0] for name, rows in matched.items()}
 
 
-def _pair(truth: Label, prediction: Label | None) -> Pair:
+def _pair(truth: Label, prediction: Label | None, written: frozenset[str], literal: bool) -> Pair:
     if prediction is None:
         return Pair(truth.name, nearest(truth.tokens, ()), None)
     label, reading = truth.tokens, prediction.tokens
@@ -139,9 +135,7 @@ def _pair(truth: Label, prediction: Label | None) -> Pair:
         # A model that writes `\frac { 1 } + 2` has lost a group and does not mean `{ + }`, so its
         # edits are counted as published scores count them.
         reading = prediction.ungrouped
-    return Pair(truth.name, nearest(label, reading), reading, prediction.confidence)
-
-
-def _differs_in_spelling_alone(pair: Pair) -> bool:
-    label, reading = pair.label, pair.reading or ()
-    return label != reading and respelt(label) == respelt(reading)
+    # Where an integral's limits stand can be seen, and published scores count it.
+    placed = r"\limits" in written and label.count(r"\limits") != reading.count(r"\limits")
+    label = nearest(label, reading) if literal else as_read(label, reading, written, placed)
+    return Pair(truth.name, label, reading, prediction.confidence)

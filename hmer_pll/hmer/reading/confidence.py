@@ -13,8 +13,7 @@ from scipy.special import expit, logit
 from hmer_pll.core.calibration.fitting import fit_logistic
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.latex.normalising import respelt
-from hmer_pll.hmer.latex.oneof import nearest
+from hmer_pll.hmer.latex.comparing import as_read
 from hmer_pll.hmer.reading.decoding import Decoding, Reader
 from hmer_pll.hmer.reading.matching import fit_match
 
@@ -70,9 +69,9 @@ def calibrate_on(formulas: Sequence[Formula], reader: Reader) -> dict[str, dict[
     def fit(decodings: list[Decoding], names: Sequence[str]) -> dict[str, float]:
         # A reading that was cut short is a fault, and gets no confidence.
         pairs = [pair for pair in zip(decodings, formulas, strict=True) if pair[0].ids]
-        decode = Vocabulary(reader.vocabulary).decode
+        decode, known = Vocabulary(reader.vocabulary).decode, frozenset(reader.vocabulary)
         read = [(tuple(decode(decoding.ids)), formula.tokens) for decoding, formula in pairs]
-        right = [nearest(label, tokens) in (tokens, respelt(tokens)) for tokens, label in read]
+        right = [as_read(label, tokens, known) == tokens for tokens, label in read]
         return fit_weights([decoding for decoding, _ in pairs], right, names)
 
     answered = [pair for pair in zip(formulas, searched, strict=True) if pair[1].ids]

@@ -14,7 +14,9 @@ from hmer_pll.core.io.images import Source
 from hmer_pll.core.predictor import Given, Portable, Predictor, Unanswered
 from hmer_pll.hmer.data.vocabulary import MARKERS, Vocabulary
 from hmer_pll.hmer.latex.captions import from_either
-from hmer_pll.hmer.latex.normalising import respelt
+from hmer_pll.hmer.latex.commands import TAG
+from hmer_pll.hmer.latex.comparing import as_read, writable
+from hmer_pll.hmer.latex.looks import look
 from hmer_pll.hmer.latex.oneof import Tokens, nearest
 from hmer_pll.hmer.latex.printing import to_latex
 from hmer_pll.hmer.latex.tree import LatexError, TokenLimits
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _EXCERPT_PIXELS = 400_000  # many are held at once, and they serve only to be drawn
+_UNREAD = 48  # tokens by which an answer that matches may be longer than twice the reading
 
 
 class _Formula(NamedTuple):
@@ -173,16 +176,18 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
     def _fits(self, found: FormulaPrediction, answers: Sequence[Tokens]) -> list[Fit]:
         """Fit each answer to the picture, in whichever spelling suits the model best."""
         read, (crop, box) = tuple(found.tokens), (found.crop, found.box)
-        spellings = [_spellings(answer, read) for answer in answers]
+        spellings = [_spellings(answer, read, self._vocabulary.known) for answer in answers]
         distinct = list(dict.fromkeys(chain([read], *spellings)))
-        rescored = rescore_tokens(self.reader, crop.pixels, distinct)
+        rescored = rescore_tokens(self.reader, crop.pixels, distinct, 2 * len(read) + _UNREAD)
         decodings = dict(zip(distinct, rescored, strict=True))
         weights = self.calibration.get("confidence", {}).get("match", UNFITTED)
         matches = {own: match_of(of, decodings[read], weights) for own, of in decodings.items()}
-        return [
-            Fit(list(best), scored_symbols(best, decodings[best], crop, box), matches[best])
-            for best in (max(own, key=matches.__getitem__) for own in spellings)
-        ]
+        fits = []
+        for answer, own in zip(answers, spellings, strict=True):
+            best = max(own, key=matches.__getitem__)
+            symbols = scored_symbols(best, decodings[best], crop, box)
+            fits.append(Fit(list(best), to_latex(nearest(answer, best)), symbols, matches[best]))
+        return fits
 
     def _tokens(self, text: Text) -> Tokens:
         if not isinstance(text, str):
@@ -211,9 +216,9 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
         return Portable(kind, engine, settings | {"calibration": self.calibration})
 
 
-def _spellings(answer: Tokens, read: Tokens) -> list[Tokens]:
-    """An answer as given, in the normal form, and as it was read if that is the same formula."""
-    own = [given := nearest(answer, read), normal := respelt(given)]
-    if respelt(read) == normal:
-        own.append(read)
-    return list(filter(None, own))
+def _spellings(answer: Tokens, read: Tokens, vocabulary: frozenset[str]) -> list[Tokens]:
+    """An answer as it was read if that is the same formula, and else as the model may write it."""
+    if TAG in read and TAG not in answer:  # an equation's number is no part of it
+        answer += read[read.index(TAG) :]
+    own = as_read(answer, read, vocabulary)
+    return [own] if own == read else [own, writable(look(own) or own, vocabulary)]

@@ -8,24 +8,27 @@ the network is sure is not there.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, logsumexp
 
 from hmer_pll.core.calibration.fitting import fit_logistic
-from hmer_pll.hmer.data.vocabulary import SOS, Vocabulary
+from hmer_pll.hmer.data.vocabulary import EOS, SOS, Vocabulary
+from hmer_pll.hmer.latex.comparing import writable
 from hmer_pll.hmer.latex.near_misses import NearMisses
 from hmer_pll.hmer.latex.oneof import Tokens, sets_in
-from hmer_pll.hmer.latex.printing import to_latex
+from hmer_pll.hmer.latex.syntax import leaves_ink
 from hmer_pll.hmer.preprocessing.geometry import Box, Crop
 from hmer_pll.hmer.preprocessing.picture import Pixels
-from hmer_pll.hmer.reading.decoding import Decoding, Reader
+from hmer_pll.hmer.reading.decoding import MAX_TOKENS, Decoding, Located, Reader
 
 # A wrong answer could have any of some 50 symbols in that place, so a chance of 1/50 is even odds.
 UNFITTED = {"bias": math.log(50), "worst": 1.0, "second": 0.0, "illegibility": 0.0}
 MOST_ANSWERS = 20
 _ANOTHER_FORMULA = 4  # one in so many of the wrong answers that the weights are fitted on
+_TOKENS_A_BATCH = 600  # which keeps rescoring within the memory of a reading
 _IMPOSSIBLE = math.log(1e-30)
 
 
@@ -42,7 +45,8 @@ def worst_of(symbols: Sequence[ScoredSymbol]) -> ScoredSymbol:
 
 @dataclass(frozen=True)
 class Fit:
-    tokens: list[str]
+    tokens: list[str]  # as the model would write them
+    latex: str  # with the styles and gaps that it was given with
     symbols: list[ScoredSymbol]  # the tokens that leave ink, and last the end
     match: float  # the chance that the picture says it
 
@@ -51,29 +55,39 @@ class Fit:
         return sum(symbol.log_probability for symbol in self.symbols)
 
     @property
-    def latex(self) -> str:
-        return to_latex(self.tokens)
-
-    @property
     def worst(self) -> ScoredSymbol:
         return worst_of(self.symbols)
 
     def as_dict(self) -> dict[str, Any]:
         symbols = [symbol._asdict() for symbol in self.symbols]
-        derived = {"latex": self.latex, "log_probability": self.log_probability}
-        return vars(self) | derived | {"symbols": symbols}
+        return vars(self) | {"log_probability": self.log_probability, "symbols": symbols}
 
 
 def rescore_tokens(
-    reader: Reader, pixels: Pixels, transcriptions: Sequence[Sequence[str]]
+    reader: Reader, pixels: Pixels, transcriptions: Sequence[Sequence[str]], most: int = 0
 ) -> list[Decoding]:
-    """Rescore transcriptions of a crop. A token that the model lacks is impossible."""
+    """Rescore transcriptions of a crop. A token that the model lacks is impossible.
+
+    So is each after the first `most`, by default as many as the model may write.
+    """
+    most = most or max(reader.max_tokens, MAX_TOKENS)
     ids = list(map(Vocabulary(reader.vocabulary).as_written, transcriptions))
-    return [
-        one._replace(log_probabilities=np.where(unknown, _IMPOSSIBLE, scores).tolist())
-        for one in reader.rescore(pixels, ids)
-        for unknown, scores in [(np.equal([*one.ids, 0], SOS), one.log_probabilities)]
-    ]
+    begun = [own[:most] for own in ids]
+    size = max(_TOKENS_A_BATCH // max(map(len, begun)), 1)
+    batches = (reader.rescore(pixels, begun[at : at + size]) for at in range(0, len(ids), size))
+    decodings = []
+    for found, own, tokens in zip(chain(*batches), ids, transcriptions, strict=True):
+        scores = np.where(np.equal([*found.ids, 0], SOS), _IMPOSSIBLE, found.log_probabilities)
+        decoding = found._replace(ids=own, log_probabilities=scores.tolist())
+        if beyond := len(own[most:]):
+            inked = np.flatnonzero(leaves_ink(tokens)[most:]) + most
+            decoding = decoding._replace(
+                log_probabilities=scores[:-1].tolist() + [_IMPOSSIBLE] * (beyond + 1),
+                symbols=[*found.symbols, *(Located(n, math.nan, math.nan) for n in inked.tolist())],
+                runners_up=[*found.runners_up, *[EOS] * beyond],
+            )
+        decodings.append(decoding)
+    return decodings
 
 
 def _signals(decoding: Decoding, reading: Decoding) -> list[float]:
@@ -115,6 +129,7 @@ def fit_match(
     A sample is an image, its transcription and the model's reading.
     """
     vocabulary = Vocabulary(reader.vocabulary)
+    samples = [(pixels, writable(label, vocabulary.known), read) for pixels, label, read in samples]
     samples = [one for one in samples if not (sets_in(one[1]) or vocabulary.unknown(one[1]))]
     near_miss, rows = NearMisses(tokens for _, tokens, _ in samples), []
     for number, (pixels, tokens, reading) in enumerate(samples, 1):

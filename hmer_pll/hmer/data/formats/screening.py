@@ -15,7 +15,7 @@ from hmer_pll.hmer.data.formats.layouts.places import Place
 from hmer_pll.hmer.data.formats.sources import SourceFinder, Sources, as_labels_name_them
 from hmer_pll.hmer.data.formula import Formula, Screened
 from hmer_pll.hmer.data.vocabulary import MARKERS, Vocabulary
-from hmer_pll.hmer.latex.oneof import all_candidates
+from hmer_pll.hmer.latex.oneof import Tokens, all_candidates
 from hmer_pll.hmer.preprocessing.inkml import InkFile
 from hmer_pll.hmer.preprocessing.picture import Pixels
 
@@ -33,6 +33,7 @@ class Screening:
     scale: float = 1.0
     max_pixels: int = 2_000_000
     prepare: Prepare | None = None  # takes the place of `ink` and `height`
+    spelt: Callable[[Tokens], Tokens] = tuple  # gives a label as the model can write it
     # A place of images -> the names that some split's labels have used, and those that none has.
     _used: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     _unused: dict[str, set[str]] = field(default_factory=dict)
@@ -54,7 +55,7 @@ class Screening:
                 continue
             picture, blank = probe
             of_image = self._problem(picture.shape, blank)
-            for label in labels:
+            for label in (replace(row, tokens=self.spelt(row.tokens)) for row in labels):
                 if problem := _label_problem(label, vocabulary) or of_image:
                     self.reader.faults.append(label.fault(f"{label.name} {problem}"))
                 else:
