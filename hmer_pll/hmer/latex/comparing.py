@@ -1,13 +1,17 @@
 """Comparing a label with a model's reading by their look, as far as the model can write it."""
 
 from collections.abc import Collection, Sequence
+from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import compress
 
 from hmer_pll.hmer.latex import commands
 from hmer_pll.hmer.latex.looks import ALIKE, OPTIONAL, look
+from hmer_pll.hmer.latex.normalising import respelt
 from hmer_pll.hmer.latex.oneof import Tokens, all_candidates, candidates_of, nearest, one_of
 
-_USUAL = ALIKE | commands.SYNONYMS | {r"\|": r"\parallel", "'": r"\prime"}
+_USUAL = ALIKE | commands.SYNONYMS | {r"\|": r"\parallel"}
+_DRESSING = {*commands.STYLES, *commands.GAPS, "{", "}"}
 # People spell these as they please, so they never tell two formulas apart.
 _NEVER_COMPARED = frozenset([commands.UPRIGHT, commands.TAG, r"\|", r"\parallel"])
 
@@ -27,6 +31,19 @@ def as_read(
         return label
     without = _lacking(vocabulary) | _NEVER_COMPARED
     return reading if look(label, without) == look(reading, without) else label
+
+
+def in_style_of(label: Tokens, corrected: Tokens, vocabulary: frozenset[str]) -> Tokens:
+    """A model's correction of a label, with the label's own spellings, styles and gaps."""
+    spelt, merged = spelt_as(corrected, frozenset(label)), list[str]()
+    changes = SequenceMatcher(None, label, spelt, autojunk=False).get_opcodes()
+    for _, start, end, first, last in changes:
+        old, new = label[start:end], spelt[first:last]
+        dressing = [token in _DRESSING and token not in new for token in old]
+        at = [*dressing, False].index(False)  # the new symbols go where the first old one was
+        merged += (*old[:at], *new, *compress(old[at:], dressing[at:]))
+    fits = respelt(merged) == tuple(merged) and as_read(merged, corrected, vocabulary) == corrected
+    return tuple(merged) if fits else spelt
 
 
 def writable(tokens: Sequence[str], vocabulary: frozenset[str]) -> Tokens:

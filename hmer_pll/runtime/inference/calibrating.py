@@ -15,8 +15,7 @@ from hmer_pll.core.io.folders import list_folder
 from hmer_pll.core.io.images import ImageFile, Source
 from hmer_pll.core.io.names import split_named
 from hmer_pll.hmer.data.formula import Formula
-from hmer_pll.hmer.latex.normalising import respelt
-from hmer_pll.hmer.latex.oneof import nearest
+from hmer_pll.hmer.latex.comparing import as_read
 from hmer_pll.hmer.reading.confidence import calibrate_on
 from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.pll.class_predictor import ClassPredictor, fit_temperature
@@ -119,8 +118,8 @@ def _formulas(predictor: FormulaPredictor, options: Namespace) -> Task:
 
     def is_right(label: Any, answer: Any) -> bool:
         """Whether the answer is right, as `score` judges it."""
-        tokens = respelt(answer.tokens) if label.typed else tuple(answer.tokens)
-        return tokens == nearest(label.tokens, tokens)
+        known = frozenset(predictor.reader.vocabulary)
+        return as_read(label.tokens, answer.tokens, known) == tuple(answer.tokens)
 
     pairs = labelled_formulas(predictor, options)
     samples = [Sample(row.name, source, row, split_named(row.split)) for row, source in pairs]

@@ -30,8 +30,9 @@ from hmer_pll.hmer.data.formats.labels import Label
 from hmer_pll.hmer.data.formats.sources import SourceFinder
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.evaluation.error_analysis import marked
+from hmer_pll.hmer.latex.comparing import in_style_of, spelt_as, writable
+from hmer_pll.hmer.latex.looks import look
 from hmer_pll.hmer.latex.mathml import to_mathml
-from hmer_pll.hmer.latex.normalising import respelt
 from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
 from hmer_pll.hmer.latex.printing import to_latex
 from hmer_pll.hmer.preprocessing.geometry import Box
@@ -120,11 +121,9 @@ def _doubts(
         except FileError as error:
             log.warning("Not judged: %s", error)
             continue
-        tokens = nearest(label.tokens, reading)
-        spellings = [
-            t for t in dict.fromkeys([tokens, respelt(tokens)]) if t and not vocabulary.unknown(t)
-        ]
-        if not spellings:
+        tokens = nearest(writable(label.tokens, vocabulary.known), reading)
+        both = dict.fromkeys([tokens, spelt_as(look(tokens), vocabulary.known)])
+        if not (spellings := [one for one in both if one and not vocabulary.unknown(one)]):
             lacking.update(vocabulary.unknown(tokens))
             continue
         pairs = zip(spellings, examine(predictor.reader, crop.pixels, spellings), strict=True)
@@ -141,6 +140,7 @@ def _suspect(predictor: FormulaPredictor, doubt: Doubt, written: str) -> Suspect
     label, source, score, tokens, at = doubt
     ((crop, box, *_),) = predictor.preprocess(source, label.name)
     suggestion = suggest(predictor.reader, crop.pixels, tokens)
+    suggestion = in_style_of(label.tokens, suggestion, frozenset(predictor.reader.vocabulary))
     picture, mark = _excerpt(source, box, at)
     both = label.tokens, suggestion
     texts = [" ".join(side) for side in both]

@@ -58,3 +58,17 @@ def test_any_tokens_give_sound_mathml_that_keeps_every_symbol():
         text = "".join(root.itertext())
         for symbol in ("z", "2", "<script>"):
             assert text.count(symbol) == tokens.count(symbol), tokens
+
+
+def test_only_mathml_core_is_written_and_a_bar_needs_no_font():
+    core = {*CHILDREN, "math", "mrow", "mi", "mn", "mo", "mpadded", "mphantom", "mtext"}
+    latex = r"\overline{AB}\underline{x}\textcircled{1}\textcircled{25}\boxed{x}\cancel{y}"
+    root = ElementTree.fromstring(to_mathml(tokenise(latex)))
+    assert {element.tag.partition("}")[2] for element in root.iter()} <= core
+    assert {"①", "◯"} <= set(root.itertext())
+    assert "".join(root.find(".//*[@mathbackground]").itertext()) == "AB"
+
+
+@pytest.mark.parametrize("opening", ["{", r"\begin{matrix}", r"\sqrt [", r"\overline {"])
+def test_what_a_model_nests_without_end_is_still_shown(opening):
+    assert "<mi>z</mi>" in to_mathml([*opening.split() * 250, "z"])

@@ -20,6 +20,12 @@ from hmer_pll.hmer.latex.printing import to_latex
         r"\{a, -b\}",
         r"\left\{\begin{matrix}x = 1 \\ -y\end{matrix}\right.",
         r"\left(\begin{matrix}1 & 0 \\ {}[a] & 1\end{matrix}\right)^T",
+        r"\mathbf{v} + v",
+        r"x = 1\quad y = 2\quad 3",
+        r"2{}^{14}C + {x^2}^3",
+        r"\begin{array}{c|l}1 & 2\end{array}",
+        r"\left[\frac{1}{2}(a + b)\right]^2 + [0, \frac{1}{2}) + P\left(A|\sum_i x\right)",
+        r"\text{…}\norm{x + y}\mathrm{softmax} \tag{1.2}",
         r"\textcircled{1}\textcircled{$\alpha$}",
     ],
 )
@@ -36,6 +42,9 @@ def test_what_a_person_typed_comes_back(latex):
         ("x ^ { a } ^ { b }", "x^a{}^b"),
         ("x ^ { a } } ^ { b }", "x^a{}^b"),
         (r"\sqrt [ 3", r"\sqrt[3]{}"),
+        (r"\begin{array} 1 & 2", r"\begin{array}{cc}1 & 2\end{array}"),
+        (r"x \\ y", r"\begin{matrix}x \\ y\end{matrix}"),
+        (r"x \tag { 1 } y \limits", r"x\qquad(1)y"),
         ("", ""),
     ],
 )

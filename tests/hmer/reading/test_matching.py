@@ -9,6 +9,7 @@ from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.latex.near_misses import NearMisses
 from hmer_pll.hmer.latex.normalising import tokenise
 from hmer_pll.hmer.reading.correcting import examine, suggest
+from hmer_pll.hmer.reading.matching import rescore_tokens
 from tests.helpers import EXAMPLE, EXAMPLE_LATEX, EXAMPLE_TOKENS
 from tests.readers import set_on
 
@@ -114,3 +115,22 @@ def test_a_label_that_the_decoder_has_by_heart_is_still_doubted_and_mended(read,
     wrong, true = (np.array(v.log_probabilities) for v in examine(reader, pixels, [label, TOKENS]))
     assert label[wrong.argmin()] == "9" and wrong.min() < true.min() - 3
     assert suggest(reader, pixels, label) == TOKENS
+
+
+def test_an_answer_matches_without_its_style_and_comes_back_with_it(read, found):
+    checked = read.expect(found, styled := EXAMPLE_LATEX.replace("x", r"\mathfrak{x}"))
+    assert checked.match == pytest.approx(read.expect(found, EXAMPLE_LATEX).match)
+    assert (checked.expected, checked.hint) == (styled, None)
+
+
+def test_long_answers_are_rescored_in_small_batches_and_only_as_far_as_they_may_match(read, found):
+    class Counting(type(read.reader)):
+        def rescore(self, pixels, readings):
+            sizes.append(sum(map(len, readings)))
+            return [known._replace(ids=r, log_probabilities=[0] * (len(r) + 1)) for r in readings]
+
+    sizes, (known,) = [], rescore_tokens(read.reader, found.crop.pixels, [["x"]])
+    counting = type(read)(Counting(**vars(read.reader)))
+    checked = counting.expect(found, [f"{n}" + "+1" * 494 for n in range(10, 30)])
+    assert max(sizes) <= 600 and sum(sizes) < 2500
+    assert checked.match < 1e-9 and checked.answers[0].symbols[-2].position == 989

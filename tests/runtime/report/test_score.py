@@ -8,6 +8,7 @@ from PIL import Image
 
 from hmer_pll import score
 from hmer_pll.core.tables.writing import label_row
+from hmer_pll.hmer.latex.normalising import tokenise
 from tests.helpers import drawn
 
 
@@ -72,12 +73,26 @@ def test_labels_come_from_the_truth_of_a_file_that_has_both(scored):
     assert json.loads(scored(both, both, "--json").out)["exprate"] == 0.5
 
 
-def test_a_captions_spelling_counts_only_against_other_tokens(scored):
+def test_a_spelling_counts_only_where_rows_are_taken_as_they_stand(scored):
     label = r"a \vert x ^ { 2 } _ { i }"
     assert json.loads(scored(label, "a |x_i^2", "--json").out)["exprate"] == 1
-    outcome = scored(label, "a | x _ { i } ^ { 2 }", "--json")
-    assert json.loads(outcome.out)["exprate"] == 0
-    assert "--label-format latex they are right" in outcome.err
+    for flags, exprate in ((), 1), (("--label-format", "tokens"), 0):
+        outcome = scored(label, "a | x _ { i } ^ { 2 }", "--json", *flags)
+        assert json.loads(outcome.out)["exprate"] == exprate
+
+
+def test_a_style_counts_only_if_the_model_ever_wrote_it(scored):
+    labels = "a \\mathbf{v}^*\nb \\mathbf{\\bar x}"
+    for second, exprate in (r"\overline{x}", 1), (r"\mathbf{\overline{x}}", 0.5):
+        outcome = scored(labels, f"a v^\\ast\nb {second}", "--json")
+        assert json.loads(outcome.out)["exprate"] == exprate
+
+
+def test_perfect_readings_of_the_photos(scored, real_data):
+    labels = (real_data / "photos/test.txt").read_text("utf-8")
+    rows = (row.split("\t") for row in labels.splitlines())
+    perfect = "\n".join(f"{name}\t{' '.join(tokenise(text))}" for name, text in rows)
+    assert json.loads(scored(labels, perfect, "--json").out)["exprate"] == 1
 
 
 def test_what_a_spreadsheet_would_run_is_written_as_text_and_read_back(scored):

@@ -306,3 +306,33 @@ def test_mutated_files_give_rows_or_an_input_error():
             labels, _ = read(text)
             read_some += bool("".join([*labels, *labels.values()]).encode())
     assert read_some > 700
+
+
+@pytest.mark.parametrize(
+    ("given", "dictionary", "tokens"),
+    [
+        (None, None, r"\mathbf { v } \quad \bar { x } {} ^ { 2 }"),
+        ([r"\overline"], None, r"\mathbf { v } \quad \overline { x } {} ^ { 2 }"),
+        (None, r"v x 2 ^ { } \overline", r"v \overline { x } ^ { 2 }"),
+    ],
+)
+def test_a_label_loses_only_what_a_dictionary_lacks_and_resumes_so(given, dictionary, tokens):
+    save_images(Path("scans"), formulas := drawn(1))
+    Path("labels").write_text(formulas[0].name + "\t" + r"\mathbf{v}\quad\bar x{}^2")
+    Path("words").write_text("\n".join((dictionary or "").split()))
+    settings = {"images": "scans", "labels": "labels", "vocabulary": dictionary and "words"}
+    begun, resumed = (FormulaFiles(**settings, val_fraction=0) for _ in "ab")
+    begun.load(*([{"vocabulary": ["eos", "sos", *given]}, Mode.WARM_START] if given else []))
+    resumed.load(begun.spec)
+    for data in (begun, resumed):
+        assert " ".join(data.sets["train"][0].tokens) == tokens
+
+
+def test_a_run_that_began_without_styles_resumes_without_them():
+    save_images(Path("scans"), formulas := drawn(1))
+    Path("labels").write_text(formulas[0].name + "\t" + r"\mathbf{v}\quad\mathcal{AB}{}^2\tag{1}")
+    tokens = r"v \mathcal { A B } ^ { 2 } \tag 1"
+    vocabulary = ["eos", "sos", *set(tokens.split()), r"\mathbf"]
+    data = FormulaFiles(images="scans", labels="labels", val_fraction=0)
+    data.load({"vocabulary": vocabulary, "label_rules": "per_row"})
+    assert " ".join(data.sets["train"][0].tokens) == tokens
