@@ -15,6 +15,12 @@ def named(names: str) -> frozenset[str]:
     return frozenset(f"\\{name}" for name in names.split())
 
 
+def table(entries: str) -> dict[str, str]:
+    """A table from pairs of words, of which the first is a command's name."""
+    words = entries.split()
+    return {f"\\{name}": value for name, value in zip(words[::2], words[1::2], strict=True)}
+
+
 SIZES = named("left right middle") | {
     f"\\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")
 }

@@ -5,68 +5,38 @@ from itertools import chain, groupby
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.latex import commands
-from hmer_pll.hmer.latex.commands import BEGIN, COLUMN, END, MATRIX, ROW, SCRIPTS
+from hmer_pll.hmer.latex.commands import BEGIN, COLUMN, END, MATRIX, ROW, SCRIPTS, table
 from hmer_pll.hmer.latex.meaning import in_face
 from hmer_pll.hmer.latex.normalising import tokenise
 from hmer_pll.hmer.latex.oneof import Tokens, candidates_of, one_of
 from hmer_pll.hmer.latex.tree import Node, Parser, TokenLimits
 
-ALIKE = {
-    other: usual
-    for usual, others in {
-        r"\ast": "*",
-        r"\overline": r"\bar",
-        r"\overrightarrow": r"\vec",
-        r"\hat": r"\widehat",
-        r"\tilde": r"\widetilde",
-        r"\stackrel": r"\overset",
-        r"\boxed": r"\fbox",
-        r"\mathcal": r"\mathscr",
-        r"\varepsilon": r"\epsilon",
-        r"\Delta": r"\triangle \bigtriangleup \vartriangle \varDelta",
-        r"\nabla": r"\bigtriangledown \triangledown",
-        r"\bot": r"\perp",
-        r"\dagger": r"\dag",
-        r"\ddagger": r"\ddag",
-        r"\leq": r"\leqslant \leqq",
-        r"\geq": r"\geqslant \geqq",
-        r"\emptyset": r"\varnothing",
-        r"\setminus": r"\backslash \smallsetminus",
-        r"\subsetneq": r"\varsubsetneq \subsetneqq",
-        r"\sim": r"\thicksim",
-        r"\approx": r"\thickapprox",
-        r"\propto": r"\varpropto",
-        r"\hbar": r"\hslash",
-        r"\square": r"\Box",
-        r"\ni": r"\owns",
-        r"\cdot": r"\centerdot",
-        r"\rightarrow": r"\longrightarrow",
-        r"\leftarrow": r"\longleftarrow",
-        r"\leftrightarrow": r"\longleftrightarrow",
-        r"\Rightarrow": r"\Longrightarrow \implies",
-        r"\Leftarrow": r"\Longleftarrow \impliedby",
-        r"\Leftrightarrow": r"\Longleftrightarrow \iff",
-        r"\mapsto": r"\longmapsto",
-        "/": r"\slash",
-        ".": r"\ldotp",
-    }.items()
-    for other in others.split()
-}
+# Each command with the usual spelling of its look.
+ALIKE = table(r"""
+    bar \overline  vec \overrightarrow  widehat \hat  widetilde \tilde  overset \stackrel
+    fbox \boxed  mathscr \mathcal  epsilon \varepsilon  triangle \Delta  bigtriangleup \Delta
+    vartriangle \Delta  varDelta \Delta  bigtriangledown \nabla  triangledown \nabla  perp \bot
+    dag \dagger  ddag \ddagger  leqslant \leq  leqq \leq  geqslant \geq  geqq \geq
+    varnothing \emptyset  backslash \setminus  smallsetminus \setminus  varsubsetneq \subsetneq
+    subsetneqq \subsetneq  thicksim \sim  thickapprox \approx  varpropto \propto  hslash \hbar
+    Box \square  owns \ni  centerdot \cdot  longrightarrow \rightarrow  longleftarrow \leftarrow
+    longleftrightarrow \leftrightarrow  Longrightarrow \Rightarrow  implies \Rightarrow
+    Longleftarrow \Leftarrow  impliedby \Leftarrow  Longleftrightarrow \Leftrightarrow
+    iff \Leftrightarrow  longmapsto \mapsto  slash /  ldotp .
+""")
+ALIKE["*"] = r"\ast"
 _DOTS = {".": r"\ldots", r"\cdot": r"\cdots"}
 _END_MATRIX = commands.end_of(MATRIX)
 _ALIGNED = tuple(BEGIN + name for name in ("align", "split", "eqnarray"))
 _LIMITS = TokenLimits(max_tokens=100_000)
 # What a model writes that lacks the token.
-_STAND_INS = {
-    f"\\{name}": tuple(other.split(","))
-    for name, _, other in (
-        pair.partition(":")
-        for pair in r"""Sigma:\sum Pi:\prod varphi:\phi vartheta:\theta varrho:\rho varkappa:\kappa
-        imath:i jmath:j ell:l star:\ast bullet:\cdot bigcup:\cup bigcap:\cap bigvee:\vee
-        bigwedge:\wedge bigoplus:\oplus bigotimes:\otimes langle:< rangle:> |:|,| parallel:|,|
-        """.split()  # noqa: SIM905
-    )
-}
+_PLAINER = table(r"""
+    Sigma \sum  Pi \prod  varphi \phi  vartheta \theta  varrho \rho  varkappa \kappa  imath i
+    jmath j  ell l  star \ast  bullet \cdot  bigcup \cup  bigcap \cap  bigvee \vee  bigwedge \wedge
+    bigoplus \oplus  bigotimes \otimes  langle <  rangle >
+""")
+_STAND_INS: dict[str, Tokens] = {token: (other,) for token, other in _PLAINER.items()}
+_STAND_INS |= dict.fromkeys([r"\|", r"\parallel"], ("|", "|"))
 _STAND_INS |= {name: tuple(name[1:]) for name in commands.OPERATOR_NAMES - commands.FUNCTIONS}
 OPTIONAL = frozenset([*_STAND_INS, *commands.STYLES, commands.TAG])
 

@@ -12,32 +12,26 @@ from typing import NamedTuple
 
 from hmer_pll.hmer.latex import commands, signs
 from hmer_pll.hmer.latex.brackets import LARGE, PAIRS, with_tall_brackets
-from hmer_pll.hmer.latex.commands import MODIFIERS, OPERATOR_NAMES, SCRIPTS, SIGNS, SIZES, named
+from hmer_pll.hmer.latex.commands import OPERATOR_NAMES, SCRIPTS, SIGNS, SIZES, named, table
 from hmer_pll.hmer.latex.tree import Bare, Node, Parser, Row
-
-
-def _table(entries: str) -> dict[str, str]:
-    words = entries.split()
-    return {f"\\{name}": sign for name, sign in zip(words[::2], words[1::2], strict=True)}
-
 
 # ruff: disable[RUF001]
 _SIGNS = signs.SIGNS | {"-": "−", "*": "∗", "'": "′"}
-_ABOVE = _table(
+_ABOVE = table(
     "bar ¯ hat ^ widehat ^ tilde ~ widetilde ~ vec → dot ˙ ddot ¨ dddot ⋯ check ˇ breve ˘ acute ´ "
     "grave ` mathring ˚ overline ‾ overrightarrow → overleftarrow ← overleftrightarrow ↔ "
     "overbrace ⏞"
 )
 _ORDINARY = "∞∂∇∅∠□△%#$&_…⋯⋮⋱/."
 # ruff: enable[RUF001]
-_BELOW = _table("underline _ underbrace ⏟ underrightarrow → underleftarrow ←")
-_ARROWS = _table("xrightarrow → xleftarrow ← xlongequal =")
-_ALPHABETS = _table(
+_BELOW = table("underline _ underbrace ⏟ underrightarrow → underleftarrow ←")
+_ARROWS = table("xrightarrow → xleftarrow ← xlongequal =")
+_ALPHABETS = table(
     "mathbb DOUBLE-STRUCK mathcal SCRIPT mathscr SCRIPT mathfrak FRAKTUR mathbf BOLD "
     "boldsymbol BOLD_ITALIC mathsf SANS-SERIF mathtt MONOSPACE"
 )
-SPACES = _table("! -0.17em , 0.17em : 0.22em > 0.22em ; 0.28em quad 1em qquad 2em")
-_HEIGHTS = _table("big 1.2em Big 1.8em bigg 2.4em Bigg 3em")
+SPACES = table("! -0.17em , 0.17em : 0.22em > 0.22em ; 0.28em quad 1em qquad 2em")
+_HEIGHTS = table("big 1.2em Big 1.8em bigg 2.4em Bigg 3em")
 _CIRCLED = {str(number): sign for number, sign in enumerate("①②③④⑤⑥⑦⑧⑨⑩", 1)}
 _MOST_RULES = 16  # under one more, which repeats them all
 _RULE = {"height": "0.06em", "depth": "0", "mathbackground": "currentcolor"}
@@ -86,7 +80,7 @@ def _row(row: Row) -> str:
                 atoms.append(_Atom("", _tag("mrow"), {}))
             atoms[-1].scripts[token] = _argument(*node.arguments)
             continue
-        if token in MODIFIERS:
+        if token in commands.MODIFIERS:
             atoms[-1:] = [atom._replace(limits=token == r"\limits") for atom in atoms[-1:]]
             continue
         if token in SIZES and ahead:  # a bracket grows to the row that it is in

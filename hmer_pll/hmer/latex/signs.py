@@ -3,6 +3,7 @@
 from html.entities import html5
 
 from hmer_pll.hmer.latex import characters
+from hmer_pll.hmer.latex.commands import table
 
 # HTML has these under the same names.
 _ENTITIES = """
@@ -32,8 +33,8 @@ _OTHERS = """
     iff ⟺  dag †  ddag ‡  surd √  Box □  vartriangle △  lhd ⊲  rhd ⊳  lll ⋘  checkmark ✓  owns ∋
     leadsto ⇝  slash /  ldotp .  S §  P ¶  AA Å  pounds £  varDelta Δ  varGamma Γ  varPhi Φ
     varOmega Ω  Delta Δ  not /  { {  } }  % %  # #  $ $  & &  _ _
-""".split()  # noqa: RUF001, SIM905
+"""  # noqa: RUF001
 
 SIGNS = {f"\\{name}": html5[f"{name};"] for name in _ENTITIES.split()}
 SIGNS |= {f"\\{name}": sign for sign, name in reversed(characters.COMMANDS.items())}
-SIGNS |= {f"\\{name}": sign for name, sign in zip(_OTHERS[::2], _OTHERS[1::2], strict=True)}
+SIGNS |= table(_OTHERS)

@@ -15,6 +15,8 @@ from hmer_pll.hmer.data.formats.layouts.places import Place
 from hmer_pll.hmer.data.formats.sources import SourceFinder, Sources, as_labels_name_them
 from hmer_pll.hmer.data.formula import Formula, Screened
 from hmer_pll.hmer.data.vocabulary import MARKERS, Vocabulary
+from hmer_pll.hmer.latex.commands import NARROW, UPRIGHT
+from hmer_pll.hmer.latex.comparing import writable
 from hmer_pll.hmer.latex.oneof import Tokens, all_candidates
 from hmer_pll.hmer.preprocessing.inkml import InkFile
 from hmer_pll.hmer.preprocessing.picture import Pixels
@@ -113,7 +115,7 @@ class Screening:
                 self.reader.faults.append(Fault(path, ink.line or 1, f"it {ink.problem}"))
             else:
                 rows.append(Transcription(path, ink.label_line, name, ink.label or ""))
-        labels = self.reader.tokenised(rows, place, scored)
+        labels = map(_as_handwritten, self.reader.tokenised(rows, place, scored))
         return {row.name: [replace(row, name=without_extension(row.name))] for row in labels}
 
     def _probe(self, source: Source, name: str) -> tuple[Screened, bool]:
@@ -133,6 +135,12 @@ class Screening:
         if (size := round(shape[0] * shape[1] * self.scale**2)) > self.max_pixels:
             return f"would have {size} pixels, more than data.max_pixels={self.max_pixels}"
         return "has no ink" if blank else None
+
+
+def _as_handwritten(label: Label) -> Label:
+    """A typed label without upright words and narrow gaps, which a pen's strokes do not show."""
+    shown = frozenset(all_candidates(label.tokens)) - {UPRIGHT, NARROW}
+    return replace(label, tokens=writable(label.tokens, shown)) if label.typed else label
 
 
 def _label_problem(label: Label, vocabulary: Vocabulary | None) -> str | None:

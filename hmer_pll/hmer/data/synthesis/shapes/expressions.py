@@ -13,7 +13,7 @@ import numpy as np
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.shapes.glyphs import Collection, Glyph
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.normalising import Form, tokenise
 
 _ID = "{http://www.w3.org/XML/1998/namespace}id"
 _NAMES = {r"\lt": "<", r"\gt": ">"}
@@ -75,7 +75,7 @@ def _read(path: Path) -> Expression:
             inks[link.get("href")] = _NAMES.get(name, name), Glyph(strokes)
     tokens, glyphs = zip(*_written(root.findall(".//{*}math")[0], inks), strict=True)
     with suppress(InputError):
-        typed = tokenise(root.findtext("{*}annotation[@type='truth']", ""))
+        typed = tokenise(root.findtext("{*}annotation[@type='truth']", ""), form=Form.PLAIN)
         if len(typed) == len(tokens):
             pairs = zip(tokens, typed, strict=True)
             tokens = tuple(other if {own, other} in _ALIKE else own for own, other in pairs)
