@@ -2,6 +2,7 @@
 
 import base64
 import io
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,8 +18,8 @@ from hmer_pll.core.io.files import replacing, shortened, write_bytes
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# A name may be any key of a pickle. These would lead out of the folder, or fail on Windows.
-_UNSAFE = re.compile(r'[%<>:"/\\|?*\x00-\x1f]')
+# A name may be any key of a pickle. All else stays, so that a row's name finds its crop.
+_UNSAFE = re.compile(r'[<>:"\\|?*\x00-\x1f]' if os.name == "nt" else r"[\x00-\x1f]")
 _LONGEST = 200  # bytes; a file's name may have 255, with its ending
 _MAKER = "Software", "hmer_pll"
 

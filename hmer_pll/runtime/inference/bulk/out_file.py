@@ -6,6 +6,7 @@ of what was written, which tells our own file from one that a person made or cor
 """
 
 import json
+import logging
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -15,8 +16,11 @@ from typing import BinaryIO
 
 from hmer_pll.core.errors import InputError, WriteError
 from hmer_pll.core.io.files import shortened
+from hmer_pll.runtime.cli.signals import Terminated
 from hmer_pll.runtime.inference.bulk.formats import Format
 from hmer_pll.runtime.inference.bulk.records import Record
+
+log = logging.getLogger("hmer_pll")
 
 # The lock keeps a second run out, and goes with the process. A commit waits for no disk.
 _SETUP = """
@@ -69,6 +73,9 @@ def writing_out(path: Path, form: Format) -> Iterator[OutFile]:
             out.add(form.head)
             try:
                 yield out
+            except (KeyboardInterrupt, Terminated):
+                log.warning("Stopped. The same command goes on with %s.", path)
+                raise
             finally:
                 ((size,),) = database.execute("SELECT total(length(piece)) FROM written")
                 if size == stream.tell():  # so a document that was stopped compiles too

@@ -92,7 +92,7 @@ def _write(done: Iterable[list[Record]], sources: Mapping[str, Input], out: OutF
 def _with_progress(done: Iterable[list[Record]], total: int) -> Iterable[list[Record]]:
     from tqdm import tqdm
 
-    with tqdm(total=total, unit=" pictures", leave=False) as bar:
+    with tqdm(total=total, unit="picture", leave=False) as bar:
         for records in done:
             bar.update(len(records))
             with bar.external_write_mode():

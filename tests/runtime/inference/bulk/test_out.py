@@ -71,6 +71,7 @@ def test_a_stopped_run_goes_on_to_the_same_file(read, ending):
     for _ in range(2):
         outcome, count = read("--out", out, most=2)
         assert (outcome.status, count) == (130, 2)
+        assert "The same command goes on" in outcome.err
         assert out.read_text("utf-8").endswith(FORMATS[ending].foot)
         out.write_bytes(out.read_bytes()[:-2])  # as a kill in mid-row leaves it
     outcome, count = read("--out", out)
@@ -191,7 +192,7 @@ def test_names_in_latex_stay_text_and_it_compiles():
 def test_a_crop_has_its_rows_name_reads_the_same_and_is_no_input(run, monkeypatch):
     monkeypatch.setattr(predict, "load_model", lambda _: hmer_pll.load())
     shutil.rmtree("in")
-    shutil.copy(EXAMPLE, "page.jpg")
+    shutil.copy(EXAMPLE, "a 5%.jpg")
     for _ in range(2):
-        assert run(predict, "--lines", "--crops", "crops", ".").out == f"page/1\t{EXAMPLE_TOKENS}\n"
-    assert run(predict, "crops").out == f"page/1\t{EXAMPLE_TOKENS}\n"
+        assert run(predict, "--lines", "--crops", "crops", ".").out == f"a 5%/1\t{EXAMPLE_TOKENS}\n"
+    assert run(predict, "crops").out == f"a 5%/1\t{EXAMPLE_TOKENS}\n"
