@@ -19,7 +19,7 @@ def _check(config: Config) -> None:
     if config["json"]:
         print(json.dumps(found))
     elif found["samples"] or len(found["problems"]) > 1:
-        print(summary(found), flush=True)
+        print(*summary(found), sep="\n", flush=True)
     if refusal:
         raise refusal
 

@@ -78,9 +78,7 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         rows = torch.tensor(validate_data(self, X, dtype=np.float32))
         classes, sets = _as_sets(y)
         if len(sets) != len(rows) or len(classes) < 2:
-            raise ValueError(
-                f"{len(rows)} rows need as many candidate sets, of two or more classes."
-            )
+            raise ValueError(f"{len(rows)} rows need as many candidate sets, of 2 or more classes.")
         if not sets.any(axis=1).all():
             raise ValueError(f"Row {sets.any(axis=1).argmin()} has no candidates.")
         kind: Any = named_class(self.method) if isinstance(self.method, str) else self.method

@@ -72,12 +72,6 @@ class InstanceDependent(Uniform):
     trust: str | list[str] | None = None
 
     def chances(self, images: ImageSet, classes: list[str]) -> Tensor:
-        inputs = images.pixels if images.pixels.shape[1] else images.inputs
-        logits = self._open(classes).classify(inputs).cpu()
-        wrong = ~F.one_hot(images.labels, len(classes)).bool()
-        return (self.rate * len(classes) * restricted_softmax(logits, wrong)).clamp(max=1)
-
-    def _open(self, classes: list[str]) -> Any:
         remedy = (
             "Train one on this data with model=supervised, and name it: "
             "candidate_sets.classifier=RUN_DIR/checkpoints/best.ckpt"
@@ -85,7 +79,10 @@ class InstanceDependent(Uniform):
         if self.classifier is None:
             raise InputError(f"Instance-dependent sets need a trained classifier. {remedy}")
         path = Path(self.classifier)
-        method = restore_method(load_checkpoint(path), path, self.trust)
+        method: Any = restore_method(load_checkpoint(path), path, self.trust)
         if method.spec.get("classes") != classes:
             raise InputError(f"{path} is not a classifier of this data's classes. {remedy}")
-        return method.to(loading_device())
+        inputs = images.pixels if images.pixels.shape[1] else images.inputs
+        logits = method.to(loading_device()).classify(inputs).cpu()
+        wrong = ~F.one_hot(images.labels, len(classes)).bool()
+        return (self.rate * len(classes) * restricted_softmax(logits, wrong)).clamp(max=1)

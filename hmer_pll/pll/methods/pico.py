@@ -11,14 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hmer_pll.core.arguments import (
-    Count,
-    Momentum,
-    NonNegative,
-    Positive,
-    Share,
-    Whole,
-)
+from hmer_pll.core.arguments import Count, Momentum, NonNegative, Positive, Share, Whole
 from hmer_pll.core.compute.distributed import gather
 from hmer_pll.core.compute.precision import full_precision, widen
 from hmer_pll.core.soft_targets import momentum_at, only_candidates
@@ -117,9 +110,8 @@ class PiCO(PrototypeMethod):
         """The contrastive loss. With no labels, a query's own key is its only positive."""
         scaled = queries / self.temperature
         if labels is None:
-            scores = torch.cat(
-                [(scaled * keys).sum(1, keepdim=True), scaled @ self.queue.keys.T], 1
-            )
+            own = (scaled * keys).sum(1, keepdim=True)
+            scores = torch.cat([own, scaled @ self.queue.keys.T], 1)
             return -scores.log_softmax(dim=1)[:, 0].mean()
         # Apart, so that no gradient is computed for the many keys.
         scores = torch.cat([scaled @ queries.T, scaled @ torch.cat([keys, self.queue.keys]).T], 1)

@@ -5,6 +5,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from hmer_pll.core.tables.writing import columns_of
@@ -50,9 +51,11 @@ class Group:
         endings = (f"/{headline}", "/disambiguation_accuracy")
         return [name for name in self.metrics if name.endswith(endings)]
 
-    def outcomes(self, split: str) -> list[dict[str, str]]:
-        """The rows of every run's errors/SPLIT.csv."""
-        return [row for run in self.runs for row in run.outcomes.get(split, ())]
+    @cached_property
+    def outcomes(self) -> dict[str, list[dict[str, str]]]:
+        """The rows of every run's errors/SPLIT.csv, for each test split."""
+        each = [run.outcomes for run in self.runs]
+        return {s: [row for own in each for row in own.get(s, ())] for s in columns_of(each)}
 
     def curve(self, metric: str) -> dict[float, Spread]:
         """The metric's spread over the runs, by epoch."""

@@ -11,20 +11,12 @@ from hmer_pll.hmer.evaluation.error_analysis import by_length, by_symbol
 from hmer_pll.runtime.report.groups import Group
 
 
-def scored_splits(groups: Sequence[Group]) -> list[str]:
-    return sorted({split for group in groups for run in group.runs for split in run.outcomes})
-
-
-def _shares_right(group: Group, split: str) -> dict[str, float]:
+def _shares_right(outcomes: Rows) -> dict[str, float]:
     """Each sample's share of right answers, over the runs that scored it."""
     right = defaultdict(list)
-    for row in group.outcomes(split):
+    for row in outcomes:
         right[row["name"]].append(int(row["right"]))
     return {sample: fmean(own) for sample, own in right.items()}
-
-
-def _labels(group: Group, split: str) -> dict[str, str]:
-    return {row["name"]: row["label"] for row in group.outcomes(split)}
 
 
 def _same_samples(first: Mapping[str, str], second: Mapping[str, str]) -> bool:
@@ -36,8 +28,9 @@ def _same_samples(first: Mapping[str, str], second: Mapping[str, str]) -> bool:
 def uncertainty(groups: Sequence[Group]) -> list[dict[str, float]]:
     """Each group's interval, and its test against the first group that has the same samples."""
     found: list[dict[str, float]] = [{} for _ in groups]
-    for split in scored_splits(groups):
-        every = [(_labels(group, split), _shares_right(group, split)) for group in groups]
+    for split in sorted({split for group in groups for split in group.outcomes}):
+        outcomes = [group.outcomes.get(split, []) for group in groups]
+        every = [({r["name"]: r["label"] for r in rows}, _shares_right(rows)) for rows in outcomes]
         for row, (labels, shares) in zip(found, every, strict=True):
             if not shares:
                 continue
@@ -56,8 +49,7 @@ def error_tables(groups: Sequence[Group], names: Rows) -> dict[str, Rows]:
     for group, name in zip(groups, names, strict=True):
         if group.runs[0].results["headline_metric"] != "exprate":
             continue
-        for split in scored_splits([group]):
-            rows = group.outcomes(split)
+        for split, rows in sorted(group.outcomes.items()):
             pairs = [(row["label"].split(), row["prediction"].split()) for row in rows]
             for analyse in (by_length, by_symbol):
                 for row in analyse(pairs):

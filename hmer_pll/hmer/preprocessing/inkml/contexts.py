@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cache
 
 from hmer_pll.core.errors import FileError
 from hmer_pll.hmer.preprocessing.inkml.elements import Element
@@ -31,11 +32,11 @@ class Contexts:
 
     def __init__(self, by_id: dict[str, Element], path: str) -> None:
         self.by_id, self.path = by_id, path
-        self._known: dict[tuple[Element, Context], Context] = {}
+        self.changed = cache(self._changed)  # many traces refer to one context
         self.in_force: dict[Element, Context] = {}  # those outside <definitions>, as they began
 
     def referred(self, element: Element, attribute: str) -> Element | None:
-        key = element.attributes.get(attribute, "").rpartition("#")[2]
+        key = element.reference(attribute)
         if not key or (key.startswith("Default") and key not in self.by_id):
             return None
         if key not in self.by_id:
@@ -52,13 +53,8 @@ class Contexts:
             return Context()
         return self.in_force.get(context) or self.changed(Context(), context, depth + 1)
 
-    def changed(self, base: Context, element: Element, depth: int = 0) -> Context:
+    def _changed(self, base: Context, element: Element, depth: int = 0) -> Context:
         """`base`, as changed by a <context>, an <inkSource> or a <traceFormat>."""
-        if (element, base) not in self._known:
-            self._known[element, base] = self._changed(base, element, depth)
-        return self._known[element, base]
-
-    def _changed(self, base: Context, element: Element, depth: int) -> Context:
         if element.name == "traceFormat":
             return self._with_format(base, element)
         if element.name == "inkSource":

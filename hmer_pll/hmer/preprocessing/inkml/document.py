@@ -21,7 +21,7 @@ class Ink:
 
 def parse_inkml(content: bytes, path: str) -> Ink:
     root, by_id = parse_xml(content, path)
-    if not (strokes := _Drawing(Contexts(by_id, path), path).strokes(root)):
+    if not (strokes := _Drawing(by_id, path).strokes(root)):
         raise FileError(path, "has no strokes", 1)
     for kind in _LABEL_TYPES:
         for annotation in root.all("annotation"):
@@ -31,8 +31,8 @@ def parse_inkml(content: bytes, path: str) -> Ink:
 
 
 class _Drawing:
-    def __init__(self, contexts: Contexts, path: str) -> None:
-        self.contexts, self.path = contexts, path
+    def __init__(self, by_id: dict[str, Element], path: str) -> None:
+        self.contexts, self.path = Contexts(by_id, path), path
         self.seen: set[Element] = set()
         self.views: list[tuple[Element, Context]] = []
         self.parts: list[list[Stroke]] = []  # of each stroke
@@ -43,16 +43,13 @@ class _Drawing:
         self._draw(root, Context())
         # A trace within <definitions> shows only where a view refers to it.
         for view, context in self.views:
-            shown = self.contexts.referred(view, "traceDataRef") if self._refers(view) else None
+            # Some of CROHME's files lack the trace.
+            shown = self.contexts.by_id.get(view.reference("traceDataRef"))
             if shown and shown not in self.seen:
                 if view.attributes.keys() & {"from", "to"}:
                     raise FileError(self.path, "has a traceView of part of a trace", view.line)
                 self._draw(shown, context)
         return [np.concatenate(parts) for parts in self.parts if any(map(len, parts))]
-
-    def _refers(self, view: Element) -> bool:
-        """Whether a view's trace exists. Some of CROHME's files lack theirs."""
-        return view.attributes.get("traceDataRef", "").rpartition("#")[2] in self.contexts.by_id
 
     def _draw(self, element: Element, context: Context) -> None:
         if element in self.seen:

@@ -33,15 +33,11 @@ class Channel:
         before = self.position or 0
         if text == "?":  # not known, so the pen is taken to stay
             return before
-        self.last = self.last if text == "*" else _number(text)
+        if (text := "".join(text.split())) != "*":
+            self.last = int(text.replace("#", ""), 16) if "#" in text else float(text)
         self.velocity = (self.last - before, self.last, self.velocity + self.last)[self.order]
         self.position = before + self.velocity if self.order else self.last
         return self.position
-
-
-def _number(text: str) -> float:
-    text = "".join(text.split())
-    return int(text.replace("#", ""), 16) if "#" in text else float(text)
 
 
 @dataclass

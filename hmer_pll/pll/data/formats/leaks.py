@@ -62,7 +62,7 @@ def _hits(codes: NDArray[np.intp], marks: Marks) -> NDArray[np.intp]:
 
 
 def _explains(codes: NDArray[np.intp], marks: Marks, slips: float, tries: int = 1) -> bool:
-    """Whether a class for each code fits all but a few rows, and no choice of luck would."""
+    """Whether a class for each code fits all but a few rows, and by more than luck."""
     hits, shares = _hits(codes, marks), marks.mean(axis=0)
     right = hits.max(axis=1)
     surprise = -right @ np.log(shares[hits.argmax(axis=1)])

@@ -40,7 +40,7 @@ def findings(records: Sequence[Record]) -> Findings:
             if counts.keys() - trained
         },
         "duplicates": [_group(group) for group in groups],
-        "shared": [_group(group) for group in groups if _leaks(group)],
+        "shared": [_group(group) for group in groups if {r.set_name for r in group} > {"train"}],
     }
 
 
@@ -51,11 +51,6 @@ def _sizes(records: Sequence[Record]) -> dict[str, Any]:
         name: dict(zip(("least", "median", "most"), of_name, strict=True))
         for name, of_name in zip(("height", "width", "label_length"), ranges, strict=True)
     }
-
-
-def _leaks(group: Sequence[Record]) -> bool:
-    names = {record.set_name for record in group}
-    return "train" in names and len(names) > 1
 
 
 def _group(group: Sequence[Record]) -> dict[str, Any]:

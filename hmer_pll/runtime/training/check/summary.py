@@ -8,11 +8,8 @@ from hmer_pll.runtime.training.check.findings import Findings
 _SHOWN = 10
 
 
-def summary(found: Findings) -> str:
-    return "\n".join(_lines(found))
-
-
-def _lines(found: Findings) -> Iterator[str]:
+def summary(found: Findings) -> Iterator[str]:
+    """The lines to print."""
     for name, of_set in found["sets"].items():
         ranges = (
             "{} {least} to {most} (median {median})".format(key.replace("_", " "), **of_set[key])
