@@ -64,7 +64,7 @@ def find_inputs(
                 found.append(([without_extension(name), name, whole], opened))
         skipped = finder.skipped.get(str(path), [])
         for name in filter(is_picture, skipped):
-            found.append(([(path / name).as_posix()], open_file(str(path / name))))
+            found.append(([(path / name).as_posix()], _at_page(open_file(str(path / name)), 0)))
         if path not in empty and (others := [name for name in skipped if not is_picture(name)]):
             log.warning(skipped_note(str(path), others))
     for output in map(Path.resolve, outputs):

@@ -49,8 +49,8 @@ def in_workers(
                     pipe.send(job)
                 if not busy:
                     return
-                for ready in wait(busy):
-                    done[busy.pop(ready)] = ready.recv()  # type: ignore[union-attr]
+                for pipe in wait(busy):
+                    done[busy.pop(pipe)] = pipe.recv()
             if isinstance(result := done.pop(turn), InputError):
                 raise result
             yield result
