@@ -1,3 +1,4 @@
+import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,7 +15,6 @@ from hmer_pll.core.io.png import save_figures
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.pll.data.files import ImageFiles
 from hmer_pll.runtime.inference.inputs import find_inputs
-from hmer_pll.runtime.inference.serving.uploads import source_of
 from tests.layouts import load
 
 SHADES = {"a": 40, "scan": 80, "scan#2": 120, "scan#3": 160}
@@ -62,8 +62,8 @@ def test_a_folder_with_nothing_to_read_is_named_and_ends_the_call_only_if_all_ar
 
 
 def test_where_an_image_has_one_answer_no_page_is_lost():
-    reader, content = hmer_pll.load(), Path("in/x/scan.tif").read_bytes()
-    for given in ("in/x/scan.tif", source_of("renamed.jpg", content, 10**6)):
+    reader = hmer_pll.load()
+    for given in ("in/x/scan.tif", shutil.copy("in/x/scan.tif", "renamed.jpg")):
         with pytest.raises(FileError, match="has several pages"):
             reader(given)
     pages = find_inputs([Path("in/x/scan.tif")], reader.open)

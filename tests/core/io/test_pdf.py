@@ -1,16 +1,17 @@
+import io
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from fastapi import UploadFile
 from PIL import Image
 
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io.images import ImageFile
 from hmer_pll.runtime.inference.inputs import find_inputs
-from hmer_pll.runtime.inference.serving.uploads import source_of
+from hmer_pll.runtime.inference.serving.uploads import pages_of
 
 pytest.importorskip("pypdfium2")
 pytestmark = pytest.mark.usefixtures("in_own_folder")
@@ -36,6 +37,10 @@ def scanned(dpi=200):
     return Path("scan.pdf").read_bytes()
 
 
+def uploaded(content, max_pixels):
+    return pages_of(UploadFile(io.BytesIO(content), filename="renamed.jpg"), max_pixels)
+
+
 def pixels(source):
     return np.asarray(source.read("L")).tolist()
 
@@ -51,18 +56,17 @@ def test_a_scans_pages_have_its_own_pixels_and_a_tiffs_names(dpi):
 
 
 def test_an_upload_gives_its_pages_on_any_thread_and_loses_none():
-    upload = source_of("renamed.jpg", scanned() + bytes(5000), 10**6)
-    pages = [replace(upload, page=page) for page in upload.pages()]
+    pages = uploaded(scanned() + bytes(5000), 10**6)
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(pixels, pages * 8)) == list(map(pixels, pages)) * 8
     assert len(pages) == 3
     with pytest.raises(FileError, match="has several pages"):
-        upload.read("L")
+        ImageFile("scan.pdf", page=None).read("L")
 
 
 def test_a_drawn_page_is_upright_has_its_annotations_and_stays_within_the_pixels():
     def drawn(page, max_pixels=10**8):
-        return source_of("a.pdf", typed(page), max_pixels).read("L")
+        return uploaded(typed(page), max_pixels)[0].read("L")
 
     plain = drawn(b"/MediaBox[0 0 144 72]")
     assert (plain.size, plain.getpixel((9, 290)), plain.getpixel((450, 150))) == (

@@ -12,7 +12,7 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterator
 from multiprocessing.connection import wait
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from hmer_pll.core.errors import InputError, RunError
 
@@ -49,7 +49,7 @@ def in_workers(
                     pipe.send(job)
                 if not busy:
                     return
-                for pipe in wait(busy):
+                for pipe in cast(list[Any], wait(busy)):
                     done[busy.pop(pipe)] = pipe.recv()
             if isinstance(result := done.pop(turn), InputError):
                 raise result
