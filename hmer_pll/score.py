@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
-from functools import partial
+from pathlib import Path
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.files import require_writable, write_bytes, write_text
@@ -40,8 +40,10 @@ def main(arguments: Sequence[str]) -> None:
     from hmer_pll.runtime.report.coverage import by_coverage, draw_coverage
     from hmer_pll.runtime.report.misreadings import misreadings_page
 
-    settings = {key: vars(options)[key] for key in ("encoding", "label_format", "split")}
-    read = partial(scoring.pair_files, options.labels, **settings)
+    def read(predictions: Path) -> list[scoring.Pair]:
+        settings = options.encoding, options.label_format, options.split
+        return scoring.pair_files(options.labels, predictions, *settings)
+
     scores = scoring.score_pairs(pairs := read(options.predictions))
     analysis = scoring.analyse_pairs(pairs, scores, options.against and read(options.against))
     plot = None

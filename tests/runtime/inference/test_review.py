@@ -390,3 +390,12 @@ def test_each_form_of_a_classifiers_answers_is_corrected_in_place(opened):
         page = opened(f"{form}.html")
         press(card_of(page, min(cards_of(page))), "owl")
         assert Path(saved(page)).read_text() == after, form
+
+
+def test_a_label_is_judged_without_its_style_and_its_suggestion_keeps_that(run, monkeypatch):
+    monkeypatch.setattr(review, "load_model", lambda _: FormulaPredictor(Counting()))
+    Path("in").mkdir()
+    Path("in/a.png").write_bytes(marks(3))
+    Path("labels.txt").write_text("a\t" + r"\mathbb{1}\quad 2x")
+    assert run(review, *GIVEN).status == 0
+    assert r"\mathbb{1}\quad 23" in Path("out/suspects.csv").read_text("utf-8")
