@@ -52,7 +52,7 @@ class Counting:
         self.go, self.busy = threading.Event(), threading.Event()
         self.go.set()
 
-    def preprocess(self, picture, as_is=False):
+    def preprocess(self, picture, as_is=False, upright=False):
         if not np.ptp(picture):
             raise ImageError(NO_INK)
         return stretched_over(picture, np.asarray(with_light_ink(picture)))

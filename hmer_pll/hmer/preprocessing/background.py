@@ -12,12 +12,16 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 from scipy import ndimage
 
+from hmer_pll.hmer.preprocessing.geometry import Transform, moved
 from hmer_pll.hmer.preprocessing.picture import with_light_ink
 
 Shades = NDArray[np.float32]  # (height, width): 0 on paper, up to 1 on ink
 
 _MOST_PIXELS = 4_000_000  # a larger photo is reduced first
 _PAPER_PIXELS = 250_000  # the paper is estimated at this size, while the pen is not known
+_MARGIN_PIXELS = 750_000  # a margin is looked for at this size, where noise has evened out
+_PASTED = 0.75  # where so much differs from the margin, the margin is not the writing's paper
+_LEAST_CONTENT = 32  # pixels
 _NARROWEST_WINDOW = 15
 _PENS_ACROSS = 6  # the widest blot that is still ink
 _DIMMEST_PAPER = 0.5  # of the brightest: anything darker is a desk, whose grain is no ink
@@ -41,6 +45,32 @@ def pen_width(mask: NDArray[np.bool_]) -> float:
 def reduction(image: Image.Image) -> int:
     """The factor by which a picture is reduced before its background is removed."""
     return math.ceil(math.sqrt(image.width * image.height / _MOST_PIXELS))
+
+
+def without_margin(picture: Image.Image) -> tuple[Image.Image, Transform]:
+    """A grey picture without its plain margin, and the way back to it.
+
+    A photo that was pasted onto another colour comes back as it was. Writing keeps some paper.
+    """
+    factor = math.ceil(math.sqrt(picture.width * picture.height / _MARGIN_PIXELS))
+    shades = np.asarray(picture.reduce(factor), np.float32)
+    top, bottom = (np.linspace(row[0], row[-1], len(row)) for row in shades[[0, -1]])
+    relief = np.abs(shades - np.linspace(top, bottom, len(shades)))
+    rim = max(relief[[0, -1]].max(), relief[:, [0, -1]].max())
+    differs = Image.fromarray(relief > 2 * rim + 0.5)
+    if rim < _FAINTEST / 2 and (box := differs.getbbox()):
+        content = picture.crop(tuple(factor * edge for edge in box))
+        # A lone bar, blot or speck can only be told for what it is by the paper around it.
+        middle = ImageOps.crop(content, min(content.size) // 5)
+        if np.ptp(middle) >= _FAINTEST and max(content.size) >= _LEAST_CONTENT:
+            is_photo = np.mean(differs.crop(box)) > _PASTED
+            kept = (factor - 1) * 2 + (0 if is_photo else min(content.size) // 2)
+            wider = factor * np.reshape(box, (2, 2)) + [[-kept], [kept]]
+            first, last = wider.clip(0, picture.size).tolist()
+            if (part := picture.crop((*first, *last))).size != picture.size:
+                part, to_part = without_margin(part)
+                return part, moved(*first) @ to_part
+    return picture, moved(0, 0)
 
 
 def dark_on_light(picture: Image.Image) -> Image.Image:
@@ -67,6 +97,11 @@ def remove_background(image: Image.Image, pen: float | None = None) -> Shades:
     low, median = np.quantile(ink[::2, ::2], [0.1, 0.5])
     ink -= max(median if median < ink.max() / 2 else low, 0)
     return ink
+
+
+def as_image(ink: Shades) -> Image.Image:
+    """Ink that is light on black, and white where it is strongest."""
+    return Image.fromarray((ink * (255 / max(ink.max(), 1e-3))).clip(0, 255).astype(np.uint8))
 
 
 def binarise(picture: Image.Image) -> Shades | None:

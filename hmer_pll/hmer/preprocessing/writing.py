@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from hmer_pll.hmer.preprocessing.background import (
     Shades,
+    as_image,
     binarise,
     dark_on_light,
     pen_width,
@@ -23,7 +24,11 @@ Boxes = NDArray[np.int64]  # (marks, 2, 2): the first row and column, and those 
 LEAST_LIMIT = 256  # tokens: a picture that so many could fill is never too much
 NO_INK = "has no ink"
 TOO_MUCH = "has too much for one formula; crop it to one, or read it with --lines"
+_NOISE = "has no writing that stands out from its noise"
 
+_GRAIN, _NOISY = 12, 0.3  # in noise, this share of neighbouring pixels differ by so many shades
+_EMPTY = 0.78  # a mark that encloses so much of its box is a frame or a table; an oval has less
+_ALONE = 4  # in its lengths: a mark so far from every other, as a punch hole is, is no symbol
 _SPECK = 0.3  # of a dot's area
 _DOT = 3  # in pens: a shorter mark is a dot
 _BLOT = 0.35  # a mark that fills so much of a square of its length has no strokes
@@ -62,6 +67,18 @@ def find_writing(picture: Image.Image) -> Writing | None:
     return None if (ink := binarise(picture)) is None else writing_in(ink)
 
 
+def writing_of(picture: Image.Image, illegible: bool = False) -> Writing:
+    """The writing in a grey picture. If there is none, an `ImageError` says what there is.
+
+    The marks in heavy noise are no writing, if a network has found them `illegible`.
+    """
+    writing = find_writing(picture)
+    grain = np.mean(np.abs(np.diff(np.asarray(picture, np.int16).ravel(), prepend=0)) > _GRAIN)
+    if not writing or (illegible and grain > 2 * _NOISY):
+        raise ImageError(_NOISE if grain > _NOISY else NO_INK)
+    return writing
+
+
 def extract_ink(picture: Image.Image) -> Image.Image:
     """A grey picture's ink, light on black, after its `reduction`. Raises if it is blank.
 
@@ -69,9 +86,9 @@ def extract_ink(picture: Image.Image) -> Image.Image:
     redrawing the strokes would run cramped writing together.
     """
     ink = remove_background(dark_on_light(picture))
-    if not _plainly_written(ink) and find_writing(picture) is None:
-        raise ImageError(NO_INK)
-    return Image.fromarray((ink * (255 / max(ink.max(), 1e-3))).clip(0, 255).astype(np.uint8))
+    if not _plainly_written(ink):
+        writing_of(picture)
+    return as_image(ink)
 
 
 def _plainly_written(ink: Shades) -> bool:
@@ -114,6 +131,8 @@ def writing_in(ink: Shades) -> Writing | None:
     lines_and_corners = at_edge & ((lengths > RULE * pen) | (lengths < min(ink.shape) / 4))
     blots = (lengths <= _DOT * pen) | (areas >= _BLOT * lengths**2)
     written = large & ~lines_and_corners & ~(blots & (lengths < _SMALL_BLOT * min(ink.shape)))
+    if written.sum() <= _DOTTED:
+        written[written] = [not _is_frame(marks, boxes, n) for n in np.flatnonzero(written)]
     if not written.any() or _is_dust(boxes[written], ink.size):
         return None
 
@@ -141,16 +160,24 @@ def writing_in(ink: Shades) -> Writing | None:
     return Writing(cropped, max(symbol, _DOT * pen), pen, margin, int(large.sum()), corner)
 
 
+def _is_frame(marks: NDArray[np.integer], boxes: Boxes, number: np.integer) -> bool:
+    own = marks[tuple(map(slice, *boxes[number]))] == number + 1
+    gaps, _ = ndimage.label(np.pad(~own, 1, constant_values=True))  # the first is outside
+    return np.count_nonzero(gaps > 1) > _EMPTY * own.size
+
+
 def _is_dust(boxes: Boxes, pixels: int) -> bool:
-    """Whether all the marks are tiny, and most of them far from any other."""
+    """Whether most marks are far from any other and all are tiny, or each of several is alone."""
     lengths = np.diff(boxes, axis=1).max(axis=(1, 2))
-    if lengths.max() > np.clip(_FIBRE, *_FIBRE_SHARES * pixels**0.5):
+    tiny = lengths.max() <= np.clip(_FIBRE, *_FIBRE_SHARES * pixels**0.5)
+    if not tiny and len(boxes) == 1:
         return False
     from scipy.spatial import KDTree  # slow to import, and few pictures get here
 
     centres = boxes.mean(axis=1)
     distances, _ = KDTree(centres).query(centres, k=[2])  # infinite for a lone mark
-    return bool(np.mean(np.ravel(distances) > _APART * lengths) > 0.5)
+    apart = np.ravel(distances) / lengths
+    return bool(np.mean(apart > _APART) > 0.5 if tiny else apart.min() > _ALONE)
 
 
 def _around(boxes: Boxes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -23,13 +23,7 @@ from hmer_pll.hmer.preprocessing.rescaling import (
     as_in_training,
     match_training,
 )
-from hmer_pll.hmer.preprocessing.writing import (
-    LEAST_LIMIT,
-    NO_INK,
-    TOO_MUCH,
-    ImageError,
-    find_writing,
-)
+from hmer_pll.hmer.preprocessing.writing import LEAST_LIMIT, TOO_MUCH, ImageError, writing_of
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -108,11 +102,16 @@ class Reader(ABC):
         """Whether it cannot tell to which size a picture should be brought."""
         return False
 
-    def preprocess(self, picture: Image.Image, as_is: bool = False) -> Crop:
-        """Crop a grey picture's formula. Raises an `ImageError` if it has none, or too much."""
-        if (writing := find_writing(picture)) is None:
-            raise ImageError(NO_INK)
-        if writing.exceeds(max(self.max_tokens, LEAST_LIMIT)):
+    @property
+    def most_symbols(self) -> int:
+        return max(self.max_tokens, LEAST_LIMIT)
+
+    def preprocess(self, picture: Image.Image, as_is: bool = False, upright: bool = False) -> Crop:
+        """Crop a grey picture's formula. Raises an `ImageError` if it has none, or too much.
+
+        A reader may turn the picture, unless it is known to be `upright`.
+        """
+        if (writing := writing_of(picture)).exceeds(self.most_symbols):
             raise ImageError(TOO_MUCH)
         statistics, most = self.statistics or CROHME_STATISTICS, MAX_PIXELS / self.scale**2
         if as_is:

@@ -155,7 +155,8 @@ class Page:
             labels = self.sheet.labels[top:bottom, left:right]
             own, foreign = (np.append(False, which)[labels] for which in (chosen, ~chosen))
             erased = ndimage.maximum_filter(foreign, 2 * math.ceil(self.sheet.pen) + 1) & ~own
-            pixels, to_line = self.reader.preprocess(Image.fromarray(ink * ~erased), self.as_is)
+            line = Image.fromarray(ink * ~erased)
+            pixels, to_line = self.reader.preprocess(line, self.as_is, upright=True)
             self._crops[key] = Crop(pixels, self.to_picture @ moved(left, top) @ to_line)
         return self._crops[key]
 

@@ -15,11 +15,17 @@ from PIL import Image
 from scipy import ndimage
 
 from hmer_pll.hmer.models.pointer.units import DIGIT_HEIGHT, SIZE_UNIT, STRIDE, TILT_UNIT
-from hmer_pll.hmer.preprocessing.background import pen_width
-from hmer_pll.hmer.preprocessing.geometry import Box, Frame, crop_and_deskew
+from hmer_pll.hmer.preprocessing.background import (
+    as_image,
+    dark_on_light,
+    pen_width,
+    reduction,
+    remove_background,
+)
+from hmer_pll.hmer.preprocessing.geometry import Box, Crop, Frame, crop_and_deskew, moved, scaled
 from hmer_pll.hmer.preprocessing.writing import label_marks
 from hmer_pll.hmer.reading.decoding import Floats
-from hmer_pll.hmer.reading.pointer.engine import PointerEngine
+from hmer_pll.hmer.reading.pointer.engine import CellGrid, PointerEngine
 
 _MOST_PIXELS = 500_000  # in one pass of the network
 _SMALLEST = 5.0  # pixels: a lower digit cannot be read, so nothing is enlarged further
@@ -32,6 +38,10 @@ _STROKE = 0.62  # of the ink's full strength: ruling and grain are fainter
 _SURE = 0.3  # with this share of its symbols plain to read, no other size is tried
 _STANDS_OUT = 2.5  # the factor in favour of what is seen at the strong marks
 _SETTLED = 0.25  # a size that changes by less, as a logarithm, is not looked at again
+_STEP = 1.1  # the factor between two sizes at which a picture is read
+_PEN = 0.15  # in digit heights: a thick one
+_PLAINER = 1.05  # the factor by which a turn must make the writing plainer, to be tried
+_WIDE = 1.4  # a frame of this aspect does not lie on its side
 _OUTWARDS = np.array([-1, -1, 1, 1])  # from a box's left, top, right and bottom
 _UPRIGHT = math.radians(3)  # less tilt is left as it is
 
@@ -41,6 +51,7 @@ class Detection(NamedTuple):
     symbols: float  # how many there seem to be
     clear: float  # how many of them are plain to read
     change: float  # the log of the factor by which the size was corrected
+    view: Floats  # what the network saw
 
 
 def find_formula(ink: Image.Image, engine: PointerEngine) -> Detection:
@@ -76,6 +87,33 @@ def count_symbols(ink: Image.Image, frame: Frame, engine: PointerEngine) -> floa
     box = _with_margin(frame.box, frame.digit_height)
     within = ((places > box[:2]) & (places < box[2:])).all(axis=2)
     return float(np.exp(symbols[within, 2:].max(axis=1)).sum())
+
+
+def plainer_turns(found: Detection, engine: PointerEngine) -> list[int]:
+    """The clockwise turns after which more symbols are plain to read. Each costs one look."""
+    width, height = np.subtract(found.frame.box[2:], found.frame.box[:2])
+    turns = (180,) if width > _WIDE * height else (90, 180, 270)
+    looks = {n: engine.encode(np.rot90(found.view, -n // 90).copy()) for n in turns}
+    return [n for n, seen in looks.items() if _clear(seen).sum() > _PLAINER * found.clear]
+
+
+def cut_out(picture: Image.Image, frame: Frame, digit_height: float) -> Crop:
+    """Cut the frame of a grey picture's ink from the picture itself, and remove its background.
+
+    The network's answer wavers with where the strokes fall on its cells. So the size and the box
+    go in steps that are tied to the picture, which gives the same cells at any resolution.
+    """
+    side, factor = math.sqrt(picture.width * picture.height), reduction(picture)
+    height = side * _STEP ** math.floor(math.log(factor * frame.digit_height / side, _STEP))
+    cell, zoom = STRIDE * height / DIGIT_HEIGHT, digit_height / height
+    box = cell * (factor * np.reshape(frame.box, (2, 2)) / cell + [[-0.25], [0.25]]).round()
+    first, last = box.clip(0, picture.size)
+    size = np.ceil(zoom * (last - first) - 0.5).astype(int).clip(1)
+    part = picture.resize(size.tolist(), Image.Resampling.BICUBIC, (*first, *last))
+    ink = as_image(remove_background(dark_on_light(part), _PEN * digit_height))
+    within = Frame(tuple(zoom * (box - first).ravel()), digit_height, frame.tilt)
+    pixels, to_part = crop_and_deskew(ink, within, digit_height)
+    return Crop(pixels, moved(*first) @ scaled(*(last - first) / size) @ to_part)
 
 
 def _where_to_look(shades: np.ndarray, inked: Box) -> Iterator[tuple[Box, float]]:
@@ -145,7 +183,8 @@ def _written(groups: np.ndarray, symbols: Floats, clear: Floats, strength: Float
     )
     quality = plain / seen * inked / seen
     main = (plain * quality).argmax()
-    alike = (plain > max(0.4, 0.08 * plain[main])) & (quality > 0.6 * quality[main])
+    least = np.where(plain > 1.5, 0.4, 0.6) * quality[main]  # a term may be in a worse hand
+    alike = (plain > max(0.4, 0.08 * plain[main])) & (quality > least)
     return [int(main) + 1, *(np.flatnonzero(alike) + 1).tolist()]
 
 
@@ -158,6 +197,12 @@ def _strokes_at(view: Floats, centres: np.ndarray, otherwise: np.ndarray) -> np.
     return np.array(box) if box else otherwise
 
 
+def _clear(encoded: CellGrid) -> Floats:
+    """How much of a symbol that is plain to read each cell has."""
+    likeliest = np.exp(encoded.symbols[..., 2:].max(axis=2))
+    return likeliest**2 / (0.02 - np.expm1(encoded.symbols[..., 0]))
+
+
 def _detect(
     ink: Image.Image, inked: Box, box: Box, height: float, engine: PointerEngine
 ) -> Detection:
@@ -167,15 +212,13 @@ def _detect(
     frame = Frame(_with_margin(box, height), height)
     view = np.divide(crop_and_deskew(ink, frame, SIZE_UNIT).pixels, 255, dtype=np.float32)
     encoded = engine.encode(view)
-    any_symbol = -np.expm1(encoded.symbols[..., 0])
-    likeliest = np.exp(encoded.symbols[..., 2:].max(axis=2))
-    clear = likeliest**2 / (any_symbol + 0.02)
+    any_symbol, clear = -np.expm1(encoded.symbols[..., 0]), _clear(encoded)
 
     apart = [round(distance * SIZE_UNIT / STRIDE) for distance in _APART]
     centres = ndimage.uniform_filter(any_symbol, 2) > 0.06
     groups, count = ndimage.label(ndimage.maximum_filter(centres, apart))
     if not count:
-        return Detection(frame, 0.0, 0.0, 0.0)
+        return Detection(frame, 0.0, 0.0, 0.0, view)
     strength = ndimage.maximum_filter(view, STRIDE)[::STRIDE, ::STRIDE]
     kept = np.isin(groups, _written(groups, any_symbol, clear, strength))
     weights = any_symbol * kept
@@ -193,4 +236,4 @@ def _detect(
     around = np.where(goes_on, edges + reach * outwards, inked).tolist()
     tilt = float(tilt) * TILT_UNIT
     frame = Frame(_with_margin(around, found), found, tilt if abs(tilt) > _UPRIGHT else 0.0)
-    return Detection(frame, float(weights.sum()), float(clear[kept].sum()), float(change))
+    return Detection(frame, float(weights.sum()), float(clear[kept].sum()), float(change), view)

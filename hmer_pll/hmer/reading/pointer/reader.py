@@ -1,6 +1,6 @@
 """From a picture to its framed formula, and from that to a reading with its evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,17 +14,16 @@ from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.commands import PROSE
 from hmer_pll.hmer.latex.syntax import Syntax
 from hmer_pll.hmer.models.pointer.units import DIGIT_HEIGHT, STRIDE
-from hmer_pll.hmer.preprocessing.background import reduction
+from hmer_pll.hmer.preprocessing.background import without_margin
 from hmer_pll.hmer.preprocessing.geometry import (
     Crop,
     Frame,
-    crop_and_deskew,
     network_view,
-    scaled,
     stretched_over,
+    turned_by,
 )
 from hmer_pll.hmer.preprocessing.picture import Pixels
-from hmer_pll.hmer.preprocessing.writing import LEAST_LIMIT, TOO_MUCH, ImageError, extract_ink
+from hmer_pll.hmer.preprocessing.writing import TOO_MUCH, ImageError, extract_ink, writing_of
 from hmer_pll.hmer.reading.decoding import (
     CUT_SHORT,
     WIDE_MARGIN,
@@ -36,14 +35,25 @@ from hmer_pll.hmer.reading.decoding import (
     miscount,
     sums_around,
 )
+from hmer_pll.hmer.reading.pointer.coverage import charged, left_out, search_without_gaps
 from hmer_pll.hmer.reading.pointer.engine import CellGrid, PointerEngine
-from hmer_pll.hmer.reading.pointer.framing import count_symbols, find_formula
+from hmer_pll.hmer.reading.pointer.framing import (
+    Detection,
+    count_symbols,
+    cut_out,
+    find_formula,
+    plainer_turns,
+)
 from hmer_pll.hmer.reading.pointer.prose import runs_of_prose
 from hmer_pll.hmer.reading.pointer.search import PRUNING_MARGIN, Hypothesis, search
 
 # Test-time augmentation: the factors on the width and on the height.
 _VIEWS = ((1.0, 1.0), (1.2, 1.13))
-_MOST_PIXELS = 500_000  # at the network's size: more than `LEAST_LIMIT` tokens take
+_ROOM = 1950  # pixels at the network's size: more than a token takes
+_FEW = 2  # symbols
+_LOST = 0.9  # symbols: a reading that leaves out more is searched for again
+# Beside a reading's log-probability: for each symbol that is plain to read, and against any turn.
+_PLAIN, _TURNING = 0.8, 1.8
 
 
 def counting_maps(encoded: CellGrid) -> Floats:
@@ -60,22 +70,47 @@ class PointerReader(Reader):
     engine: PointerEngine
     syntax: Syntax
 
-    def preprocess(self, picture: Image.Image, as_is: bool = False) -> Crop:
+    def preprocess(self, picture: Image.Image, as_is: bool = False, upright: bool = False) -> Crop:
         if self.statistics:
             return super().preprocess(picture, as_is)
-        limit = max(self.max_tokens, LEAST_LIMIT)
-        ink, most = extract_ink(picture), _MOST_PIXELS * limit / LEAST_LIMIT
         if as_is:
-            if picture.width * picture.height * self.scale**2 > most:
+            ink = extract_ink(picture)
+            if picture.width * picture.height * self.scale**2 > _ROOM * self.most_symbols:
                 raise ImageError(TOO_MUCH)
             return stretched_over(picture, np.asarray(ink.resize(picture.size)))
-        frame, symbols, *_ = find_formula(ink, self.engine)
-        left, top, right, bottom = frame.box
-        area = (right - left) * (bottom - top) * (DIGIT_HEIGHT / frame.digit_height) ** 2
-        if symbols > limit or area > most:
+        picture, to_picture = without_margin(picture)
+        found = find_formula(ink := extract_ink(picture), self.engine)
+        # What the network cannot make out may be no formula at all, or a whole page of print.
+        illegible = found.clear < _FEW + found.symbols / 4
+        marks = writing_of(picture, illegible).marks if illegible else 0
+        if marks > self.most_symbols or not self._has_room_for(found):
             raise ImageError(TOO_MUCH)
-        pixels, to_ink = crop_and_deskew(ink, frame, DIGIT_HEIGHT / self.scale)
-        return Crop(pixels, scaled(reduction(picture)) @ to_ink)
+        turns = {0: found}
+        for degrees in [] if upright else plainer_turns(found, self.engine):
+            if self._has_room_for(other := find_formula(turned_by(ink, degrees)[0], self.engine)):
+                turns[degrees] = other
+        pixels, to_part = self._likeliest_crop(picture, turns)
+        return Crop(pixels, to_picture @ to_part)
+
+    def _has_room_for(self, found: Detection) -> bool:
+        (left, top, right, bottom), height, _ = found.frame
+        area = (right - left) * (bottom - top) * (DIGIT_HEIGHT / height) ** 2
+        return max(found.symbols, area / _ROOM) <= self.most_symbols
+
+    def _likeliest_crop(self, picture: Image.Image, turns: Mapping[int, Detection]) -> Crop:
+        """Crop the formula that was found after each turn, and choose the one that reads best."""
+        crops = []
+        for degrees, found in turns.items():
+            turned, to_picture = turned_by(picture, degrees)
+            pixels, to_turned = cut_out(turned, found.frame, DIGIT_HEIGHT / self.scale)
+            crops.append(Crop(pixels, to_picture @ to_turned))
+        if len(crops) == 1:
+            return crops[0]
+        read, merits = self.read([crop.pixels for crop in crops], beam=1), []
+        for one, (degrees, found) in zip(read, turns.items(), strict=True):
+            merit = _PLAIN * min(found.clear, len(one.symbols)) - (_TURNING if degrees else 0)
+            merits.append(merit + np.log(one.probability / (1 + one.miscount) + 1e-30))
+        return crops[np.argmax(merits)]
 
     def symbols_in(self, ink: Image.Image, frame: Frame) -> float | None:
         return None if self.statistics else count_symbols(ink, frame, self.engine)
@@ -86,10 +121,24 @@ class PointerReader(Reader):
     def _read_batch(self, images: Sequence[Pixels], beam: int, top: int) -> list[Decoding]:
         factors = _VIEWS if beam > 1 else [(1, 1)]
         views = [[self.view(pixels, *both) for both in factors] for pixels in images]
-        searching = partial(search, self.engine, views, self.syntax, max_tokens=self.max_tokens)
-        searched = searching(beam)
-        wider = searching(max(beam, top + 1), margin=WIDE_MARGIN) if top > 1 else searched
+        searched = self._search(views, beam, PRUNING_MARGIN)
+        wider = self._search(views, max(beam, top + 1), WIDE_MARGIN) if top > 1 else searched
         return [self._decoding(*each) for each in zip(searched, wider, views, strict=True)]
+
+    def _search(
+        self, images: Sequence[Sequence[CellGrid]], width: int, margin: float
+    ) -> list[list[Hypothesis]]:
+        """Each image's readings, once they have paid for the symbols that they leave out."""
+        limits = {"width": width, "max_tokens": self.max_tokens, "margin": margin}
+        searching, ranked = partial(search, self.engine, syntax=self.syntax, **limits), []
+        # The map of prose has every letter, and a reading points only at the first.
+        symbols = np.float32([n > 0 and t != PROSE for n, t in enumerate(self.vocabulary)])
+        for views, found in zip(images, searching(images), strict=True):
+            counted = np.exp(views[0].symbols) @ symbols
+            if width > 1 and found and left_out(charged(found, counted)[0], counted) > _LOST:
+                found += search_without_gaps(searching, views)
+            ranked.append(charged(found, counted))
+        return ranked
 
     def rescore(self, pixels: Pixels, readings: Sequence[Sequence[int]]) -> list[Decoding]:
         views, longest = [self.view(pixels, *both) for both in _VIEWS], max(map(len, readings))
