@@ -163,6 +163,13 @@ def test_a_feature_that_is_no_number_is_named(bad):
     assert loaded("t.csv", skip_invalid=True).sizes == {"train": 6}
 
 
+def test_a_row_with_a_slip_is_listed_once():
+    data = loaded(write_csv(cells=[*CELLS[:6], "0 1"]), skip_invalid=True)
+    assert [(fault.line, fault.message[:14]) for fault in data.audit.faults] == [
+        (8, "0 1 looks like")
+    ]
+
+
 def test_a_row_with_no_candidates_is_named():
     np.savez("t.npz", X=ROWS, candidates=SETS * (np.arange(7) != 4)[:, None], y=LABELS)
     with pytest.raises(InputError, match="row_5 has no candidates"):

@@ -14,7 +14,7 @@ from hmer_pll.core.io.names import NameIndex, split_named
 from hmer_pll.core.tables.cells import damage, is_missing, unmarked
 from hmer_pll.core.tables.columns import IMAGE, TASK, Row, Sheet, has_column, picked
 from hmer_pll.core.tables.sheets import read_sheet, read_table
-from hmer_pll.pll.data.formats.class_names import CellError, ClassNames, tidied
+from hmer_pll.pll.data.formats.class_names import CellError, tidied
 from hmer_pll.pll.data.formats.columns import Columns, mark, names_its_answers
 from hmer_pll.pll.data.formats.doubtful_marks import refuse_doubtful_marks
 from hmer_pll.pll.data.images import FOREIGN_LABEL, NO_LABEL
@@ -78,16 +78,14 @@ def from_sheet(
     listed: Collection[str] = (),
     kind: type[Columns] = Columns,
 ) -> tuple[list[Answer], Columns]:
-    """One answer an image, and the columns in which they stand.
-
-    `known` has the classes of a model that exists already, and `listed` those of `data.classes`.
-    """
-    columns = kind(sheet, names := ClassNames(frozenset({*known, *listed})), listed)
-    if not names.known and split != "test":
+    """One answer an image, and the columns in which they stand."""
+    columns = kind(sheet, known, listed)
+    if not columns.names.known and split != "test":
         refuse_doubtful_marks(columns)
-    answers = answers_of(columns, images, split, faults)
-    _refuse_foreign_labels(path, answers)
-    return with_sound_names(answers, names, columns.lists, faults), columns
+    answers = _answers_of(columns, images, split, faults)
+    if columns.strict:
+        _refuse_foreign_labels(path, answers)
+    return _without_slips(answers, columns, faults), columns
 
 
 def classes_of(answers: Iterable[Answer], listed: Collection[str]) -> list[str]:
@@ -112,7 +110,7 @@ def as_tensors(answers: Sequence[Answer], classes: list[str]) -> tuple[Tensor, T
     return torch.tensor(labels, dtype=torch.long), torch.from_numpy(votes) if given else None
 
 
-def answers_of(
+def _answers_of(
     columns: Columns, images: list[str], split: str, faults: list[Fault]
 ) -> list[Answer]:
     """What a sheet's rows say of each image. Where an image has several, `columns` is corrected."""
@@ -194,16 +192,14 @@ def _refuse_foreign_labels(path: Path, answers: list[Answer]) -> None:
         )
 
 
-def with_sound_names(
-    answers: list[Answer], names: ClassNames, lists: bool, faults: list[Fault], labels: bool = True
-) -> list[Answer]:
-    """The answers without a slip among their candidates, or with `labels`, in their label."""
+def _without_slips(answers: list[Answer], columns: Columns, faults: list[Fault]) -> list[Answer]:
+    """The answers without a slip among their candidates or in their label."""
     candidates = Counter(name for answer in answers for name in answer.candidates)
-    truths = Counter(answer.label for answer in answers if answer.label and labels)
-    problems = dict(names.doubtful(candidates, truths, lists))
+    truths = Counter(answer.label for answer in answers if answer.label and columns.strict)
+    problems = dict(columns.names.doubtful(candidates, truths, columns.lists and columns.strict))
     sound = []
     for answer in answers:
-        said = answer.candidates.keys() | ({answer.label} if labels else set())
+        said = answer.candidates.keys() | ({answer.label} if columns.strict else set())
         if doubtful := sorted(said & problems.keys()):
             faults.append(answer.fault(problems[doubtful[0]]))
         else:

@@ -50,13 +50,15 @@ def is_answer(title: str) -> bool:
 class Columns:
     """A sheet's columns. The cells of `answers` hold class names, and those of `classes` marks.
 
-    `listed` has the classes that the user has named, if any.
+    `known` has the classes of a model that exists already, and `listed` those of `data.classes`.
     """
 
     label_titles: ClassVar[tuple[str, ...]] = _LABEL
+    naming: ClassVar[type[ClassNames]] = ClassNames
+    strict: ClassVar[bool] = True  # whether true labels, and names with spaces, may be slips
 
-    def __init__(self, sheet: Sheet, names: ClassNames, listed: Collection[str] = ()) -> None:
-        self.sheet, self.names = sheet, names
+    def __init__(self, sheet: Sheet, known: Collection[str], listed: Collection[str]) -> None:
+        self.sheet, self.names = sheet, self.naming(frozenset({*known, *listed}))
         self.lines: dict[str, list[int]] = {}  # of each image's rows, once they are matched
         self.image, answers = self.of_images_and_answers()
         self.label = next((at for at in sheet.find_each(*self.label_titles) if at != answers), None)
@@ -68,7 +70,7 @@ class Columns:
         # Whether a cell of `answers` is meant to hold several names.
         self.lists = has_column(sheet.header, _LISTS)
         if listed and not self.answers:
-            marked = [at for at in self.filled if names.of_title(sheet.header[at]) in listed]
+            marked = [at for at in self.filled if self.names.of_title(sheet.header[at]) in listed]
             self.answers = [] if marked else self._with_only(listed)
         else:
             marked = [] if self.answers else self.of_marks()

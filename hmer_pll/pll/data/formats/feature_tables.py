@@ -55,6 +55,7 @@ class Table:
     def sound(self, faults: list[Fault], learnt: bool) -> "Table":
         """The table without its faulty rows. In one that is `learnt` from, each needs an answer."""
         given, kept = any(answer.candidates for answer in self.answers), []
+        listed = {(fault.file, fault.line) for fault in faults if fault.line}
         for row, answer in zip(self.rows, self.answers, strict=True):
             answered, problem = answer.candidates if given else answer.label, ""
             if bad := np.flatnonzero(~(abs(row) < np.finfo(np.float32).max)).tolist():
@@ -63,7 +64,7 @@ class Table:
             elif learnt and answer.split != "test" and not answered:
                 problem = "has no candidates" if given else "has neither candidates nor a label"
             kept.append(not problem)
-            if problem:
+            if problem and (answer.file, answer.line) not in listed:
                 faults.append(answer.fault(f"{answer.image} {problem}"))
         return self.where(kept)
 
@@ -134,7 +135,9 @@ def read_features(
         rows = [(line, [key, *cells]) for key, (line, cells) in zip(keys, sheet.rows, strict=True)]
         sheet = Sheet(source, ["image", *sheet.header], rows)
         given, columns = rules.from_sheet(source, sheet, names, "train", faults, known, listed)
-        said = {answer.image: answer for answer in given}
+        # A row whose answer has a fault keeps its line, so that it is not listed a second time.
+        said = {n: Answer(source, lines[0], n, "train") for n, lines in columns.lines.items()}
+        said |= {answer.image: answer for answer in given}
         is_own = answering is apart and columns.give_candidates
         if is_own and source.stat().st_size <= _BYTES_IN_A_PAGE:
             cells = columns.cells(answering.separator, [0, *answering.places])

@@ -5,16 +5,15 @@ A model's spec names those that its run began with, so that it resumes on the sa
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from hmer_pll.core.errors import Fault
 from hmer_pll.core.io.folders import Listing, list_folder
 from hmer_pll.core.tables.columns import IMAGE, TASK, Sheet, is_titled
 from hmer_pll.core.tables.numbers import number, numbers_in
-from hmer_pll.pll.data.formats.answers import Answer, answers_of, from_sheet, with_sound_names
+from hmer_pll.pll.data.formats.answers import Answer, from_sheet
 from hmer_pll.pll.data.formats.class_names import ClassNames, tidied
 from hmer_pll.pll.data.formats.columns import CANDIDATES, Columns
 
@@ -49,7 +48,7 @@ class _VerbatimNames(ClassNames):
 class _VerbatimColumns(_ColumnsOfNoCrowd):
     """Columns of which none is a labeller's, and only those with plain marks are classes'."""
 
-    label_titles = Columns.label_titles[:2]
+    label_titles, naming, strict = Columns.label_titles[:2], _VerbatimNames, False
 
     def of_labellers(self) -> list[int]:
         return []
@@ -64,20 +63,6 @@ class _VerbatimColumns(_ColumnsOfNoCrowd):
 
     def doubtful_crosses(self) -> set[str]:
         return set()
-
-
-def _verbatim_sheet(
-    path: Path,
-    sheet: Sheet,
-    images: list[str],
-    split: str,
-    faults: list[Fault],
-    known: Iterable[str],
-    *_: object,
-) -> tuple[list[Answer], Columns]:
-    columns = _VerbatimColumns(sheet, names := _VerbatimNames(frozenset(known)))
-    answers = answers_of(columns, images, split, faults)
-    return with_sound_names(answers, names, False, faults, labels=False), columns
 
 
 def _first_pages(folder: Path) -> Listing:
@@ -95,6 +80,6 @@ class Rules(NamedTuple):
 RULES = {
     "by_column": Rules(list_folder, from_sheet, numbers_in, (*IMAGE, *TASK)),
     "cleaned": Rules(list_folder, partial(from_sheet, kind=_ColumnsOfNoCrowd)),
-    "verbatim": Rules(_first_pages, _verbatim_sheet),
+    "verbatim": Rules(_first_pages, partial(from_sheet, kind=_VerbatimColumns)),
 }
 CURRENT = "by_column"
