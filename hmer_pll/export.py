@@ -1,9 +1,11 @@
 """Write a model as ONNX, in a folder that answers as `predict` does and needs no PyTorch."""
 
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from hmer_pll.core.errors import InputError
 from hmer_pll.runtime.cli import command
 
 
@@ -14,7 +16,10 @@ def main(arguments: Sequence[str]) -> None:
     options = parser.parse_args(arguments)
 
     with command.needing_extra("export"):
-        import_module("onnxscript")
+        installed = import_module("onnxscript").__version__
+    # An older one fails deep within PyTorch, or writes graphs that do not run.
+    if [*map(int, re.findall(r"\d+", installed))] < [0, 7, 2]:
+        raise InputError(f'onnxscript {installed} is too old: pip install "onnxscript>=0.7.2"')
     from hmer_pll.runtime.inference.export.folder import export  # `--help` does without PyTorch
     from hmer_pll.runtime.runs.naming import checkpoint_path
 

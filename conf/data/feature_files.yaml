@@ -3,8 +3,8 @@ features: null  # CSV, .xlsx, .npy, .npz or .mat; it may hold the candidates and
 candidates: null  # where they are in a file of their own
 test_features: null
 test_candidates: null
-classes: []  # where it is unclear which columns of 0 and 1 are classes
-trusted_features: []  # titles or numbers of features that look like a copy of the answers, and are none
+classes: null  # where it is unclear which columns of 0 and 1 are classes
+trusted_features: null  # titles or numbers of features that look like a copy of the answers, and are none
 folds: null  # for cross-validation: the rows are dealt into this many parts
 fold: 0  # and this one, counted from 0, is the test set
 

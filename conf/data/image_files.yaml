@@ -3,7 +3,7 @@ images: null  # a folder
 candidates: null  # CSV or .xlsx; without one, folders name the classes and partial_rate draws candidates
 test_images: null  # where the test images are not among the others
 test_candidates: null
-classes: []  # where it is unclear which columns of 0 and 1 are classes
+classes: null  # where it is unclear which columns of 0 and 1 are classes
 size: ${oc.select:recipe.image_size,32}  # every image is stretched to a square of this side
 
 answers: union  # what several labellers' answers become: union, majority or votes

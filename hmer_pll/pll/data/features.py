@@ -37,8 +37,8 @@ class FeatureFiles(FeatureData):
     candidates: str | Path | None = None
     test_features: str | Path | None = None
     test_candidates: str | Path | None = None
-    classes: Sequence[str | int] = ()
-    trusted_features: Sequence[str | int] = ()
+    classes: Sequence[str | int] | None = None
+    trusted_features: Sequence[str | int] | None = None
     folds: Count | None = None
     fold: Whole = 0
     encoding: str = "utf-8"
@@ -65,8 +65,10 @@ class FeatureFiles(FeatureData):
             tables, self.label_file = self._splits(table), table.label_file
             if not classes:  # a run that has begun keeps its features
                 learnt = (a for name in tables if name != "test" for a in tables[name].answers)
-                classes = table.every_class or classes_of(learnt, list(map(str, self.classes)))
-                table.refuse_leaks(classes, list(map(str, self.trusted_features)))
+                classes = table.every_class or classes_of(
+                    learnt, list(map(str, self.classes or ()))
+                )
+                table.refuse_leaks(classes, list(map(str, self.trusted_features or ())))
         if self.test_features:
             tables["test"] = self._table(self.test_features, self.test_candidates, classes, False)
         tables = {name: table for name, table in tables.items() if training or name == "test"}
@@ -77,7 +79,7 @@ class FeatureFiles(FeatureData):
         self, features: str | Path, candidates: str | Path | None, known: list[str], learnt: bool
     ) -> Table:
         paths = Path(features), Path(candidates) if candidates else None
-        rules, listed = RULES[self.label_rules], list(map(str, self.classes))
+        rules, listed = RULES[self.label_rules], list(map(str, self.classes or ()))
         table = read_features(*paths, self.encoding, self.audit.faults, rules, known, listed)
         self.columns = self.columns or table.columns
         self._width = self._width or table.rows.shape[1]

@@ -56,7 +56,7 @@ class ImageFiles(PartialLabelData):
     candidates: str | Path | None = None
     test_images: str | Path | None = None
     test_candidates: str | Path | None = None
-    classes: Sequence[str | int] = ()
+    classes: Sequence[str | int] | None = None
     size: int = 32
     candidate_sets: Uniform = field(default_factory=lambda: Uniform(None))
     encoding: str = "utf-8"
@@ -85,7 +85,7 @@ class ImageFiles(PartialLabelData):
         self._entries_read = entries if self.audit.checking else {}
 
         learnt = (answer for name in entries if name != "test" for answer, _ in entries[name])
-        listed = list(map(str, self.classes))
+        listed = list(map(str, self.classes or ()))
         classes = classes_of(learnt, listed) if training else self.known_classes
         answers = {name: [answer for answer, _ in of_set] for name, of_set in entries.items()}
         sets = {n: self._image_set(n, answers[n], *pixels[n], classes) for n in entries}
@@ -118,7 +118,7 @@ class ImageFiles(PartialLabelData):
         if candidates is None:
             answers, given = from_folders(folder, names, split, self.audit.faults), False
         else:
-            classes = self.inherited.get("classes", []), list(map(str, self.classes))
+            classes = self.inherited.get("classes", []), list(map(str, self.classes or ()))
             path, faults = Path(candidates), self.audit.faults
             sheet = read_answers(path, self.encoding, faults)
             answers, columns = self._rules.from_sheet(path, sheet, names, split, faults, *classes)

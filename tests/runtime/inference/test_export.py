@@ -4,8 +4,10 @@ import os
 import signal
 import subprocess
 import sys
+import tomllib
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -236,6 +238,16 @@ def test_a_folder_in_use_is_left_alone(run):
     Path("out/README.md").write_text("mine")
     run(export, "--out", "out").assert_refused("not an empty folder")
     assert Path("out/README.md").read_text() == "mine"
+
+
+@pytest.mark.parametrize("version", ["0.5.0", "0.6.2"])
+def test_an_onnxscript_below_the_extras_floor_is_named(run, monkeypatch, version):
+    monkeypatch.setitem(sys.modules, "onnxscript", SimpleNamespace(__version__=version))
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    (floor,) = (wanted for wanted in extras["export"] if wanted.startswith("onnxscript"))
+    run(export, "--out", "out").assert_refused(version, floor)
 
 
 def test_a_missing_extra_is_named(run, monkeypatch):
