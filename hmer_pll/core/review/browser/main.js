@@ -138,6 +138,7 @@ for (const card of cards) {
 }
 byId("next").onclick = next;
 byId("save").onclick = save;
+if (!file.sheets.length) document.title = document.querySelector("h1").textContent = "Images to label";
 byId("saved-as").textContent = file.name;
 show();
 const place = new Place(cards, `hmer_pll place ${digest}`);

@@ -392,15 +392,17 @@ def test_white_ink_shows_and_so_does_the_rest_of_a_long_formula(page):
     assert shaded_sides(typeset) == [True, False]
 
 
-def test_a_figure_has_one_verdict(page, url):
+def test_a_figure_has_one_verdict_and_unread_ink_is_marked(page, url):
     asked = {"params": {"lines": True, "top": 2}, "files": {"file": marks(1, rows=3)}}
     body = requests.post(f"{url}v1/predict", **asked).json()
     for line, confidence in zip(body["predictions"], [0.794, 0.796, 0.804], strict=True):
         line["confidence"] = confidence
+    body["predictions"][0]["unread"] = [[300, 20, 340, 60]]
     page.route("**/v1/predict*", lambda route: route.fulfill(json=body))
     upload(page, marks(1, rows=3))
     verdicts = ["Doubtful, so check it: 79%", "Probably right: 80%", "Probably right: 80%"]
     expect(page.locator(".verdict")).to_contain_text(verdicts)
+    expect(page.locator(".unread")).to_have_text("not read")
 
 
 def test_on_a_phone_it_shows_that_a_result_has_come(visit, url):

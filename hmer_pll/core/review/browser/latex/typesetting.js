@@ -20,6 +20,15 @@ function withScripts({ base, limits, _: below, "^": above, primes = "" }) {
   return name ? tag(`m${name}`, base, ...scripts.filter(Boolean)) : base;
 }
 
+/** A lone symbol without its rows. An operator in one would not be spaced, or grow. */
+const unwrapped = (markup) => markup.replace(/^(?:<mrow>)+(<m[ino][ >][^<]*<\/m[ino]>)(?:<\/mrow>)+$/, "$1");
+
+/** The table has + and − as signs, which they are only where no operand comes before them. */
+function spacedAfter(last, markup) {
+  const followsOperand = last && !/^<mo\b[^>]*>[^)\]}|!]/.test(last.base);
+  return followsOperand ? unwrapped(markup).replace(/^<mo form="prefix">/, "<mo>") : unwrapped(markup);
+}
+
 export class Typesetter {
   unknown = []; // the commands that the table lacks, which are shown by name
   #ahead;
@@ -85,7 +94,7 @@ export class Typesetter {
       if (infix) return this.#ahead.pop() && filled(infix, [joined(), this.#deeper(() => this.#row(closing))]);
       if (isScript(lexeme) || (lexeme === "'" && last)) this.#script(last ?? (atoms[0] = { base: tag("mrow") }));
       else if (this.#takes("\\limits") || this.#takes("\\nolimits")) Object.assign(last ?? {}, { limits: lexeme === "\\limits" });
-      else atoms.push({ base: this.#unit(), limits });
+      else atoms.push({ base: spacedAfter(last, this.#unit()), limits });
     }
     return joined();
   }
@@ -135,7 +144,7 @@ export class Typesetter {
   #bracket(size) {
     const { bracket } = this.#entry(this.#ahead.pop());
     if (!bracket) throw new Fault(`has a ${size} with no bracket after it`);
-    return bracket.replace(/^(?:<mrow>)+|(?:<\/mrow>)+$/g, "");
+    return unwrapped(bracket);
   }
 
   #environment(begin) {

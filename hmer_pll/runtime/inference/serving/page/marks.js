@@ -1,6 +1,7 @@
 // What lies over the picture: rings and boxes, and the box that is being drawn.
 
 import { make } from "../web/dom.js";
+import { coincide } from "./boxes.js";
 
 const LEAST = 8; // in pixels of the screen: a box with a shorter side is a slip
 
@@ -11,17 +12,21 @@ function place(element, [left, top, right, bottom]) {
   return element;
 }
 
-/** For a picture of that size: a ring around each doubtful symbol, and a box around each line. */
+/** For a picture of that size: a ring around each doubtful symbol, and a box around each line and any unread ink. */
 export function marksFor(predictions, size, doubtful) {
   const mark = (className, label, pixels) =>
     place(make("div", { className }, make("span", {}, label)), pixels.map((offset, at) => offset / size[at % 2]));
   const boxed = predictions.length > 1 || predictions.some(({ drawn }) => drawn);
   const boxes = boxed ? predictions.map(({ box }, index) => mark("box", index + 1, box)) : [];
+  const unread = predictions
+    .flatMap(({ unread = [] }) => unread)
+    .filter((ink) => !predictions.some(({ box, drawn }) => drawn && coincide(box, ink)))
+    .map((ink) => mark("box unread", "not read", ink));
   const rings = predictions
     .flatMap(({ symbols }) => symbols)
     .filter(({ at, confidence }) => at && confidence < doubtful)
     .map(({ token, at }) => mark("mark", `${token.replace(/^\\/, "")}?`, at));
-  return [...boxes, ...rings];
+  return [...boxes, ...unread, ...rings];
 }
 
 /** A drag over `layer` draws a box, which `drawn` gets as shares of the layer's sides. */
