@@ -91,7 +91,12 @@ def opened(browser):
         page = context.new_page()
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda message: problems.append(message.text))
-        yield lambda path: page.goto(Path(path).absolute().as_uri()) and page
+
+        def opened(path):
+            page.goto(Path(path).absolute().as_uri())
+            return page
+
+        yield opened
     assert problems == []
 
 
