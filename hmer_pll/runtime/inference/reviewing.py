@@ -76,8 +76,9 @@ def _of_labels(predictor: FormulaPredictor, options: Namespace) -> Ranking:
     file, texts = _as_written(options.labels, options.encoding)
     doubts = sorted(_doubts(predictor, samples), key=lambda doubt: -doubt.score)
     first = _progress(doubts[: options.top], "suggesting")
-    suspects = [_suspect(predictor, doubt, texts[doubt.label.name]) for doubt in first]
-    suggestions = {suspect.name: suspect.suggestion.text for suspect in suspects}
+    pairs = [_suspect(predictor, doubt, texts[doubt.label.name]) for doubt in first]
+    suspects = [suspect for suspect, _ in pairs]
+    suggestions = {suspect.name: " ".join(tokens) for suspect, tokens in pairs}
     rows = [
         {"name": label.name, "label": " ".join(label.tokens)}
         | {"suggestion": suggestions.get(label.name, ""), "score": round(score, 3)}
@@ -136,7 +137,8 @@ def _doubts(
         )
 
 
-def _suspect(predictor: FormulaPredictor, doubt: Doubt, written: str) -> Suspect:
+def _suspect(predictor: FormulaPredictor, doubt: Doubt, written: str) -> tuple[Suspect, Tokens]:
+    """A doubt's card, and the tokens that it suggests."""
     label, source, score, tokens, at = doubt
     ((crop, box, *_),) = predictor.preprocess(source, label.name)
     suggestion = suggest(predictor.reader, crop.pixels, tokens)
@@ -147,7 +149,7 @@ def _suspect(predictor: FormulaPredictor, doubt: Doubt, written: str) -> Suspect
     if label.typed:  # then so is what takes its place
         texts = [transcription(written, predicted=False), to_latex(suggestion)]
     given, suggested = map(_shown, texts, both, marked(*both, ("mark", "mark")))
-    return Suspect(label.name, given, suggested, f"score {score:.1f}", picture, mark)
+    return Suspect(label.name, given, suggested, f"score {score:.1f}", picture, mark), suggestion
 
 
 def _excerpt(source: Source, box: Box, at: Point | None = None) -> tuple[Image.Image, Point | None]:
@@ -164,7 +166,7 @@ def _shown(text: str, tokens: Sequence[str], as_html: str) -> Shown:
 
 def _as_written(path: Path, encoding: str) -> tuple[LabelFile, dict[str, str]]:
     """The label file, and each name's text in it."""
-    lines, sheets, texts = read_table(path, encoding), [], {}
+    lines, sheets, texts = read_table(path, encoding), [], dict[str, str]()
     for sheet in label_sheets(path, lines, []):
         name, text, *_ = cast(list[int], columns_of(sheet, predictions=False))
         texts |= {unmarked(row[name]): unmarked(row[text]) for _, row in sheet.rows}

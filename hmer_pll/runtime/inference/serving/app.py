@@ -124,7 +124,7 @@ def build_app(predictor: Predictor[Any, Any], token: str | None = None) -> FastA
             raise HTTPException(422, "expect is for a picture of one formula. Leave it out.")
         own: Any = predictor.configured(top=top, lines=lines)
         work = partial(own.expect, answers=expect) if expect else own
-        stem, answers, skipped = PurePosixPath(file.filename or "file").stem, {}, {}
+        stem, answers, skipped = PurePosixPath(file.filename or "file").stem, dict[str, Any](), {}
         for number, source in enumerate(await model.pages(request, file, page), 1):
             name = f"{stem}#{number}" if number > 1 else stem
             if page in (None, number):
