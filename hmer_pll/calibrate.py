@@ -15,7 +15,7 @@ from hmer_pll.runtime.cli.printing import results_table
 from hmer_pll.runtime.cli.process_settings import let_threads_sleep, tune_process
 from hmer_pll.runtime.inference.options import add_labelled, add_model
 
-_EXAMPLE = "--checkpoint best.ckpt --images val --labels val.txt --precision 0.95 --out sure.ckpt"
+_EXAMPLE = "--checkpoint best.ckpt --images new --labels new.txt --precision 0.95 --out sure.ckpt"
 
 
 def main(arguments: Sequence[str]) -> None:

@@ -44,6 +44,7 @@ class Provenance:
     origin: dict[str, Any] = field(default_factory=dict)  # the run's experiment, seed and so on
     data: Part = field(default_factory=lambda: Part(name="", args={}, parts={}))
     notices: list[str] = field(default_factory=list)
+    seen: Tensor | None = None  # the samples of this run and of those before it, `packed`
 
     def add_notices(self, notices: Iterable[str]) -> None:
         self.notices = list(dict.fromkeys([*self.notices, *notices]))
@@ -228,6 +229,7 @@ class Method(LightningModule, ABC):
         own, self.calibration = self.provenance, checkpoint.get("calibration", {})
         origin = checkpoint["origin"] | own.origin
         self.provenance = Provenance(origin, checkpoint["data"], checkpoint["notices"])
+        self.provenance.seen = checkpoint.get("seen")
         self.provenance.add_notices(own.notices)
 
     @classmethod

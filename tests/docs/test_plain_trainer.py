@@ -15,6 +15,7 @@ import hmer_pll
 from hmer_pll.core.checkpoint import load_checkpoint
 from hmer_pll.core.checkpoint_io import SafeCheckpointIO
 from hmer_pll.core.data.datamodule import Mode
+from hmer_pll.core.data.seen import TRAINED, packed, unpacked
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.parts import register
 from hmer_pll.core.schedules import Linear
@@ -180,3 +181,15 @@ def test_an_argument_out_of_range_is_refused_in_python_too():
         PaPi(letters()[1].spec, NETWORK, temperature=0)
     with pytest.raises(InputError, match="batch_size is 0"):
         DrawnLetters(batch_size=0)
+
+
+def test_a_model_remembers_its_samples_and_is_not_validated_on_them():
+    model, data = letters()
+    (first := trainer(max_steps=1, enable_checkpointing=False)).fit(model, data)
+    first.save_checkpoint("m.ckpt")
+    model = PaPi.load_from_checkpoint("m.ckpt")
+    assert unpacked(model.provenance.seen) == data.seen() and len(data.seen()) == 50
+    model, other = formulas()
+    model.provenance.seen = packed(dict.fromkeys(other.seen(), TRAINED), {})
+    with pytest.raises(InputError, match="trained on some of the validation samples"):
+        trainer(max_steps=1, enable_checkpointing=False).fit(model, other)

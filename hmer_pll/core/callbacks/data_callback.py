@@ -5,11 +5,13 @@ from abc import ABC, abstractmethod
 from typing import Any, Generic, TypeVar, cast
 
 from lightning import Callback, Trainer
+from torch import Tensor
 
 from hmer_pll.core.callbacks.evaluator import Reports
 from hmer_pll.core.callbacks.loss_means import log_figures
 from hmer_pll.core.compute.precision import true_fp32
 from hmer_pll.core.data.datamodule import ExperimentData
+from hmer_pll.core.data.seen import TRAINED, Seen, merged, packed, unpacked, uses_of
 from hmer_pll.core.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -57,7 +59,20 @@ class DataCallback(Callback, ABC, Generic[Data, Model]):
     def on_fit_start(self, trainer: Trainer, pl_module: Any) -> None:
         pl_module.provenance.data = self.data.description()
         pl_module.provenance.add_notices(self.data.notices)
+        pl_module.provenance.seen = self._seen_with(unpacked(pl_module.provenance.seen))
         pl_module.calibration = self.preprocessing(self.data, pl_module)
+
+    def _seen_with(self, earlier: Seen) -> Tensor:
+        """What a model will have seen. Refuses data that was split without regard to its past."""
+        data, own = self.data, self.data.seen()
+        others = {one: use for one, use in earlier.items() if own.get(one) != use}
+        val = [one for one, use in own.items() if use != TRAINED and not data.seen_before]
+        if TRAINED in uses_of(val, others):
+            raise InputError(
+                "The model was trained on some of the validation samples. To hold out others, call "
+                "data.load(model.spec, Mode.WARM_START, model.provenance.seen)."
+            )
+        return packed(merged(earlier, data.seen_before, own), data.seen_before)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
         log_figures(pl_module, self.disambiguation(self.data, pl_module))
@@ -65,7 +80,8 @@ class DataCallback(Callback, ABC, Generic[Data, Model]):
     def on_fit_end(self, trainer: Trainer, pl_module: Any) -> None:
         if not trainer.is_global_zero:
             return
-        log.info("Calibrating the confidence, and resolving any candidate sets.")
+        if not trainer.barebones:
+            log.info("Calibrating the confidence, and resolving any candidate sets.")
         # A trial that validates on a few batches calibrates on as few.
         limit = trainer.limit_val_batches
         most = limit * self.data.batch_size if isinstance(limit, int) else _CALIBRATED_ON

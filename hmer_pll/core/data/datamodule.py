@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 from lightning import LightningDataModule
 from lightning.fabric.utilities import suggested_max_num_workers
+from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from hmer_pll.core.arguments import Count, ShareBelowOne, Whole, check_ranges, path_arguments
@@ -17,6 +18,7 @@ from hmer_pll.core.compute.distributed import rank, world_size
 from hmer_pll.core.data.audit import Audit
 from hmer_pll.core.data.fingerprint import Content, fingerprint, require_unchanged
 from hmer_pll.core.data.loader import EpochPlan, PlannedLoader
+from hmer_pll.core.data.seen import TRAINED, UNSEEN, VALIDATED, Seen, merged, unpacked, uses_of
 from hmer_pll.core.data.survey import Preview, Record
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.paths import WITHHELD, without_paths
@@ -26,6 +28,7 @@ from hmer_pll.core.predictor import Predictor
 PARTS = ("augmentation", "candidate_sets", "encoder")  # the arguments that only training needs
 Batch = TypeVar("Batch")
 _MOST_WORKERS = 16
+_USES = {"train": TRAINED, "val": VALIDATED}
 
 
 class Mode(Enum):
@@ -67,6 +70,8 @@ class ExperimentData(LightningDataModule, ABC):
         self.given: Mapping[str, Any] = {}  # the spec of the model that it is loaded for
         self.mode = Mode.NEW
         self.new_files = False  # whether it scores other files than those of the model's run
+        self.seen_before: Seen = {}  # by that model, when its run or this one began
+        self.sets: Mapping[str, Any] = {}  # each split's samples
         self.sizes: dict[str, int] = {}
         self.watched: list[str] = []  # the splits that are scored after each epoch
         self.notices: list[str] = []  # what goes with any weights that are trained on it
@@ -95,14 +100,21 @@ class ExperimentData(LightningDataModule, ABC):
             return 0
         return min(suggested_max_num_workers(trainer.num_devices), _MOST_WORKERS)
 
-    def load(self, spec: Mapping[str, Any] | None = None, mode: Mode | None = None) -> None:
+    def load(
+        self,
+        spec: Mapping[str, Any] | None = None,
+        mode: Mode | None = None,
+        seen: Tensor | None = None,
+    ) -> None:
         """Read and check the data.
 
         Args:
             spec: That of a model which exists already.
             mode: By default `NEW`, or with a `spec`, `RESUME`.
+            seen: That of the model's `provenance`. What it was trained on does not validate.
         """
         self.given, self.mode = spec or {}, mode or (Mode.RESUME if spec else Mode.NEW)
+        self.seen_before = unpacked(seen, at_start=self.mode is Mode.RESUME)
         self.load_splits()
 
     @abstractmethod
@@ -120,9 +132,35 @@ class ExperimentData(LightningDataModule, ABC):
         return self.inherited.get("label_rules", self.current_rules)
 
     @property
-    def deduplicates(self) -> bool:
-        """Whether copies of an image stay in one split. A run keeps the split it began with."""
-        return "deduplicated" in self.inherited if self.inherited else not self.benchmark
+    def deduplicates(self) -> str | None:
+        """Which images stay in one split, `identical` or `alike` ones. A run keeps its rule."""
+        usual = None if self.benchmark else "alike"
+        return self.inherited.get("deduplicated") if self.inherited else usual
+
+    @abstractmethod
+    def names(self, split: str) -> Sequence[str]:
+        """Those of the split's samples, in order."""
+
+    @abstractmethod
+    def hashes(self, samples: Any) -> Sequence[bytes]:
+        """The perceptual hashes of samples such as a split has, as they were before any scaling."""
+
+    def seen(self) -> Seen:
+        """What a run on this data sees."""
+        uses = {name: use for name, use in _USES.items() if name in self.sets}
+        return merged(*(dict.fromkeys(self.hashes(self.sets[n]), use) for n, use in uses.items()))
+
+    def earlier_uses(self, split: str, samples: Any) -> list[int]:
+        """What the model that the run began with has used each of these samples for."""
+        if not self.seen_before:
+            return [UNSEEN] * len(samples)
+        uses = uses_of(self.hashes(samples), self.seen_before)
+        if trained := uses.count(TRAINED):
+            self.audit.notes.append(
+                f"{split}: init_from was trained on {trained} of the {len(uses)} samples, so those "
+                "do not validate."
+            )
+        return uses
 
     def records(self) -> Iterator[Record]:
         """Every sound sample that `load` has read while `checking`."""
@@ -166,7 +204,7 @@ class ExperimentData(LightningDataModule, ABC):
 
     @cached_property
     def _contents(self) -> dict[str, list[Content]]:
-        return {split: self.contents(split) for split in ("train", "val") if split in self.sizes}
+        return {split: self.contents(split) for split in _USES if split in self.sizes}
 
     def state_dict(self) -> dict[str, Any]:
         return {split: fingerprint(samples) for split, samples in self._contents.items()}

@@ -21,6 +21,7 @@ class Record:
     label: str
     symbols: tuple[str, ...]  # the tokens or classes in the label
     length: int | None = None  # of the label, where that is not the number of its symbols
+    hash: bytes = b""  # the perceptual one
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ def current_checkpoint(stored: dict[str, Any]) -> dict[str, Any]:
     for version, migrate in enumerate((_from_format_1, _from_format_2), start=1):
         if stored["format_version"] == version:
             stored = migrate(stored)
-    return stored
+    return {"seen": None} | stored
 
 
 def _from_format_2(checkpoint: dict[str, Any]) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def _from_format_2(checkpoint: dict[str, Any]) -> dict[str, Any]:
     spec = {"label_rules": _label_rules(checkpoint)} | checkpoint["spec"]
     spec.pop("file_rules", None)
     if spec.pop("copies_apart", False):
-        spec["deduplicated"] = True
+        spec["deduplicated"] = "identical"
     return checkpoint | {"format_version": 3, "spec": spec}
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from itertools import chain, compress, zip_longest
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -13,10 +13,12 @@ from hmer_pll.core.arguments import Count, Positive
 from hmer_pll.core.compute.distributed import own_rows
 from hmer_pll.core.data.datamodule import ExperimentData, Mode
 from hmer_pll.core.data.fingerprint import Content
+from hmer_pll.core.data.hashes import originals, writing_hash
 from hmer_pll.core.data.loader import PlannedLoader
+from hmer_pll.core.data.seen import TRAINED
 from hmer_pll.core.data.survey import Preview, Record
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.io.images import Source
+from hmer_pll.core.io.images import Source, every_file
 from hmer_pll.hmer.data.augmentation import Augmentation
 from hmer_pll.hmer.data.batch import FormulaBatch, FormulaBatches, as_picture
 from hmer_pll.hmer.data.batching import Item, plan_evaluation, plan_training
@@ -57,9 +59,11 @@ class FormulaData(ExperimentData):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.sets: Sets = {}
         self.as_read: Sets = {}
         self.learnt_from: Sets = {}  # `train` and `val`, with the formulas that are too long
         self.truth: dict[str, dict[str, Tokens]] = {}  # of drawn sets, for reports alone
+        self._hashes: dict[Formula, bytes] = {}
 
     @abstractmethod
     def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
@@ -123,19 +127,24 @@ class FormulaData(ExperimentData):
         return [ordered[row] for row in order]
 
     def _split(self, sets: Sets) -> Sets:
-        train, scored = sets["train"], {name: sets[name] for name in sets if name != "train"}
+        tests = dict(sets)
+        train, val = tests.pop("train"), tests.pop("val", [])
+        val = list(compress(val, (use != TRAINED for use in self.earlier_uses("val", val))))
         digests: Digests = {}
-        if self.deduplicates:
-            digests = digests_of([formula for of_set in sets.values() for formula in of_set])
-            self._spec["deduplicated"] = True
-            seen = {digests[f] for of_set in scored.values() for f in of_set if f in digests}
+        if rule := self.deduplicates:
+            every, self._spec["deduplicated"] = list(chain(train, val, *tests.values())), rule
+            if rule == "alike":
+                digests = dict(zip(every, originals(self.hashes(every)), strict=True))
+            else:
+                digests = digests_of(every)
+            seen = {digests[f] for f in every[len(train) :] if f in digests}
             shared = [formula.name for formula in train if digests.get(formula) in seen]
             train = [formula for formula in train if digests.get(formula) not in seen]
             self.audit.note_shared(shared, len(train))
-        if "val" in scored:
-            return {"train": train} | scored
-        train, val = split_by_transcription(train, self.val_fraction, self.split_seed, digests)
-        return {"train": train} | ({"val": val} if val else {}) | scored
+        if not val:
+            how = self.val_fraction, self.split_seed, digests, self.earlier_uses("train", train)
+            train, val = split_by_transcription(train, *how)
+        return {"train": train} | ({"val": val} if val else {}) | tests
 
     def _draw_sets(self, look_alikes: LookAlikes, vocabulary: Vocabulary) -> None:
         for stream, (name, formulas) in enumerate(self.learnt_from.items()):
@@ -179,6 +188,14 @@ class FormulaData(ExperimentData):
                 f"lacks {' '.join(tokens[:10])}."
             )
 
+    def names(self, split: str) -> list[str]:
+        return [formula.name for formula in self.sets[split]]
+
+    def hashes(self, samples: Sequence[Formula]) -> list[bytes]:
+        new = [formula for formula in samples if formula not in self._hashes]
+        self._hashes |= zip(new, every_file(writing_hash, [f.source for f in new]), strict=True)
+        return [self._hashes[formula] for formula in samples]
+
     def contents(self, split: str) -> list[Content]:
         formulas = self.sets[split]
         described = zip(formulas, describe_originals(formulas), strict=True)
@@ -193,9 +210,10 @@ class FormulaData(ExperimentData):
 
     def records(self) -> Iterator[Record]:
         for name, formulas in self.as_read.items():
-            for formula, found in zip(formulas, describe_originals(formulas), strict=True):
+            columns = formulas, self.hashes(formulas), describe_originals(formulas)
+            for formula, hashed, found in zip(*columns, strict=True):
                 text, symbols = " ".join(formula.tokens), tuple(all_candidates(formula.tokens))
-                yield Record(name, formula.name, *found, text, symbols, len(formula.tokens))
+                yield Record(name, formula.name, *found, text, symbols, len(formula.tokens), hashed)
 
     def previews(self) -> Iterator[Preview]:
         # Each batch's first, then each one's second, since a batch's images are of one size.

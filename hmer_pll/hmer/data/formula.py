@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
-from hmer_pll.core.io.images import Size
-from hmer_pll.hmer.preprocessing.picture import Picture, Pixels
+from hmer_pll.core.io.images import Size, Source
+from hmer_pll.hmer.preprocessing.picture import Bitmap, Picture, Pixels
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -28,6 +28,11 @@ class Formula:
     def pixels(self) -> Pixels:
         """The image (height, width), in light ink on black."""
         return self.image.pixels() if isinstance(self.image, Picture) else self.image
+
+    @property
+    def source(self) -> Source:
+        """The image as it was given."""
+        return self.image.source if isinstance(self.image, Picture) else Bitmap(self.image)
 
     @property
     def original(self) -> Pixels:
@@ -57,4 +62,4 @@ class FormulaSpec(TypedDict):
     ink: int  # the value of ink in the network's input: 1, or 0 for official weights
     candidate_sets: NotRequired[SetsSpec]
     label_rules: NotRequired[str]  # by which its run reads label files
-    deduplicated: NotRequired[bool]  # no image that it was scored on was trained on
+    deduplicated: NotRequired[str]  # which images stayed in one split: identical or alike ones

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from hmer_pll.core.data.seen import UNSEEN
 from hmer_pll.core.data.splits import groups_held_out
 from hmer_pll.core.data.survey import Described, describe_pixels
 from hmer_pll.core.errors import InputError
@@ -27,7 +28,11 @@ def digests_of(formulas: Sequence[Formula]) -> Digests:
 
 
 def split_by_transcription(
-    formulas: Sequence[Formula], fraction: float, seed: int, digests: Digests | None = None
+    formulas: Sequence[Formula],
+    fraction: float,
+    seed: int,
+    digests: Digests | None = None,
+    uses: Sequence[int] = (),
 ) -> tuple[list[Formula], list[Formula]]:
     """Training and validation sets that share no transcription, whatever the rows' order.
 
@@ -42,9 +47,8 @@ def split_by_transcription(
             tied.merge(formula.tokens, first.setdefault(digests[formula], formula.tokens))
     order = np.random.default_rng(seed).permutation(len(transcriptions))
     groups = [tied[formula.tokens] for formula in formulas]
-    held_out = groups_held_out(
-        (tied[transcriptions[index]] for index in order), groups, fraction * len(formulas)
-    )
+    offered = (tied[transcriptions[index]] for index in order)
+    held_out = groups_held_out(offered, groups, uses or [UNSEEN] * len(groups), fraction)
     if len(held_out) == tied.n_subsets:
         raise InputError(
             f"data.val_fraction={fraction} leaves nothing to train on: there are "

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hmer_pll.core.callbacks.evaluator import Evaluator, Reports
-from hmer_pll.core.io.images import InMemory, Source
+from hmer_pll.core.io.images import Source
 from hmer_pll.core.predictor import MAX_TOP
 from hmer_pll.core.tables.writing import Rows
 from hmer_pll.hmer.data.datamodule import FormulaData
@@ -14,7 +14,6 @@ from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.evaluation.error_analysis import Pairs, by_length, by_symbol
 from hmer_pll.hmer.evaluation.metrics import ReadingMetrics
 from hmer_pll.hmer.latex.comparing import as_read
-from hmer_pll.hmer.preprocessing.picture import Picture
 from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.hmer.reading.prediction import FormulaPrediction
 
@@ -47,11 +46,7 @@ class FormulaEvaluator(Evaluator[FormulaData]):
         """Read the files themselves, as `predict` reads them."""
         predictors = [one.predictor(one.calibration).configured(beam=beam) for one in methods]
         formulas = data.sets[split][rows]
-        images = [
-            f.image.source if isinstance(f.image, Picture) else InMemory(f.image, f.name)
-            for f in formulas
-        ]
-        readings = map(" ".join, _read_together(predictors, images))
+        readings = map(" ".join, _read_together(predictors, [f.source for f in formulas]))
         return dict(zip((formula.name for formula in formulas), readings, strict=True))
 
 

@@ -17,6 +17,7 @@ from hmer_pll.core.compute.distributed import own_rows, rank
 from hmer_pll.core.data.datamodule import ExperimentData
 from hmer_pll.core.data.fingerprint import Content
 from hmer_pll.core.data.loader import PlannedLoader
+from hmer_pll.core.data.seen import TRAINED
 from hmer_pll.core.data.survey import Preview, Record, describe_pixels
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.io.images import Source
@@ -89,6 +90,7 @@ class PartialLabelData(ExperimentData):
         self.label_file: LabelFile | None = None  # the user's own, where a page can correct it
         # By a sample's split as it was read, and its name: its name in that file, and its image.
         self.origins: dict[tuple[str, str], tuple[str, Source]] = {}
+        self.sets: dict[str, ImageSet] = {}
         self.as_read: dict[str, tuple[ImageSet, list[str]]] = {}
 
     @abstractmethod
@@ -107,8 +109,13 @@ class PartialLabelData(ExperimentData):
         if self.inherited and self.known_classes != classes:
             raise InputError("The checkpoint was not trained on this data's classes. Name another.")
         self.as_read = {name: (sets[name], classes) for name in sets if self.audit.checking}
+        if training and (self.deduplicates or self.seen_before):
+            sets = {name: images.with_hashes() for name, images in sets.items()}
+            if val := sets.get("val"):
+                sets["val"] = val.where(torch.tensor(self.earlier_uses("val", val)) != TRAINED)
+                sets = {name: images for name, images in sets.items() if images or name != "val"}
         if training and self.deduplicates:
-            sets = deduplicated(sets, self.audit)
+            sets = deduplicated(sets, self.deduplicates, self.audit)
         self.sets = {name: self._sample(name, sets.pop(name)) for name in list(sets)}
         if training:
             self._encode()
@@ -156,8 +163,8 @@ class PartialLabelData(ExperimentData):
             digest.update(self.sets[name].named.numpy().tobytes())
         if "val" not in self.sets:
             whole = self.sets.pop("train")
-            order = self.shuffled(len(whole)).tolist()
-            self.sets = held_out(whole, order, self.val_fraction, self.deduplicates) | self.sets
+            order, uses = self.shuffled(len(whole)).tolist(), self.earlier_uses("train", whole)
+            self.sets = held_out(whole, order, uses, self.val_fraction) | self.sets
         if not self.vote_odds:
             note = self.voting.estimate(self.sets["train"])
             if self.answers == "votes":
@@ -178,7 +185,7 @@ class PartialLabelData(ExperimentData):
             labelled=bool((scored.labels != NO_LABEL).any()),
         )
         if self.deduplicates:
-            spec["deduplicated"] = True
+            spec["deduplicated"] = self.deduplicates
         if (rows := self.sets["train"].features) is not None:
             spec["features"] = rows.shape[1]
             spec["mean"], spec["std"] = feature_scales(rows)
@@ -225,6 +232,12 @@ class PartialLabelData(ExperimentData):
         self.provide(method.needs)
         method.start(self.evidence_of("train"))
 
+    def names(self, split: str) -> list[str]:
+        return self.sets[split].names
+
+    def hashes(self, samples: ImageSet) -> list[bytes]:
+        return samples.with_hashes().hashes or []
+
     def contents(self, split: str) -> list[Content]:
         images = self.sets[split].with_digests()
         counts = self.sets[split].counts if self.answers == "votes" else self.sets[split].named
@@ -259,9 +272,14 @@ class PartialLabelData(ExperimentData):
 
     def records(self) -> Iterator[Record]:
         for set_name, (images, classes) in self.as_read.items():
-            rows = images.names, images.decoded().numpy(), images.labels.tolist()
-            for name, pixels, label in zip(*rows, strict=True):
-                yield record(set_name, name, describe_pixels(pixels), classes[label], [])
+            rows = (
+                images.names,
+                self.hashes(images),
+                images.decoded().numpy(),
+                images.labels.tolist(),
+            )
+            for name, hashed, pixels, label in zip(*rows, strict=True):
+                yield record(set_name, name, hashed, describe_pixels(pixels), classes[label], [])
 
     def previews(self) -> Iterator[Preview]:
         """Each image's weak view, and then its strong one. A frozen encoder gets it as it is."""

@@ -23,7 +23,7 @@ class FeatureData(PartialLabelData):
     """A dataset of rows of numbers. A subclass's `read` gives sets from `ImageSet.of_rows`."""
 
     has_images = False
-    deduplicates = False  # two samples may well have the same few numbers
+    deduplicates = None  # two samples may well have the same few numbers
 
     augmentation: Views | RowViews = field(default_factory=RowViews)
     candidate_sets: Uniform = field(default_factory=lambda: Uniform(None))
@@ -98,8 +98,10 @@ class FeatureFiles(FeatureData):
     def records(self) -> Iterator[Record]:
         for split, (rows, classes) in self.as_read.items():
             sets = torch.zeros(len(rows), 0) if rows.candidates is None else rows.candidates
-            columns = rows.names, rows.digests or (), rows.labels.tolist(), sets
-            for name, digest, label, own in zip(*columns, strict=True):
+            columns = rows.names, self.hashes(rows), rows.digests or (), rows.labels.tolist(), sets
+            for name, hashed, digest, label, own in zip(*columns, strict=True):
                 candidates = [classes[index] for index in own.nonzero()[:, 0]]
                 truth = classes[label] if label > NO_LABEL else ""
-                yield record(split, name, (digest, (1, rows.inputs.shape[1])), truth, candidates)
+                yield record(
+                    split, name, hashed, (digest, (1, *rows.inputs.shape[1:])), truth, candidates
+                )

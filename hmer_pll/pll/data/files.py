@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from hmer_pll.core.data.hashes import picture_hash
 from hmer_pll.core.data.survey import Described, Record, describe_pixels
 from hmer_pll.core.errors import FileError, InputError, require
 from hmer_pll.core.io.folders import Listing, skipped_note
@@ -38,6 +40,7 @@ from hmer_pll.pll.data.images import FilePixels, ImageSet, record, squared
 _BYTES_KEPT = 200 * 10**6
 
 Entry = tuple[Answer, ImageFile]
+MakeSet = partial[ImageSet]  # which has the images, and lacks their names and labels
 
 
 def _described(file: ImageFile) -> Described:
@@ -80,7 +83,7 @@ class ImageFiles(PartialLabelData):
         paths = [file.path.lower() for of_set in entries.values() for _, file in of_set]
         keep = len(paths) * self.size**2 * 3 <= _BYTES_KEPT
         mixed = len({path.endswith(JPEG_SUFFIXES) for path in paths}) > 1
-        pixels = {name: self._sound_pixels(of_set, keep, mixed) for name, of_set in entries.items()}
+        sound = {name: self._sound_images(of_set, keep, mixed) for name, of_set in entries.items()}
         self.audit.settle_faults(entries, self.skip_invalid)
         self._entries_read = entries if self.audit.checking else {}
 
@@ -88,7 +91,7 @@ class ImageFiles(PartialLabelData):
         listed = list(map(str, self.classes or ()))
         classes = classes_of(learnt, listed) if training else self.known_classes
         answers = {name: [answer for answer, _ in of_set] for name, of_set in entries.items()}
-        sets = {n: self._image_set(n, answers[n], *pixels[n], classes) for n in entries}
+        sets = {n: self._image_set(n, answers[n], sound[n], classes) for n in entries}
         for split, own in sets.items():
             for name, (answer, file) in zip(own.names, entries[split], strict=True):
                 self.origins[split, name] = answer.image, file
@@ -149,39 +152,34 @@ class ImageFiles(PartialLabelData):
         self.audit.notes += [note for note in notes if note not in self.audit.notes]
         return listing
 
-    def _sound_pixels(
-        self, entries: list[Entry], keep: bool, mixed: bool
-    ) -> tuple[torch.Tensor | FilePixels, list[bytes]]:
+    def _sound_images(self, entries: list[Entry], keep: bool, mixed: bool) -> MakeSet:
         """The scaled images and their digests. An unreadable one leaves `entries`, as a fault."""
 
-        def decode(entry: Entry) -> tuple[NDArray[np.uint8], bytes]:
-            scaled = squared(entry[1], self.size)
+        def decode(entry: Entry) -> tuple[NDArray[np.uint8], bytes, bytes]:
+            scaled = squared(file := entry[1], self.size)
             # A JPEG is decoded at a reduced size, and so scales otherwise than its copy as a PNG.
-            return scaled, (_described(entry[1]) if mixed else describe_pixels(scaled))[0]
+            digest, _ = _described(file) if mixed else describe_pixels(scaled)
+            return scaled, digest, picture_hash(file)
 
-        pixels = np.empty((len(entries) if keep else 0, self.size, self.size, 3), np.uint8)
+        kept = np.empty((len(entries) if keep else 0, self.size, self.size, 3), np.uint8)
         sound: list[Entry] = []
-        digests = []
+        digests, hashes = [], []
         for entry, result in zip(entries, for_each_file(decode, entries), strict=True):
             if isinstance(result, FileError):
                 self.audit.faults.append(entry[0].fault(f"{entry[0].image} {result.problem}"))
                 continue
             if keep:
-                pixels[len(sound)] = result[0]
+                kept[len(sound)] = result[0]
             sound.append(entry)
             digests.append(result[1])
+            hashes.append(result[2])
         entries[:] = sound
-        if keep:
-            return torch.from_numpy(pixels[: len(sound)]), digests
-        return FilePixels([file for _, file in sound], self.size), digests
+        files = FilePixels([file for _, file in sound], self.size)
+        pixels = torch.from_numpy(kept[: len(sound)]) if keep else files
+        return partial(ImageSet, pixels=pixels, digests=digests, hashes=hashes)
 
     def _image_set(
-        self,
-        name: str,
-        answers: Sequence[Answer],
-        pixels: torch.Tensor | FilePixels,
-        digests: list[bytes],
-        classes: list[str],
+        self, name: str, answers: Sequence[Answer], make: MakeSet, classes: list[str]
     ) -> ImageSet:
         labels, votes = as_tensors(answers, classes)
         self._note_labels(name, answers, set(classes))
@@ -189,7 +187,7 @@ class ImageFiles(PartialLabelData):
         if len(set(names)) < len(names):  # a.png beside a.jpg
             names = [answer.image for answer in answers]
         given = None if votes is None else votes > 0
-        return ImageSet(names, pixels, labels, candidates=given, digests=digests, votes=votes)
+        return make(names, labels=labels, candidates=given, votes=votes)
 
     def _note_labels(self, name: str, answers: Sequence[Answer], classes: set[str]) -> None:
         labelled = [answer for answer in answers if answer.label]
@@ -210,6 +208,6 @@ class ImageFiles(PartialLabelData):
 
     def records(self) -> Iterator[Record]:
         for name, entries in self._entries_read.items():
-            described = every_file(_described, [file for _, file in entries])
+            described = every_file(lambda e: (picture_hash(e[1]), _described(e[1])), entries)
             for (answer, _), found in zip(entries, described, strict=True):
-                yield record(name, answer.image, found, answer.label, sorted(answer.candidates))
+                yield record(name, answer.image, *found, answer.label, sorted(answer.candidates))

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
+from hmer_pll.core.data.hashes import picture_hash, row_hash
 from hmer_pll.core.data.survey import Described, Record, describe_pixels
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.io.images import ImageFile, Source
+from hmer_pll.core.io.images import ImageFile, InMemory, Source
 
 # Labels that are no class's index.
 NO_LABEL = -1
@@ -56,6 +57,8 @@ class ImageSet:
     digests: list[bytes] | None = None  # of the pixels, where the reader has taken them
     votes: Tensor | None = None  # (samples, classes): how many answers name each
     features: Tensor | None = None  # (samples, features): what the network gets, if not the pixels
+    hashes: list[bytes] | None = None  # perceptual ones, where the reader has taken them
+    originals: list[bytes] | None = None  # the same for an image and its copies
 
     @classmethod
     def of_rows(
@@ -65,7 +68,8 @@ class ImageSet:
         pixels = torch.empty(len(rows), 0, 0, 3, dtype=torch.uint8)
         digests = [describe_pixels(row)[0] for row in rows.float().numpy()]
         candidates = None if votes is None else votes > 0
-        return cls(names, pixels, labels, None, candidates, digests, votes, rows.float())
+        hashes = list(map(row_hash, rows.float().numpy()))
+        return cls(names, pixels, labels, None, candidates, digests, votes, rows.float(), hashes)
 
     @property
     def named(self) -> Tensor:
@@ -92,17 +96,22 @@ class ImageSet:
         return self.pixels if isinstance(self.pixels, Tensor) else self.pixels.decode()
 
     def subset(self, index: Tensor) -> "ImageSet":
-        names = [self.names[row] for row in index.tolist()]
-        digests = self.digests and [self.digests[row] for row in index.tolist()]
-        candidates, votes, features = (
-            None if rows is None else rows[index]
-            for rows in (self.candidates, self.votes, self.features)
-        )
-        pixels, labels = self.pixels[index], self.labels[index]
-        return ImageSet(names, pixels, labels, self.groups, candidates, digests, votes, features)
+        rows, own = index.tolist(), {k: v for k, v in vars(self).items() if v is not None}
+        own.pop("groups", None)  # all else has an entry for each sample
+        parts: dict[str, Any] = {
+            key: [each[row] for row in rows] if isinstance(each, list) else each[index]
+            for key, each in own.items()
+        }
+        return replace(self, **parts)
 
     def where(self, chosen: Tensor) -> "ImageSet":
         return self.subset(chosen.nonzero()[:, 0])
+
+    def with_hashes(self) -> "ImageSet":
+        if self.hashes is not None:
+            return self
+        images = (image.numpy() for part in self.pixels.split(256) for image in part)
+        return replace(self, hashes=[picture_hash(InMemory(image, "")) for image in images])
 
     def with_digests(self) -> "ImageSet":
         if self.digests is not None:
@@ -127,10 +136,12 @@ def in_colour(split: str, images: ImageSet) -> ImageSet:
     return replace(images, pixels=pixels, labels=labels.long())
 
 
-def record(split: str, name: str, pixels: Described, label: str, candidates: list[str]) -> Record:
+def record(
+    split: str, name: str, hashed: bytes, pixels: Described, label: str, candidates: list[str]
+) -> Record:
     text = "|".join(candidates)
     text = f"{text} ({label})" if text and label else text or label
-    return Record(split, name, *pixels, text, tuple(candidates or [label]))
+    return Record(split, name, *pixels, text, tuple(candidates or [label]), hash=hashed)
 
 
 def feature_scales(rows: Tensor) -> tuple[list[float], list[float]]:
@@ -150,7 +161,7 @@ class ImageSpec(TypedDict):
     candidates_digest: str  # by which a resume knows that the sets are the same
     labelled: NotRequired[bool]  # whether the scored images have true labels; by default they do
     label_rules: NotRequired[str]  # by which its run reads sheets and folders
-    deduplicated: NotRequired[bool]  # no image that it was scored on was trained on
+    deduplicated: NotRequired[str]  # which images stayed in one split: identical or alike ones
     features: NotRequired[int]  # how many, where the network gets rows of numbers
     columns: NotRequired[list[str]]  # their titles
     encoder: NotRequired[dict[str, Any]]  # the frozen one that makes them of images

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hmer_pll.core.calibration.acceptance import curve_of, divide, find_threshold, require_enough
-from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
+from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from hmer_pll.core.data.hashes import picture_hash, writing_hash
+from hmer_pll.core.data.seen import TRAINED, VALIDATED, unpacked, uses_of_images
 from hmer_pll.core.errors import Fault, FileError, InputError, refuse_faults
 from hmer_pll.core.io.folders import list_folder
 from hmer_pll.core.io.images import ImageFile, Source
@@ -22,7 +24,7 @@ from hmer_pll.pll.class_predictor import ClassPredictor, fit_temperature
 from hmer_pll.pll.data.formats.answers import from_folders, from_sheet, read_answers
 from hmer_pll.runtime.inference.labelled import labelled_formulas
 from hmer_pll.runtime.inference.loading import restore_predictor
-from hmer_pll.runtime.runs.run_folder import trained_on
+from hmer_pll.runtime.runs.own_data import seen_by
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +42,7 @@ class Task(NamedTuple):
     samples: list[Sample]
     fit: Callable[[Sequence[Sample]], dict[str, Any]]  # gives keys of the calibration
     is_right: Callable[[Any, Any], bool]  # from a label and an answer
+    hash_of: Callable[[Source], bytes]
 
 
 def calibrate(path: Path, options: Namespace) -> dict[str, Any]:
@@ -51,7 +54,10 @@ def calibrate(path: Path, options: Namespace) -> dict[str, Any]:
         task = _formulas(predictor, options)
     else:
         task = _classes(predictor, calibration.get("temperature", 1.0), options)
-    samples = _held_out(task.samples, path, options)
+    if {sample.split for sample in task.samples} & {"train", "val"}:
+        log.info("Only the samples whose split is val are used.")
+        task.samples[:] = [sample for sample in task.samples if sample.split == "val"]
+    samples = _unseen(task, stored, path, options)
     if precision:
         require_enough(len(samples), precision)
     fitted, tested = divide(samples, for_a_threshold=bool(precision))
@@ -70,19 +76,24 @@ def calibrate(path: Path, options: Namespace) -> dict[str, Any]:
         coverage = sum(confidence >= threshold for confidence in confidences) / len(tested)
         figures = {"count": len(samples), "threshold": threshold, "coverage": coverage}
     save_checkpoint(stored, options.out, replace=False)
-    return figures
+    return figures | {"seen": len(task.samples) - len(samples)}
 
 
-def _held_out(samples: list[Sample], checkpoint: Path, options: Namespace) -> list[Sample]:
+def _unseen(task: Task, stored: Checkpoint, path: Path, options: Namespace) -> list[Sample]:
     """The samples that the model has not seen. On the others it is far surer, and more right."""
-    if any(sample.split == "val" for sample in samples):
-        log.info("Only the samples whose split is val are used.")
-        return [sample for sample in samples if sample.split == "val"]
-    given = options.labels or options.images
-    if any(sample.split == "train" for sample in samples) or trained_on(checkpoint, given):
+    seen = unpacked(seen_by(stored, path, options.trust))
+    uses = uses_of_images([sample.source for sample in task.samples], task.hash_of, seen)
+    # The epoch that did best on the validation samples would pass a test on them too easily.
+    picked = options.precision and stored["origin"].get("selected_on") != "last"
+    pairs = zip(task.samples, uses, strict=True)
+    samples = [sample for sample, use in pairs if use < (VALIDATED if picked else TRAINED)]
+    if len(samples) < len(uses):
+        also = f", and {uses.count(VALIDATED)} that its epoch was picked on" if picked else ""
+        log.warning("Left out: %s that the model was trained on%s.", uses.count(TRAINED), also)
+    if not samples:
         raise InputError(
-            f"{given} is training data, and what holds there would not hold on new images. Name "
-            "samples that the model has not seen."
+            f"{options.labels or options.images} is training data, and what holds there would not "
+            "hold on new images. Name samples that the model has not seen."
         )
     return samples
 
@@ -123,7 +134,7 @@ def _formulas(predictor: FormulaPredictor, options: Namespace) -> Task:
 
     pairs = labelled_formulas(predictor, options)
     samples = [Sample(row.name, source, row, split_named(row.split)) for row, source in pairs]
-    return Task(samples, fit, is_right)
+    return Task(samples, fit, is_right, writing_hash)
 
 
 def _classes(predictor: ClassPredictor, temperature: float, options: Namespace) -> Task:
@@ -152,4 +163,4 @@ def _classes(predictor: ClassPredictor, temperature: float, options: Namespace) 
     refuse_faults(faults, "Each image needs its class. Without --precision, candidates will do.")
     if not any(sample.label & set(classes) for sample in samples):
         raise InputError(f"No label is one of the model's classes, such as {classes[0]}.")
-    return Task(samples, fit, lambda label, answer: answer.label in label)
+    return Task(samples, fit, lambda label, answer: answer.label in label, picture_hash)

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image, ImageOps
 from tqdm import tqdm
 
+from hmer_pll.core.data.hashes import writing_hash
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io.files import write_folder
 from hmer_pll.core.io.images import Source
@@ -42,6 +43,7 @@ from hmer_pll.hmer.reading.matching import scored_symbols, worst_of
 from hmer_pll.hmer.reading.prediction import FormulaPrediction
 from hmer_pll.runtime.inference.labelled import labelled_formulas
 from hmer_pll.runtime.inference.latex_table import latex_table
+from hmer_pll.runtime.runs.naming import checkpoint_path
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +76,8 @@ def review(predictor: FormulaPredictor, options: Namespace) -> str:
 def _of_labels(predictor: FormulaPredictor, options: Namespace) -> Ranking:
     samples = labelled_formulas(predictor, options)
     file, texts = _as_written(options.labels, options.encoding)
+    if (path := checkpoint_path(options.checkpoint)).is_file():  # an export has no hashes
+        _warn_of_learnt(path, [source for _, source in samples])
     doubts = sorted(_doubts(predictor, samples), key=lambda doubt: -doubt.score)
     first = _progress(doubts[: options.top], "suggesting")
     pairs = [_suspect(predictor, doubt, texts[doubt.label.name]) for doubt in first]
@@ -87,6 +91,15 @@ def _of_labels(predictor: FormulaPredictor, options: Namespace) -> Ranking:
     explanation = "The likeliest mistake comes first. The ring is on the symbol that fits worst."
     section = Section(f"{len(suspects)} of {len(samples)} labels", explanation, suspects)
     return rows, section, file, f"Judged {len(doubts)} of {len(samples)} labels"
+
+
+def _warn_of_learnt(checkpoint: Path, sources: Sequence[Source]) -> None:
+    from hmer_pll.core.checkpoint import load_checkpoint  # an export does without PyTorch
+    from hmer_pll.core.data.seen import TRAINED, unpacked, uses_of_images
+
+    seen = unpacked(load_checkpoint(checkpoint)["seen"])
+    if seen and (trained := uses_of_images(sources, writing_hash, seen).count(TRAINED)):
+        log.warning("The model was trained on %s of these, so it may share a mistake.", trained)
 
 
 def _of_images(predictor: FormulaPredictor, options: Namespace) -> Ranking:

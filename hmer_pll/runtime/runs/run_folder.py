@@ -112,18 +112,3 @@ class RunFolder:
             raise InputError(
                 f"{self.results} cannot be read: {error}. train resume={self.path} writes it again."
             ) from error
-
-
-def data_settings(checkpoint: Path) -> dict[str, Any]:
-    """The `data` settings, with their paths, of any run in whose folder a checkpoint lies."""
-    try:
-        return RunFolder(checkpoint.resolve().parent.parent).read_config()["data"]
-    except InputError:
-        return {}
-
-
-def trained_on(checkpoint: Path, labels: Path) -> bool:
-    """Whether a checkpoint's run learnt from that file or folder, as far as its folder tells."""
-    data = data_settings(checkpoint)
-    own = data.get("labels") or data.get("candidates") or data.get("images")
-    return bool(own and Path(own).resolve() == labels.resolve())

@@ -17,6 +17,7 @@ from hmer_pll.core.errors import ChecksumError, DownloadError, InputError, requi
 from hmer_pll.core.method import Method, Provenance
 from hmer_pll.runtime.cli.config import Config
 from hmer_pll.runtime.cli.overrides import TopLevel
+from hmer_pll.runtime.runs.own_data import seen_by
 from hmer_pll.runtime.training.binding import bind, is_node
 from hmer_pll.runtime.training.warm_start import initialise_parts, start_from
 
@@ -43,7 +44,9 @@ class Start:
             return cls(Mode.RESUME, last, Path("last.ckpt"))
         if config["init_from"]:
             source = Path(config["init_from"])
-            return cls(Mode.WARM_START, load_checkpoint(source), source)
+            start = load_checkpoint(source)
+            start["seen"] = seen_by(start, source, config.get("trust"))
+            return cls(Mode.WARM_START, start, source)
         return cls()
 
 
@@ -146,7 +149,7 @@ def load_data(
     seed_all(config["seed"])  # for a user's own `read`
     data = build(config)
     try:
-        data.load(start.checkpoint.get("spec"), start.mode)
+        data.load(start.checkpoint.get("spec"), start.mode, start.checkpoint.get("seen"))
     except DownloadError as error:
         # A run that began on real data never goes on with a stand-in.
         may_stand_in = config["fallback_data"] and start.mode is not Mode.RESUME
@@ -188,6 +191,8 @@ def _selecting_split(config: Config, data: ExperimentData) -> str | None:
     splits = data.test_sets if select_on == "test" else [s for s in data.sizes if s == "val"]
     if not splits or config["trainer"]["limit_val_batches"] == 0:
         remedy = "Add a test set" if select_on == "test" else "Set data.val_fraction above 0"
+        if select_on == "val" and data.val_fraction and data.seen_before:
+            remedy = "Add samples that init_from was not trained on"
         if splits:
             remedy = "Raise trainer.limit_val_batches"
         raise InputError(

@@ -130,7 +130,10 @@ def test_a_classifier_is_calibrated_on_unseen_images_alone(run, class_folders):
         == 0
     )
     given = "--checkpoint", "r", "--out", "new.ckpt", "--precision", 0.5, "--images"
-    run(calibrate, *given, class_folders / "train").assert_refused("is training data")
+    shutil.copy("r/checkpoints/best.ckpt", "copy.ckpt")
+    shutil.copytree(class_folders / "train", "renamed")
+    refused = run(calibrate, *given, "renamed", "--checkpoint", "copy.ckpt")
+    refused.assert_refused("is training data", "160 that the model was trained on, and 40 that")
 
     # Labelled as the model has them, so that it is always right.
     old = hmer_pll.load(STORED / "papi")

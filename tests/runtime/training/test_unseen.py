@@ -1,5 +1,6 @@
 """What is scored was not trained on, and what is trained on keeps its class."""
 
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 import torch
 from PIL import Image
 
-from hmer_pll import train
+from hmer_pll import check, train
 from hmer_pll.core.checkpoint import load_checkpoint, save_checkpoint
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.data.crohme import Crohme
@@ -79,6 +80,28 @@ def test_own_pictures_that_are_scored_leave_the_training_set(run):
     trained = [row["image"] for row in table("r/training_labels.csv") if row["split"] == "train"]
     assert numbers(trained) == set(map(str, range(3, 16)))
     assert (results("r")["shared_images"], results("r")["metrics"]["test/count"]) == (3, 3)
+
+
+def test_pictures_are_copies_at_another_quality_or_size(run):
+    for split, rows, quality, side in [("train", range(12), 95, 64), ("test", (1, 2, 18), 90, 32)]:
+        for row in rows:
+            (folder := Path(f"images/{split}/{row % 2}")).mkdir(parents=True, exist_ok=True)
+            picture = Image.fromarray(PICTURES[row]).resize((side, side))
+            picture.save(folder / f"{row}.jpg", quality=quality)
+    data = layouts.load(ImageFiles, images="images", size=8, candidate_sets=Uniform(0))
+    assert numbers(data.sets["train"].names) == {"0", *map(str, range(3, 12))}
+    assert run(check, *OWN_IMAGES, "data.images=images", "partial_rate=0", "run_dir=c").status == 0
+    shared = json.loads(Path("c/check.json").read_bytes())["shared"]
+    assert sorted(numbers(one["name"] for one in g["images"]).pop() for g in shared) == ["1", "2"]
+
+
+def test_formulas_are_copies_as_jpeg_in_other_ink():
+    formulas = [formula for formula in drawn(12) if len(formula.tokens) > 2]
+    own = layouts.one_folder(Path("set"), formulas, drawn(1, 1))
+    layouts.save_images(Path("test"), formulas[:2], ".jpg")
+    Path("test.txt").write_text(layouts.rows(formulas[:2]))
+    data = layouts.load(**own | {"test_images": "test", "test_labels": "test.txt"})
+    assert (data.audit.shared, data.sizes["train"]) == (2, len(formulas) - 2)
 
 
 def test_a_benchmark_stays_as_published_until_a_file_of_the_users_joins_it(cifar_dir):

@@ -13,6 +13,8 @@ from torch.utils.data import Dataset
 
 from hmer_pll.core.arguments import Count
 from hmer_pll.core.compute.distributed import rank, world_size
+from hmer_pll.core.data.hashes import writing_hash
+from hmer_pll.core.data.seen import TRAINED, Seen
 from hmer_pll.core.data.survey import Preview
 from hmer_pll.core.errors import FileError, InputError, require
 from hmer_pll.core.io.images import Mode, Size, Source
@@ -156,6 +158,10 @@ class Synthesis(Crohme):
 
     def training_batches(self) -> Dataset[FormulaBatch]:
         return SyntheticBatches(self.drafter, Vocabulary(self.spec["vocabulary"]), self.spec["ink"])
+
+    def seen(self) -> Seen:
+        real = (writing_hash(as_formula(each).source) for each in self.drafter.expressions)
+        return super().seen() | dict.fromkeys(real, TRAINED)
 
     def held_out(self, most: int, prepare: Callable[[Source, str], Any]) -> list[Formula]:
         """The validation split and as many new synthetic photos, prepared as `predict` does."""

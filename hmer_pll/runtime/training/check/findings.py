@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hmer_pll.core.data.hashes import originals
 from hmer_pll.core.data.survey import Record
 
 Findings = dict[str, Any]
@@ -20,9 +21,9 @@ def fingerprint(records: Iterable[Record]) -> str:
 
 def findings(records: Sequence[Record]) -> Findings:
     sets, copies = defaultdict(list), defaultdict(list)
-    for record in records:
+    for record, original in zip(records, originals([r.hash for r in records]), strict=True):
         sets[record.set_name].append(record)
-        copies[record.digest].append(record)
+        copies[original].append(record)
     frequencies = {
         name: dict(Counter(s for record in of_set for s in record.symbols).most_common())
         for name, of_set in sets.items()

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Mapping, Sequence, Sized
 from functools import partial
+from itertools import compress
 
 from lightning import Trainer
 
@@ -13,6 +14,7 @@ from hmer_pll.core.checkpoint import load_checkpoint, notices_of, restore_method
 from hmer_pll.core.compute.distributed import from_first, gather_objects, in_turns, rank, world_size
 from hmer_pll.core.compute.precision import true_fp32
 from hmer_pll.core.data.datamodule import ExperimentData, Mode
+from hmer_pll.core.data.seen import TRAINED, UNSEEN, VALIDATED, merged, unpacked, uses_of
 from hmer_pll.core.errors import InputError, require
 from hmer_pll.core.method import Method
 from hmer_pll.runtime.cli.config import Config
@@ -20,6 +22,7 @@ from hmer_pll.runtime.cli.overrides import TopLevel
 from hmer_pll.runtime.cli.process_settings import tune_process
 from hmer_pll.runtime.runs.claim import claim
 from hmer_pll.runtime.runs.naming import checkpoint_path
+from hmer_pll.runtime.runs.own_data import seen_by
 from hmer_pll.runtime.runs.run_folder import Results, RunFolder
 from hmer_pll.runtime.training.callbacks.recorder import logged_metrics
 from hmer_pll.runtime.training.launch.cluster import process_group
@@ -29,6 +32,8 @@ from hmer_pll.runtime.training.scoring.scored_data import scored_data
 from hmer_pll.runtime.training.trainer import build_trainer, late_refusals
 
 log = logging.getLogger(__name__)
+
+_PARTS = {UNSEEN: "unseen", VALIDATED: "validated", TRAINED: "seen"}
 
 
 def score_test_sets(
@@ -45,7 +50,31 @@ def score_test_sets(
             data.audit.notes.append(
                 f"{name}: trainer.limit_test_batches left {scored} of {data.sizes[name]} scored."
             )
-    return metrics, {name: method.predictions[name] for name in data.test_sets}
+    predictions = {name: method.predictions[name] for name in data.test_sets}
+    return metrics | _score_by_use([method], data, predictions), predictions
+
+
+def _score_by_use(
+    methods: Sequence[Method], data: ExperimentData, predictions: Mapping[str, Mapping[str, str]]
+) -> dict[str, float]:
+    """Where a split has samples that a model has seen, score those and the others apart."""
+    as_published = data.benchmark and not data.new_files  # its own overlap is part of it
+    seen = merged(*(unpacked(method.provenance.seen, as_published) for method in methods))
+    evaluator, metrics = methods[0].evaluator(), dict[str, float]()
+    for split, answers in predictions.items() if seen else ():
+        uses = uses_of(data.hashes(data.sets[split]), seen)
+        if not any(uses):
+            continue
+        data.audit.notes.append(
+            f"{split}: of {len(uses)} samples, the model was trained on {uses.count(TRAINED)} and "
+            f"validated on {uses.count(VALIDATED)}. Only the others say how it does on new ones."
+        )
+        for use, ending in _PARTS.items():
+            names = answers.keys() & compress(data.names(split), (own == use for own in uses))
+            if rows := evaluator.outcomes(data, split, {n: answers[n] for n in sorted(names)}):
+                metrics |= {f"{split}_{ending}/{k}": v for k, v in evaluator.scores(rows).items()}
+                methods[0].reports[f"errors/{split}_{ending}.csv"] = rows
+    return metrics
 
 
 def _score_together(
@@ -67,7 +96,7 @@ def _score_together(
             scores = evaluator.scores(outcomes)
             metrics |= {f"{split}/{name}": value for name, value in scores.items()}
         first.reports |= evaluator.errors(data, split, found)
-    return metrics, predictions
+    return metrics | _score_by_use(methods, data, predictions), predictions
 
 
 def speed_of(predictions: Mapping[str, Sized], since: float) -> Results:
@@ -102,6 +131,9 @@ def _score_checkpoints(config: Config, folder: RunFolder) -> Results:
             "The data has no test set. Name one with data.test_images=PATH, and its labels with "
             "data.test_labels= or data.test_candidates=; or other data with data_dir=."
         )
+    if data.new_files:
+        for own, stored, path in zip(methods, checkpoints, paths, strict=True):
+            own.provenance.seen = seen_by(stored, path, config["trust"])
 
     started = time.perf_counter()
     if others or config["beam"]:

@@ -11,22 +11,17 @@ from hmer_pll.core.data.datamodule import ExperimentData
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.paths import WITHHELD
 from hmer_pll.core.method import Method
-from hmer_pll.core.parts import factory
 from hmer_pll.hmer.data.files import FormulaFiles
 from hmer_pll.pll.data.files import ImageFiles
 from hmer_pll.runtime.cli.config import Config
-from hmer_pll.runtime.runs.run_folder import data_settings
+from hmer_pll.runtime.runs.own_data import Arguments, own_data
 
-# A checkpoint's author does not choose what its reader downloads, or how many processes start.
-_NOT_FROM_A_CHECKPOINT = ("url", "checksum", "num_workers")
 _NAMING_NEW_IMAGES = {"root", "test_images", "test_labels", "test_candidates", "test_features"}
 # They suited the run's own files. On others they would leave rows out, or misread them.
 _LEAVING_OUT = {"scored_tokens", "test_size", "skip_invalid", "folds", "fold"}
 _OF_THE_RUNS_FILES = _LEAVING_OUT | {"label_format", "ink"}
 # Whoever sets these asks for the images as training makes them.
 _AS_IN_TRAINING = {"height", "ink"}
-
-Arguments = dict[str, Any]
 
 
 def scored_data(
@@ -35,10 +30,7 @@ def scored_data(
     """A checkpoint's data with the changes of conf/evaluate.yaml, not loaded yet."""
     if not checkpoint["data"]["name"]:
         raise InputError(f"{source} has never been fitted to any data. Name a trained model.")
-    stored, changes = factory(checkpoint["data"], config["trust"]), config["data"]
-    make: Any = stored.func
-    arguments = {k: v for k, v in stored.keywords.items() if k not in _NOT_FROM_A_CHECKPOINT}
-    arguments |= _paths_of_its_run(make, arguments, source)
+    (make, arguments), changes = own_data(checkpoint, source, config["trust"]), config["data"]
     of_rows = "features" in _settings_of(make)
     if named := {key for key in changes.keys() & _NAMING_NEW_IMAGES if changes[key]}:
         arguments = {k: v for k, v in arguments.items() if k not in _OF_THE_RUNS_FILES}
@@ -68,16 +60,6 @@ def scored_data(
 
 def _settings_of(make: Callable[..., Any]) -> set[str]:
     return set(inspect.signature(make).parameters)
-
-
-def _paths_of_its_run(make: Any, arguments: Arguments, source: Path) -> Arguments:
-    """The paths that a checkpoint withholds, if it lies in the folder of its own run."""
-    settings = data_settings(source)
-    withheld = {key for key, value in arguments.items() if value == WITHHELD}
-    shared = arguments.keys() & settings.keys() - withheld - path_arguments(make)
-    if any(arguments[key] != settings[key] for key in shared if not callable(arguments[key])):
-        return {}
-    return {key: settings[key] for key in withheld & settings.keys()}
 
 
 def _reading_files(
