@@ -35,7 +35,7 @@ _NEAR = 1.3  # a row that is further from another is no part of it
 _TOUCHING = 0.6  # a mark that is illegible alone, but so close to a line, is part of it
 _SYMBOL = 1.1  # how far apart two marks of one numerator may be
 _ROOM = (1.0, 0.5, 3.5)  # above and below a fraction's bar: at least, by its width, at most
-_OVERHANG = 1.2  # the room that it costs if a row goes on past the bar
+_OVERHANG = 0.35  # the share of that which is left if a row goes on past the bar
 _COLUMN = 3.0  # a column is wider, unlike exercises' numbers, and two of its lines start so close
 
 
@@ -110,7 +110,9 @@ class Marks:
         middle, level = (self.left + self.right) / 2, self.top + self.bottom
         within = (middle > self.left[bar]) & (middle < self.right[bar])
         within &= self.width < self.width[bar] + _SYMBOL
-        parts, room = np.zeros_like(within), 0.0
+        least, by_width, most = _ROOM
+        room = min(least + by_width * self.width[bar], most)
+        parts, taken = np.zeros_like(within), 0.0
         for side in (level < level[bar], level > level[bar]):
             gaps = np.where(side & within, self.down[bar], np.inf)
             part = gaps < gaps.min() + _SYMBOL
@@ -118,9 +120,9 @@ class Marks:
                 return np.zeros_like(within)
             next_to = (self.beside[part] & (self.across[part] < _SYMBOL)).any(axis=0)
             goes_on = (next_to & side & (self.across[bar] > 0.2)).any()
-            parts, room = parts | part, room + max(gaps.min(), 0) + _OVERHANG * goes_on
-        least, by_width, most = _ROOM
-        return parts & (room < min(least + by_width * self.width[bar], most))
+            parts, taken = parts | part, taken + max(gaps.min(), 0)
+            room *= _OVERHANG if goes_on else 1
+        return parts & (taken < room)
 
     def _join(self, groups: Groups, host_of: Callable[[Chosen, Groups], int | None]) -> None:
         """Join each group to its host, if it has one, the smallest first."""
@@ -150,14 +152,13 @@ class Marks:
 
     def _likely_host(self, own: Chosen, groups: Groups, is_part_of: Judge) -> int | None:
         distances = np.where((groups > 0) & groups[own].all(), self.distances(own), np.inf)
-        for other in np.unique(groups[distances < _NEAR]).tolist():
-            pair = np.array([self.box(own), self.box(groups == other)])
+        nearest_first = np.argsort(distances)[: np.count_nonzero(distances < _NEAR)]
+        for other in dict.fromkeys(groups[nearest_first].tolist()):
+            pair = np.array([self.box(own), self.box(theirs := groups == other)])
             across, down = pair[:, 2:].min(axis=0) - pair[:, :2].max(axis=0)  # their overlap
             if across < self.symbol_of(own) and down > np.min(pair[:, 3] - pair[:, 1]) / 3:
                 return int(other)  # they stand side by side, though no two of their marks do
-        nearest_first = np.argsort(distances)[: np.count_nonzero(distances < _NEAR)]
-        for other in dict.fromkeys(groups[nearest_first].tolist()):
-            if self.size(own) <= self.size(theirs := groups == other) and is_part_of(own, theirs):
+            if self.size(own) <= self.size(theirs) and is_part_of(own, theirs):
                 return int(other)
         return None
 
@@ -210,14 +211,11 @@ def _runs(among: Groups, starts: NDArray[np.number], ends: NDArray[np.number]) -
 def runs_down(boxes: Boxes) -> bool:
     """Whether most symbols have their nearest neighbour above or below, as on a sideways page."""
     sides = np.diff(boxes, axis=1)[:, 0]
-    middles = boxes[(3 * sides.min(axis=1) > sides.max(axis=1)) & (sides.max(axis=1) > _DOT)].mean(
-        axis=1
-    )
-    if len(middles) < _FEWEST:
+    shorter, longer = sides.min(axis=1), sides.max(axis=1)
+    if len(middles := boxes[(3 * shorter > longer) & (longer > _DOT)].mean(axis=1)) < _FEWEST:
         return False
-    distances = np.hypot(*(axis - axis[:, None] for axis in middles.T)) + np.diag(
-        np.full(len(middles), np.inf)
-    )
+    distances = np.hypot(*(axis - axis[:, None] for axis in middles.T))
+    np.fill_diagonal(distances, np.inf)
     down, across = np.abs(middles - middles[distances.argmin(axis=1)]).T
     return bool(np.mean(down > across) > 0.55)
 
@@ -229,7 +227,5 @@ def count_lines(pixels: Pixels) -> int:
     if len(boxes := label_marks(writing.ink > _INK)[1]) > MOST_MARKS:
         return 1
     marks = Marks(boxes)
-    lines = marks.lines(
-        marks.rows(), lambda row, host: marks.size(row) < max(marks.size(host) / 3, 6)
-    )
+    lines = marks.lines(marks.rows(), lambda a, b: marks.size(a) < max(marks.size(b) / 3, 6))
     return max(len(lines), 1)

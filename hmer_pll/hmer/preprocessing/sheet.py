@@ -97,10 +97,11 @@ def _noise(shades: Shades, paper: Image.Image) -> Image.Image:
 
 
 def _tilt(mask: NDArray[np.bool_]) -> float:
-    """The angle, clockwise, along which the ink gathers into the sharpest rows."""
-    y, x = (at[:: len(at) // 20_000 + 1] for at in np.nonzero(mask))
+    """The angle, clockwise, along which the strokes' upper edges gather into the sharpest rows."""
+    y, x = (at[:: len(at) // 20_000 + 1] for at in np.nonzero(mask[1:] & ~mask[:-1]))
     rows = ((y - x * math.tan(tilt) + mask.shape[1]).astype(int) // 2 for tilt in _TILTS)
-    return float(_TILTS[np.argmax([np.square(np.bincount(row)).sum() for row in rows])])
+    sharpness = [np.square(np.bincount(row)).sum() for row in rows]
+    return float(_TILTS[np.argmax(sharpness * (1 - np.abs(_TILTS)))])  # a little gain is chance
 
 
 def _without_rules(ink: Pixels, pen: float, slant: float) -> tuple[Pixels, Pixels]:

@@ -37,10 +37,7 @@ _UNLIKELY = -1.0  # with lower odds from their shapes, two rows are not even rea
 def find_lines(
     picture: Image.Image, reader: Reader, as_is: bool = False
 ) -> tuple[list[Crop], list[Box]]:
-    """A grey page's lines in reading order, and the boxes of the ink that none of them shows.
-
-    Raises an `ImageError` if it is blank or has too much.
-    """
+    """A grey page's lines in reading order, and the boxes of the ink that none of them shows."""
     page = Page(picture, reader, as_is)
     if runs_down(page.sheet.boxes):
         turned = (Page(picture, reader, as_is, degrees) for degrees in (90, 270))
@@ -84,7 +81,7 @@ class Page:
                     crops.append(self._crop(line))
                     shown |= line & self._within(crops[-1])
         if not crops:
-            raise ImageError(NO_INK)
+            raise ImageError("has no line that can be read" if lines else NO_INK)
         unread = (row & self.marks.is_symbol & ~shown for row in rows)
         return crops, [self._box(marks) for marks in unread if marks.any()]
 
@@ -120,9 +117,8 @@ class Page:
     def _symbols_in(self, sample: Chosen) -> float | None:
         ink, (left, top, *_) = self._levelled(sample, 1.5)
         box = np.subtract(self.marks.box(sample), (left, top, left, top)).tolist()
-        return self.reader.symbols_in(
-            Image.fromarray(ink), Frame(box, self.marks.symbol_of(sample))
-        )
+        frame = Frame(box, self.marks.symbol_of(sample))
+        return self.reader.symbols_in(Image.fromarray(ink), frame)
 
     def _is_part_of(self, row: Chosen, host: Chosen) -> bool:
         """Whether two rows read better as one formula than as two."""
@@ -166,8 +162,6 @@ class Page:
         left, top, right, bottom = box = np.clip(marks.box(chosen, margin), 0, limits).tolist()
         symbols, x = chosen & marks.is_symbol, np.arange(left, right)[:, None]
         apart = np.maximum(marks.left[symbols] - x, x - marks.right[symbols]).clip(0)
-        shares = softmax(-2 * apart / marks.symbol_of(chosen), axis=1)
-        ink = self.sheet.ink[top:bottom, left:right] * (
-            255 / (shares @ self.sheet.strengths[symbols])
-        )
+        strength = softmax(-2 * apart / marks.symbol_of(chosen), 1) @ self.sheet.strengths[symbols]
+        ink = self.sheet.ink[top:bottom, left:right] * (255 / strength)
         return ink.clip(0, 255).astype(np.uint8), box
