@@ -29,7 +29,8 @@ _BLOCK = 24  # pixels across, in which noise is measured
 _DESK = 0.55  # of the brightest paper: what is darker may have a grain
 _TILTS = np.radians(sorted(np.arange(-8, 8.1, 0.5), key=abs))
 _STRAIGHT = 20  # in pens: for so long, a line of the paper stays within two pixels of one row
-_RULE = (110, 250)  # in pens: such a line is at least so long, on a small picture and on a page
+_RULE = (40, 250)  # in pens: such a line is at least so long, on a small picture and on a page
+_DARK_RULE = 110  # in pens: a shorter line that is as dark as the ink is a bar or a bracket
 _SLANT = (0.04, 0.12)  # how far it may stray, across the page and, in perspective, down it
 _DARKER = 1.4  # than such a line: writing that lies on it
 
@@ -59,8 +60,8 @@ def find_marks(picture: Image.Image) -> Sheet:
     to_picture = to_picture @ turned(tilt) @ moved(-ink.shape[1] / 2, -len(ink) / 2)
 
     pen = max(pen_width(strong), 2) if (strong := ink > ink.max() // 2).any() else 2
-    strokes, rules = _without_rules(ink, pen, _SLANT[0])
-    strokes = _without_rules(strokes.T, pen, _SLANT[1])[0].T
+    strokes, rules = _without_rules(ink, pen, paper.width, _SLANT[0])
+    strokes = _without_rules(strokes.T, pen, paper.height, _SLANT[1])[0].T
     mask = strokes > np.maximum(least, ndimage.maximum_filter(strokes, 7) // 5 * 2)
     labels, boxes = label_marks(mask)
     strengths = np.zeros(count := len(boxes) + 1, np.uint8)
@@ -104,15 +105,12 @@ def _tilt(mask: NDArray[np.bool_]) -> float:
     return float(_TILTS[np.argmax(sharpness * (1 - np.abs(_TILTS)))])  # a little gain is chance
 
 
-def _without_rules(ink: Pixels, pen: float, slant: float) -> tuple[Pixels, Pixels]:
+def _without_rules(ink: Pixels, pen: float, side: int, slant: float) -> tuple[Pixels, Pixels]:
     """Erase the lines that run across the page, but for what crosses them. Gives their shades too.
 
     A fraction's bar is shorter, or darker than the line on which it lies.
     """
-    length, short = (
-        round(np.clip(0.8 * ink.shape[1], *np.multiply(_RULE, pen))),
-        round(_STRAIGHT * pen),
-    )
+    length, short = round(np.clip(0.8 * side, *np.multiply(_RULE, pen))), round(_STRAIGHT * pen)
     even = ndimage.uniform_filter1d(ndimage.maximum_filter1d(ink, 5, axis=0), 5)
     straight = ndimage.grey_opening(even, (1, short), mode="constant")
     bent = ndimage.maximum_filter(straight, (round(slant * length), short // 2))
@@ -121,6 +119,8 @@ def _without_rules(ink: Pixels, pen: float, slant: float) -> tuple[Pixels, Pixel
         straight, ndimage.maximum_filter(middles, (round(slant * length), 2 * length))
     )
     rules = ndimage.maximum_filter1d(rules, short)  # noise has thinned them
+    if length < _DARK_RULE * pen:
+        rules[rules > 0.6 * ink.max()] = 0
     crossing = ndimage.grey_opening(ink, (round(pen) + 4, 1))
     return np.where(ink > np.float32(_DARKER) * rules + _FAINTEST / 2, ink, crossing), rules
 

@@ -162,6 +162,19 @@ def test_pencil_on_squared_paper_and_in_a_table(reader):
     assert_at(found_on(ImageChops.darker(page, rules), reader)[0], lines)
 
 
+def test_squared_paper_in_a_low_picture_joins_no_lines(reader):
+    lines = [(30, 10, 60, 20), (30, 95, 60, 20)]
+    squares = np.full((170, 500), 255, np.uint8)
+    squares[::30] = squares[1::30] = squares[:, ::30] = squares[:, 1::30] = 175
+    page = ImageChops.darker(written(*lines, size=(500, 170)), Image.fromarray(squares))
+    assert_at(found_on(page, reader)[0], lines)
+
+
+def test_a_blank_page_has_no_ink(reader):
+    with pytest.raises(FileError, match="has no ink"):
+        reader.configured(lines=True)(written())
+
+
 def test_a_shadow_a_tip_and_a_hole_are_no_lines_and_the_answer_says_what_is_unread(reader):
     page = written((30, 60, 70, 20), (30, 170, 70, 20))
     pen = ImageDraw.Draw(page)
