@@ -52,7 +52,10 @@ class NameIndex:
         parts = _parts(name)
         shorter = (self._whole.get(parts[start:]) for start in range(1, len(parts)))
         found = (
-            self._whole.get(parts) or self._endings.get(parts) or next(filter(None, shorter), [])
+            self._whole.get(parts)
+            or self._endings.get(parts)
+            or next(filter(None, shorter), None)
+            or self._whole.get(_parts(f"{name}.png"), [])  # as the crop of the row 1.bmp is named
         )
         if len(found) > 1 and has_extension(name):
             extension = name[name.rindex(".") :]

@@ -26,3 +26,8 @@ NAMES = ["a/1.jpg", "b/1.jpg", "b/2.jpg", "3.jpg", "3.png", "v1.2", "v1.3", "4",
 )
 def test_find(written, found):
     assert NameIndex(NAMES).find(written) == found
+
+
+def test_a_row_that_kept_its_extension_finds_its_crop():
+    index = NameIndex(["1.bmp.png", "1.png.png"])
+    assert [index.find(row) for row in ("1.bmp", "1.png")] == [["1.bmp.png"], ["1.png.png"]]

@@ -247,7 +247,7 @@ def test_columns_that_may_be_labellers_are_named_until_the_classes_are_listed(pe
     assert data.sets["train"].named.tolist() == [[0, 1], [1, 0], [1, 1], [0, 1]]
 
 
-@pytest.mark.parametrize("rate", [0, 0.1, 0.3, 0.5])
+@pytest.mark.parametrize("rate", [0, 0.1, 0.3, 0.5, 0.7])
 def test_a_column_for_each_class_needs_no_list(rate):
     for rows, classes in [(12, 3), (40, 4), (300, 3), (300, 10)]:
         names = marked_sheet("abcdefghij"[:classes], drawn_sets(rows, classes, rate))
