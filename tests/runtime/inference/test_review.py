@@ -403,4 +403,4 @@ def test_a_label_is_judged_without_its_style_and_its_suggestion_keeps_that(run, 
     Path("in/a.png").write_bytes(marks(3))
     Path("labels.txt").write_text("a\t" + r"\mathbb{1}\quad 2x")
     assert run(review, *GIVEN).status == 0
-    assert r"\mathbb{1}\quad 23" in Path("out/suspects.csv").read_text("utf-8")
+    assert r"\mathbb { 1 } \quad 2 3" in Path("out/suspects.csv").read_text("utf-8")

@@ -54,7 +54,9 @@ def _agree_as_labellers_do(marks: NDArray[np.bool_]) -> bool:
     full, empty = marks.all(axis=1).sum(), (~marks).all(axis=1).sum()
     if marks.shape[1] == 2:
         return bool(full)
-    return bool(full and empty and (full + empty > len(marks) / 2 or empty > max(len(marks) / 20, 1)))
+    return bool(
+        full and empty and (full + empty > len(marks) / 2 or empty > max(len(marks) / 20, 1))
+    )
 
 
 def _only_adds_to_sets(marks: NDArray[np.bool_], at: int) -> bool:
