@@ -15,12 +15,17 @@ import hmer_pll
 from benchmarks.reading.sets import SETS
 from hmer_pll.core.errors import FileError
 from hmer_pll.hmer.models.pointer.units import DIGIT_HEIGHT
+from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.runtime.cli.process_settings import tune_process
 
 Change = Callable[[Image.Image, np.random.Generator], Image.Image]
 
 _LOWEST = 10  # pixels: a halving that makes digits lower is left out
 _SHEET = (4000, 3000)
+
+
+def _paper(picture: Image.Image) -> int:
+    return int(np.median(np.asarray(picture)))
 
 
 def zoomed(zoom: float, picture: Image.Image, rng: np.random.Generator) -> Image.Image:
@@ -30,7 +35,7 @@ def zoomed(zoom: float, picture: Image.Image, rng: np.random.Generator) -> Image
 def in_a_margin(shade: int | None, picture: Image.Image, rng: np.random.Generator) -> Image.Image:
     """Each side gets a half to the whole of the longer side. With no shade, it is the paper's."""
     left, top, right, bottom = (rng.uniform(0.5, 1, 4) * max(picture.size)).astype(int).tolist()
-    return ImageOps.expand(picture, (left, top, right, bottom), shade or int(np.median(picture)))
+    return ImageOps.expand(picture, (left, top, right, bottom), shade or _paper(picture))
 
 
 @cache
@@ -41,7 +46,7 @@ def _light_and_noise() -> np.ndarray:
 
 def on_a_large_sheet(picture: Image.Image, rng: np.random.Generator) -> Image.Image:
     """Put it, at its own size, anywhere on 12 megapixels of its paper, noisy and unevenly lit."""
-    shades = (np.arange(256) - 128 + np.median(picture)).clip(0, 255).astype(int).tolist()
+    shades = (np.arange(256) - 128 + _paper(picture)).clip(0, 255).tolist()
     sheet = Image.fromarray(_light_and_noise()).point(shades)
     left, top = (rng.random(2) * np.subtract(_SHEET, picture.size)).astype(int).tolist()
     sheet.paste(picture, (left, top))
@@ -74,10 +79,12 @@ def main() -> None:
 
     tune_process()
     read = hmer_pll.load(options.checkpoint)
+    assert isinstance(read, FormulaPredictor)
     samples = list(SETS[options.set](options.data_dir))[:: options.every]
     right, turns = [], 0
     for (image, tokens), found in zip(samples, read.each(i for i, _ in samples), strict=True):
         if not isinstance(found, FileError):
+            assert not isinstance(found, list)
             turns += found.turned != 0
             zoom = np.hypot(*found.crop.to_picture[:2, 0]) / read.reader.scale
             if tuple(found.tokens) == tokens:

@@ -59,14 +59,14 @@ def without_margin(picture: Image.Image) -> tuple[Image.Image, Transform]:
     rim = max(relief[[0, -1]].max(), relief[:, [0, -1]].max())
     differs = Image.fromarray(relief > 2 * rim + 0.5)
     if rim < _FAINTEST / 2 and (box := differs.getbbox()):
-        content = picture.crop(tuple(factor * edge for edge in box))
+        corners = factor * np.reshape(box, (2, 2))
+        content = picture.crop(tuple(corners.ravel().tolist()))
         # A lone bar, blot or speck can only be told for what it is by the paper around it.
-        middle = ImageOps.crop(content, min(content.size) // 5)
+        middle = np.asarray(ImageOps.crop(content, min(content.size) // 5))
         if np.ptp(middle) >= _FAINTEST and max(content.size) >= _LEAST_CONTENT:
-            is_photo = np.mean(differs.crop(box)) > _PASTED
+            is_photo = np.asarray(differs.crop(box)).mean() > _PASTED
             kept = (factor - 1) * 2 + (0 if is_photo else min(content.size) // 2)
-            wider = factor * np.reshape(box, (2, 2)) + [[-kept], [kept]]
-            first, last = wider.clip(0, picture.size).tolist()
+            first, last = np.add(corners, [[-kept], [kept]]).clip(0, picture.size).tolist()
             if (part := picture.crop((*first, *last))).size != picture.size:
                 part, to_part = without_margin(part)
                 return part, moved(*first) @ to_part

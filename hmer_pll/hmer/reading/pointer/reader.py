@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -129,10 +128,13 @@ class PointerReader(Reader):
         self, images: Sequence[Sequence[CellGrid]], width: int, margin: float
     ) -> list[list[Hypothesis]]:
         """Each image's readings, once they have paid for the symbols that they leave out."""
-        limits = {"width": width, "max_tokens": self.max_tokens, "margin": margin}
-        searching, ranked = partial(search, self.engine, syntax=self.syntax, **limits), []
+
+        def searching(views: Sequence[Sequence[CellGrid]]) -> list[list[Hypothesis]]:
+            return search(self.engine, views, self.syntax, width, self.max_tokens, margin=margin)
+
         # The map of prose has every letter, and a reading points only at the first.
-        symbols = np.float32([n > 0 and t != PROSE for n, t in enumerate(self.vocabulary)])
+        symbols = np.array([n > 0 and token != PROSE for n, token in enumerate(self.vocabulary)])
+        ranked = []
         for views, found in zip(images, searching(images), strict=True):
             counted = np.exp(views[0].symbols) @ symbols
             if width > 1 and found and left_out(charged(found, counted)[0], counted) > _LOST:
