@@ -11,7 +11,7 @@ import numpy as np
 from hmer_pll.core.calibration.acceptance import curve_of, divide, find_threshold, require_enough
 from hmer_pll.core.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from hmer_pll.core.data.hashes import picture_hash, writing_hash
-from hmer_pll.core.data.seen import TRAINED, VALIDATED, unpacked, uses_of_images
+from hmer_pll.core.data.seen import TRAINED, unpacked, uses_of_images
 from hmer_pll.core.errors import Fault, FileError, InputError, refuse_faults
 from hmer_pll.core.io.folders import list_folder
 from hmer_pll.core.io.images import ImageFile, Source
@@ -80,16 +80,12 @@ def calibrate(path: Path, options: Namespace) -> dict[str, Any]:
 
 
 def _unseen(task: Task, stored: Checkpoint, path: Path, options: Namespace) -> list[Sample]:
-    """The samples that the model has not seen. On the others it is far surer, and more right."""
+    """The samples that were not trained on. On the others it is far surer, and more right."""
     seen = unpacked(seen_by(stored, path, options.trust))
     uses = uses_of_images([sample.source for sample in task.samples], task.hash_of, seen)
-    # The epoch that did best on the validation samples would pass a test on them too easily.
-    picked = options.precision and stored["origin"].get("selected_on") != "last"
-    pairs = zip(task.samples, uses, strict=True)
-    samples = [sample for sample, use in pairs if use < (VALIDATED if picked else TRAINED)]
-    if len(samples) < len(uses):
-        also = f", and {uses.count(VALIDATED)} that its epoch was picked on" if picked else ""
-        log.warning("Left out: %s that the model was trained on%s.", uses.count(TRAINED), also)
+    samples = [sample for sample, use in zip(task.samples, uses, strict=True) if use != TRAINED]
+    if TRAINED in uses:
+        log.warning("Left out: %s that the model was trained on.", uses.count(TRAINED))
     if not samples:
         raise InputError(
             f"{options.labels or options.images} is training data, and what holds there would not "

@@ -11,7 +11,7 @@ from hmer_pll import calibrate, predict, score, train
 from hmer_pll.core.checkpoint import load_checkpoint
 from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.runtime.inference import calibrating
-from tests.helpers import OWN_IMAGES, STORED
+from tests.helpers import OWN_IMAGES, STORED, table
 from tests.readers import STORED_CAN, Counting, marks
 
 FORMULAS = "--checkpoint", STORED_CAN, "--images", "in", "--labels", "labels.txt"
@@ -132,8 +132,13 @@ def test_a_classifier_is_calibrated_on_unseen_images_alone(run, class_folders):
     given = "--checkpoint", "r", "--out", "new.ckpt", "--precision", 0.5, "--images"
     shutil.copy("r/checkpoints/best.ckpt", "copy.ckpt")
     shutil.copytree(class_folders / "train", "renamed")
-    refused = run(calibrate, *given, "renamed", "--checkpoint", "copy.ckpt")
-    refused.assert_refused("is training data", "160 that the model was trained on, and 40 that")
+    copied = "--checkpoint", "copy.ckpt", "--images", "renamed", "--json"
+    figures = json.loads(run(calibrate, *copied, "--out", "held_out.ckpt").out)
+    assert (figures["seen"], figures["count"]) == (160, 40)
+    for row in table("r/training_labels.csv"):
+        if row["split"] == "val":
+            next(Path("renamed").rglob(f"{Path(row['image']).name}.png")).unlink()
+    run(calibrate, *given, "renamed").assert_refused("is training data", "Left out: 160")
 
     # Labelled as the model has them, so that it is always right.
     old = hmer_pll.load(STORED / "papi")
