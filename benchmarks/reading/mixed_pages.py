@@ -53,7 +53,7 @@ def _formulas(
     sets: Sequence[Sequence[int]], samples: Sequence[Sample], rng: np.random.Generator, usual: float
 ) -> Iterator[Line]:
     while True:
-        image, _ = samples[n := int(rng.choice(sets[rng.integers(len(sets))]))]
+        image, _ = samples[n := int(rng.choice(sets[int(rng.integers(len(sets)))]))]
         if (writing := find_writing(grey := image.convert("L"))) is None:
             continue
         shades = remove_background(dark_on_light(grey), 2 * writing.pen)
@@ -142,7 +142,7 @@ def photographed(ink: Image.Image, rng: np.random.Generator) -> Image.Image:
     ink, (width, height) = ink.copy(), ink.size
     if rng.random() < 0.3:
         along, (slant, reach) = rng.uniform(0.1, 0.9), rng.uniform((-10, 8), (10, 25))
-        tips = [(along * width, 0, along * width + slant, reach)]
+        tips: list[Box] = [(along * width, 0, along * width + slant, reach)]
         tips += [(width, along * height, width - reach, along * height + slant)]
         tips += [(along * width, height, along * width + slant, height - reach)]
         ImageDraw.Draw(ink).line(tips[rng.integers(3)], 210, 3)

@@ -27,7 +27,7 @@ from hmer_pll.hmer.reading.prediction import FormulaPrediction
 
 _GAPS = (15, 75)  # pixels from ink to ink, where a symbol is about 30 high
 _INDENT, _MARGIN, _TILT = 120, 60, 3.0
-_SAME_PLACE = 0.35  # intersection over union: a row's box has margins, and a photo's has strays
+_SAME_PLACE = 0.2  # intersection over union: a row's box has margins, and a photo's has strays
 
 
 def stacked(bitmaps: Sequence[Image.Image], rng: np.random.Generator) -> Image.Image:

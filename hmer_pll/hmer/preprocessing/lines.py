@@ -91,8 +91,9 @@ class Marks:
     def box(self, chosen: Chosen, margin: float = 0) -> Box:
         """The box around some marks, with a margin of so many symbols."""
         more = margin * self.symbol_of(chosen)
-        first = (int(side[chosen].min() - more) for side in (self.left, self.top))
-        return *first, *(int(side[chosen].max() + more) for side in (self.right, self.bottom))
+        left, top = (int(side[chosen].min() - more) for side in (self.left, self.top))
+        right, bottom = (int(side[chosen].max() + more) for side in (self.right, self.bottom))
+        return left, top, right, bottom
 
     def symbol_of(self, chosen: Chosen) -> float:
         return float(np.median(self.symbol[chosen]))

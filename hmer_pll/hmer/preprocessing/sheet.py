@@ -83,12 +83,9 @@ def find_marks(picture: Image.Image) -> Sheet:
 def _noise(shades: Shades, paper: Image.Image) -> Image.Image:
     """The shade that ink must exceed at each pixel. It is high on a desk and along its edge."""
     columns, rows = (math.ceil(side / _BLOCK) for side in paper.size)
-    ink, light = (
-        np.reshape(
-            one.resize((12 * columns, 12 * rows), Image.Resampling.NEAREST), (rows, 12, columns, 12)
-        )
-        for one in (Image.fromarray(shades), paper)
-    )
+    size, shape = (12 * columns, 12 * rows), (rows, 12, columns, 12)
+    both = (one.resize(size, Image.Resampling.NEAREST) for one in (Image.fromarray(shades), paper))
+    ink, light = (np.asarray(one).reshape(shape) for one in both)
     # The palest pixels of the emptier blocks are paper. The first two are a deviation apart.
     blocks, light = np.quantile(ink, (0.05, 0.25, 0.7), axis=(1, 3)), light.max(axis=(1, 3))
     deviation, grain = ndimage.percentile_filter(blocks[1:] - blocks[0], 35, (1, 5, 5))
