@@ -104,7 +104,7 @@ def cut_out(picture: Image.Image, frame: Frame, digit_height: float) -> Crop:
     go in steps that are tied to the picture, which gives the same cells at any resolution.
     """
     side, factor = math.sqrt(picture.width * picture.height), reduction(picture)
-    height = side * _STEP ** math.floor(math.log(factor * frame.digit_height / side, _STEP))
+    height = side * _STEP ** round(math.log(factor * frame.digit_height / side, _STEP))
     cell, zoom = STRIDE * height / DIGIT_HEIGHT, digit_height / height
     box = cell * (factor * np.reshape(frame.box, (2, 2)) / cell + [[-0.25], [0.25]]).round()
     first, last = box.clip(0, picture.size)
