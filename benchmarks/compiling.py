@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hmer_pll.hmer.latex.captions import from_either
-from hmer_pll.hmer.latex.printing import to_latex
+from hmer_pll.hmer.latex.normal_form.captions import from_either
+from hmer_pll.hmer.latex.rendering.printing import to_latex
 from hmer_pll.hmer.latex.tree import TokenLimits
 
 FILES = ["typeset/formulas", "typeset/val", "typeset/test"]

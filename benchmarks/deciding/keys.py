@@ -15,7 +15,7 @@ import hmer_pll
 from benchmarks.reading.sets import SETS
 from hmer_pll.core.errors import FileError
 from hmer_pll.hmer.latex.near_misses import NearMisses
-from hmer_pll.hmer.latex.normalising import respelt
+from hmer_pll.hmer.latex.normal_form.normalising import respelt
 
 _FALSE_ACCEPTS = 0.02
 

@@ -11,7 +11,7 @@ from random import Random
 
 from hmer_pll.core.tables.cells import unmarked
 from hmer_pll.hmer.latex.near_misses import NearMisses, plain_positions
-from hmer_pll.hmer.latex.normalising import respelt
+from hmer_pll.hmer.latex.normal_form.normalising import respelt
 
 _PLANTED, _LOOKED_AT = 60, 100
 

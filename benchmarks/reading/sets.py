@@ -19,9 +19,9 @@ from hmer_pll.hmer.data.synthesis.datamodule import as_formula
 from hmer_pll.hmer.data.synthesis.shapes.expressions import Expression, read_expressions
 from hmer_pll.hmer.latex.commands import PROSE
 from hmer_pll.hmer.latex.looks import look
-from hmer_pll.hmer.latex.normalising import lexemes, tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import lexemes, tokenise
 from hmer_pll.hmer.latex.oneof import Tokens
-from hmer_pll.hmer.latex.printing import to_latex
+from hmer_pll.hmer.latex.rendering.printing import to_latex
 from hmer_pll.hmer.latex.tree import Malformed, TokenLimits
 from hmer_pll.hmer.preprocessing.inkml import draw_strokes, place_strokes
 from hmer_pll.weights import BUNDLED

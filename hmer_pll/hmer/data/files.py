@@ -18,9 +18,9 @@ from hmer_pll.hmer.data.formats.layouts.places import Place, Places
 from hmer_pll.hmer.data.formats.screening import Prepare, Screening
 from hmer_pll.hmer.data.formats.sources import SourceFinder
 from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.latex.captions import OF_CAPTIONS
 from hmer_pll.hmer.latex.comparing import spelt_as, writable
-from hmer_pll.hmer.latex.normalising import Form
+from hmer_pll.hmer.latex.normal_form.captions import OF_CAPTIONS
+from hmer_pll.hmer.latex.normal_form.normalising import Form
 from hmer_pll.hmer.latex.tree import TokenLimits
 from hmer_pll.hmer.preprocessing import inkml
 

@@ -15,7 +15,7 @@ from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
 from hmer_pll.hmer.evaluation.error_analysis import by_length, by_symbol
 from hmer_pll.hmer.evaluation.metrics import ReadingMetrics
 from hmer_pll.hmer.latex.comparing import as_read
-from hmer_pll.hmer.latex.normalising import respelt
+from hmer_pll.hmer.latex.normal_form.normalising import respelt
 from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
 from hmer_pll.hmer.latex.tree import TokenLimits
 

@@ -7,7 +7,7 @@ from itertools import compress
 
 from hmer_pll.hmer.latex import commands
 from hmer_pll.hmer.latex.looks import ALIKE, OPTIONAL, look
-from hmer_pll.hmer.latex.normalising import respelt
+from hmer_pll.hmer.latex.normal_form.normalising import respelt
 from hmer_pll.hmer.latex.oneof import Tokens, all_candidates, candidates_of, nearest, one_of
 
 _USUAL = ALIKE | commands.SYNONYMS | {r"\|": r"\parallel"}

@@ -6,8 +6,8 @@ from itertools import chain, groupby
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.latex import commands
 from hmer_pll.hmer.latex.commands import BEGIN, COLUMN, END, MATRIX, ROW, SCRIPTS, table
-from hmer_pll.hmer.latex.meaning import in_face
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.normal_form.meaning import in_face
+from hmer_pll.hmer.latex.normal_form.normalising import tokenise
 from hmer_pll.hmer.latex.oneof import Tokens, candidates_of, one_of
 from hmer_pll.hmer.latex.tree import Node, Parser, TokenLimits
 

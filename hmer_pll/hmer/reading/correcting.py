@@ -11,7 +11,7 @@ import numpy as np
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.data.vocabulary import EOS
-from hmer_pll.hmer.latex.normalising import respelt, tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import respelt, tokenise
 from hmer_pll.hmer.latex.oneof import Tokens
 from hmer_pll.hmer.preprocessing.picture import Pixels
 from hmer_pll.hmer.reading.decoding import Decoding, Reader, runner_up

@@ -13,12 +13,12 @@ from hmer_pll.core.errors import FileError, InputError, require
 from hmer_pll.core.io.images import Source
 from hmer_pll.core.predictor import Given, Portable, Predictor, Unanswered
 from hmer_pll.hmer.data.vocabulary import MARKERS, Vocabulary
-from hmer_pll.hmer.latex.captions import from_either
 from hmer_pll.hmer.latex.commands import TAG
 from hmer_pll.hmer.latex.comparing import as_read, writable
 from hmer_pll.hmer.latex.looks import look
+from hmer_pll.hmer.latex.normal_form.captions import from_either
 from hmer_pll.hmer.latex.oneof import Tokens, nearest
-from hmer_pll.hmer.latex.printing import to_latex
+from hmer_pll.hmer.latex.rendering.printing import to_latex
 from hmer_pll.hmer.latex.tree import LatexError, TokenLimits
 from hmer_pll.hmer.latex.written_sets import SetError
 from hmer_pll.hmer.preprocessing.geometry import Box, Crop

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from PIL import Image
 
-from hmer_pll.hmer.latex.mathml import to_mathml
+from hmer_pll.hmer.latex.rendering.mathml import to_mathml
 from hmer_pll.hmer.preprocessing.geometry import Box, Crop
 from hmer_pll.hmer.reading.matching import Fit, ScoredSymbol, any_matches
 

@@ -11,9 +11,9 @@ from typing import Any
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.latex import commands
 from hmer_pll.hmer.latex.characters import as_latex
-from hmer_pll.hmer.latex.meaning import KNOWN
+from hmer_pll.hmer.latex.normal_form.meaning import KNOWN
+from hmer_pll.hmer.latex.rendering.typesetting import ENVIRONMENTS, typeset
 from hmer_pll.hmer.latex.tree import TokenLimits
-from hmer_pll.hmer.latex.typesetting import ENVIRONMENTS, typeset
 
 _ALPHABET = string.ascii_letters + string.digits
 _STYLED_LETTER = re.compile('(<mrow>)*<mi mathvariant="normal">.</mi>(</mrow>)*')

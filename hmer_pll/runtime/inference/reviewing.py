@@ -33,9 +33,9 @@ from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.evaluation.error_analysis import marked
 from hmer_pll.hmer.latex.comparing import in_style_of, spelt_as, writable
 from hmer_pll.hmer.latex.looks import look
-from hmer_pll.hmer.latex.mathml import to_mathml
 from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
-from hmer_pll.hmer.latex.printing import to_latex
+from hmer_pll.hmer.latex.rendering.mathml import to_mathml
+from hmer_pll.hmer.latex.rendering.printing import to_latex
 from hmer_pll.hmer.preprocessing.geometry import Box
 from hmer_pll.hmer.reading.correcting import doubt_of, examine, suggest
 from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor

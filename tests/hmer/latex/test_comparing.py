@@ -1,7 +1,7 @@
 import pytest
 
 from hmer_pll.hmer.latex.comparing import as_read, in_style_of, writable
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import tokenise
 
 KNOWN = frozenset([*"abcdgmrvxy12+=|{}^_", *tokenise(r"\ast\varepsilon\parallel\sum\tau")])
 KNOWN |= {r"\overline", r"\overrightarrow", r"\mathbb"}

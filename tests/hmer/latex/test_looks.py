@@ -1,7 +1,7 @@
 import pytest
 
 from hmer_pll.hmer.latex.looks import look
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import tokenise
 
 
 @pytest.mark.parametrize(

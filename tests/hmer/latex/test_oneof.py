@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.look_alikes import LookAlikes
 from hmer_pll.hmer.data.vocabulary import Vocabulary
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import tokenise
 from hmer_pll.hmer.latex.oneof import candidates_of, nearest, one_of
 from tests.hmer.data.formats.test_labels import FORMS, read
 from tests.mutations import mutations

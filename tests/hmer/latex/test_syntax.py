@@ -6,8 +6,8 @@ from matplotlib.mathtext import MathTextParser
 
 from hmer_pll.hmer.data.synthesis.symbols import TOKENS
 from hmer_pll.hmer.latex.commands import argument_count
-from hmer_pll.hmer.latex.normalising import tokenise
-from hmer_pll.hmer.latex.printing import to_latex
+from hmer_pll.hmer.latex.normal_form.normalising import tokenise
+from hmer_pll.hmer.latex.rendering.printing import to_latex
 from hmer_pll.hmer.latex.syntax import Scope, Syntax
 
 

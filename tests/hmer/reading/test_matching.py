@@ -7,7 +7,7 @@ from rapidfuzz.distance import Levenshtein
 import hmer_pll
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.latex.near_misses import NearMisses
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import tokenise
 from hmer_pll.hmer.reading.correcting import examine, suggest
 from hmer_pll.hmer.reading.matching import rescore_tokens
 from tests.helpers import EXAMPLE, EXAMPLE_LATEX, EXAMPLE_TOKENS

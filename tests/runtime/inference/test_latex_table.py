@@ -6,9 +6,9 @@ from html import unescape
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.review import page
-from hmer_pll.hmer.latex.meaning import KNOWN
-from hmer_pll.hmer.latex.normalising import LEXEME
-from hmer_pll.hmer.latex.typesetting import typeset
+from hmer_pll.hmer.latex.normal_form.meaning import KNOWN
+from hmer_pll.hmer.latex.normal_form.normalising import LEXEME
+from hmer_pll.hmer.latex.rendering.typesetting import typeset
 from hmer_pll.runtime.inference.latex_table import latex_table
 
 TYPED = [

@@ -8,7 +8,7 @@ from PIL import Image
 
 from hmer_pll import score
 from hmer_pll.core.tables.writing import label_row
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import tokenise
 from tests.helpers import drawn
 
 

@@ -13,8 +13,13 @@ from typing import ClassVar
 
 from hmer_pll.hmer.data.formats.label_files.cells import transcription, what_numbers_stand_for
 from hmer_pll.hmer.data.vocabulary import MARKERS
-from hmer_pll.hmer.latex.captions import Transcribed, from_either, from_latex, from_tokens
-from hmer_pll.hmer.latex.normalising import LEXEME, Form, Normaliser
+from hmer_pll.hmer.latex.normal_form.captions import (
+    Transcribed,
+    from_either,
+    from_latex,
+    from_tokens,
+)
+from hmer_pll.hmer.latex.normal_form.normalising import LEXEME, Form, Normaliser
 from hmer_pll.hmer.latex.oneof import all_candidates
 from hmer_pll.hmer.latex.tree import LatexError, Malformed, TokenLimits
 from hmer_pll.hmer.latex.written_sets import SET, SetError

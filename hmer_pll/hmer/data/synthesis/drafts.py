@@ -27,7 +27,7 @@ from hmer_pll.hmer.data.synthesis.transcriptions.recombining import Recombiner
 from hmer_pll.hmer.data.synthesis.typesetting import Typesetter
 from hmer_pll.hmer.latex.commands import PROSE
 from hmer_pll.hmer.latex.looks import look
-from hmer_pll.hmer.latex.normalising import Form, tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import Form, tokenise
 
 # Each kind of sample, its share, and the chance that it is photographed and not scanned.
 _KINDS = {

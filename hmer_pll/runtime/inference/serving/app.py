@@ -20,7 +20,7 @@ from hmer_pll.core.io.images import Source
 from hmer_pll.core.io.png import as_png
 from hmer_pll.core.predictor import MAX_TOP, Predictor, named_answers
 from hmer_pll.core.version import __version__
-from hmer_pll.hmer.latex import typesetting
+from hmer_pll.hmer.latex.rendering import typesetting
 from hmer_pll.hmer.latex.tree import LatexError, Malformed
 from hmer_pll.hmer.reading.prediction import DOUBTFUL
 from hmer_pll.runtime.inference.serving import schemas

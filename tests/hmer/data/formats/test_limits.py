@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.oversized import LIMITS, max_nesting
 from hmer_pll.core.errors import InputError
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import tokenise
 from hmer_pll.hmer.latex.tree import TokenLimits
 from tests.layouts import load
 

@@ -27,7 +27,7 @@ from hmer_pll.hmer.data.synthesis.transcriptions.recombining import Recombiner
 from hmer_pll.hmer.data.synthesis.typesetting import Typesetter
 from hmer_pll.hmer.latex.commands import argument_count
 from hmer_pll.hmer.latex.looks import look
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import tokenise
 from hmer_pll.hmer.latex.syntax import Syntax
 from tests import strokes
 

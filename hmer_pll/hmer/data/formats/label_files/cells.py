@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from hmer_pll.core.tables.cells import is_missing, quoted_items
-from hmer_pll.hmer.latex.spelling import KNOWN
+from hmer_pll.hmer.latex.normal_form.spelling import KNOWN
 from hmer_pll.hmer.latex.tree import LatexError
 
 _MARKER = r"<(?i:sos|bos|eos|eol|pad|start|end|/?s)>"

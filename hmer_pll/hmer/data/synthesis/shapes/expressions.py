@@ -13,7 +13,7 @@ import numpy as np
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.shapes.glyphs import Collection, Glyph
-from hmer_pll.hmer.latex.normalising import Form, tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import Form, tokenise
 
 _ID = "{http://www.w3.org/XML/1998/namespace}id"
 _NAMES = {r"\lt": "<", r"\gt": ">"}

@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 
 from hmer_pll.hmer.data.synthesis import symbols
-from hmer_pll.hmer.latex.normalising import LEXEME
+from hmer_pll.hmer.latex.normal_form.normalising import LEXEME
 
 _PIECE = re.compile(rf"[@$][a-z_]+|{LEXEME.pattern}")
 _WEIGHTED = re.compile(r"(?:([\d.]+)\*)?(.*)")

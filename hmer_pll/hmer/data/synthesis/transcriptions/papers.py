@@ -10,7 +10,7 @@ from hmer_pll.hmer.data.synthesis.transcriptions.recombining import Recombiner
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.commands import argument_count
 from hmer_pll.hmer.latex.looks import look
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import tokenise
 from hmer_pll.hmer.latex.syntax import Syntax
 
 _VOCABULARY = Vocabulary(symbols.TOKENS)

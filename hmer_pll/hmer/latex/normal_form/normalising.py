@@ -12,9 +12,10 @@ from enum import IntEnum
 from itertools import chain, groupby, islice, pairwise, takewhile
 
 from hmer_pll.core.errors import InputError
-from hmer_pll.hmer.latex import commands, meaning, spelling
+from hmer_pll.hmer.latex import commands
 from hmer_pll.hmer.latex.characters import as_latex
 from hmer_pll.hmer.latex.commands import ARRAY, argument_count
+from hmer_pll.hmer.latex.normal_form import meaning, spelling
 from hmer_pll.hmer.latex.oneof import Tokens, one_of
 from hmer_pll.hmer.latex.tree import LatexError, Malformed, Parser, Row, TokenLimits
 from hmer_pll.hmer.latex.written_sets import SET, SetError, WrittenSet

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable
 
 from hmer_pll.hmer.latex import commands
-from hmer_pll.hmer.latex.brackets import INTEGRALS, LARGE, PAIRS, with_tall_brackets
 from hmer_pll.hmer.latex.commands import ARRAY, MATRIX, SCRIPTS, SIGNS, TAG, named
+from hmer_pll.hmer.latex.rendering.brackets import INTEGRALS, LARGE, PAIRS, with_tall_brackets
 from hmer_pll.hmer.latex.tree import Node, Parser, Row
 
 _SPACED = {*SIGNS, *"=<>"} | named("leq geq neq approx equiv in times div cdot rightarrow")

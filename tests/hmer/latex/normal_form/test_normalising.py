@@ -1,8 +1,8 @@
 # ruff: noqa: RUF001
 import pytest
 
-from hmer_pll.hmer.latex.captions import from_either
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.normal_form.captions import from_either
+from hmer_pll.hmer.latex.normal_form.normalising import tokenise
 from hmer_pll.hmer.latex.tree import LatexError, TokenLimits
 from tests.mutations import mutations
 

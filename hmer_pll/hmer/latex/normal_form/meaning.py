@@ -10,8 +10,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from hmer_pll.hmer.latex import commands, spelling
+from hmer_pll.hmer.latex import commands
 from hmer_pll.hmer.latex.commands import BEGIN, COLUMN, END, NARROW, ROW, UPRIGHT, WIDE, named
+from hmer_pll.hmer.latex.normal_form import spelling
 from hmer_pll.hmer.latex.oneof import Tokens, candidates_of
 from hmer_pll.hmer.latex.signs import SIGNS
 

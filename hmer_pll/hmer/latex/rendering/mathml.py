@@ -11,8 +11,8 @@ from html import escape
 from typing import NamedTuple
 
 from hmer_pll.hmer.latex import commands, signs
-from hmer_pll.hmer.latex.brackets import LARGE, PAIRS, with_tall_brackets
 from hmer_pll.hmer.latex.commands import OPERATOR_NAMES, SCRIPTS, SIGNS, SIZES, named, table
+from hmer_pll.hmer.latex.rendering.brackets import LARGE, PAIRS, with_tall_brackets
 from hmer_pll.hmer.latex.tree import Bare, Node, Parser, Row
 
 # ruff: disable[RUF001]

@@ -12,9 +12,9 @@ from itertools import islice, pairwise
 from typing import NamedTuple, Self
 
 from hmer_pll.hmer.latex.characters import as_latex
-from hmer_pll.hmer.latex.normalising import LEXEME, Form, Normaliser, tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import LEXEME, Form, Normaliser, tokenise
+from hmer_pll.hmer.latex.normal_form.spelling import with_negations, with_whole_names
 from hmer_pll.hmer.latex.oneof import Tokens, one_of
-from hmer_pll.hmer.latex.spelling import with_negations, with_whole_names
 from hmer_pll.hmer.latex.tree import Malformed, TokenLimits
 from hmer_pll.hmer.latex.written_sets import SET, SetError, WrittenSet
 

@@ -1,7 +1,7 @@
 import pytest
 
+from hmer_pll.hmer.latex.rendering.typesetting import typeset
 from hmer_pll.hmer.latex.tree import LatexError, Malformed
-from hmer_pll.hmer.latex.typesetting import typeset
 
 
 @pytest.mark.parametrize(

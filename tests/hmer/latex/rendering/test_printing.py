@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from hmer_pll.hmer.latex.normalising import tokenise
-from hmer_pll.hmer.latex.printing import to_latex
+from hmer_pll.hmer.latex.normal_form.normalising import tokenise
+from hmer_pll.hmer.latex.rendering.printing import to_latex
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from hmer_pll.hmer.latex import commands
-from hmer_pll.hmer.latex.brackets import LEFT, PAIRS, RIGHT
 from hmer_pll.hmer.latex.commands import BEGIN, COLUMN, END, ROW, SIZES, named
-from hmer_pll.hmer.latex.mathml import MATRICES, SPACES, to_mathml
-from hmer_pll.hmer.latex.meaning import KNOWN
-from hmer_pll.hmer.latex.normalising import LEXEME, Form, Normaliser
-from hmer_pll.hmer.latex.spelling import with_negations, with_whole_names
+from hmer_pll.hmer.latex.normal_form.meaning import KNOWN
+from hmer_pll.hmer.latex.normal_form.normalising import LEXEME, Form, Normaliser
+from hmer_pll.hmer.latex.normal_form.spelling import with_negations, with_whole_names
+from hmer_pll.hmer.latex.rendering.brackets import LEFT, PAIRS, RIGHT
+from hmer_pll.hmer.latex.rendering.mathml import MATRICES, SPACES, to_mathml
 from hmer_pll.hmer.latex.tree import Malformed, TokenLimits
 
 _DELIMITERS = {*PAIRS, *PAIRS.values(), *"./<>"} | named(

@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 import pytest
 
 from hmer_pll.hmer.data.synthesis.symbols import TOKENS
-from hmer_pll.hmer.latex.mathml import to_mathml
-from hmer_pll.hmer.latex.normalising import tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import tokenise
+from hmer_pll.hmer.latex.rendering.mathml import to_mathml
 
 CHILDREN = {"msubsup": 3, "munderover": 3}
 CHILDREN |= dict.fromkeys(["mfrac", "mroot", "msub", "msup", "munder", "mover"], 2)

@@ -1,0 +1,1 @@
+"""From tokens to LaTeX that compiles, and to MathML."""
