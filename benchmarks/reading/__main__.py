@@ -8,6 +8,7 @@ import io
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,8 +19,11 @@ import hmer_pll
 from benchmarks.reading.forms import FORMS
 from benchmarks.reading.sets import SETS, Sample
 from hmer_pll.core.errors import FileError
+from hmer_pll.hmer.latex.comparing import as_read
+from hmer_pll.hmer.latex.oneof import Tokens
 from hmer_pll.runtime.cli.process_settings import tune_process
 
+_TYPED = "photos", "typeset"  # their labels are compared as `score` does, and captions exactly
 _TURN = 32  # formulas, after which the other reader has its turn
 
 
@@ -32,12 +36,18 @@ def samples_of(row: str, data_dir: Path, every: int) -> list[Sample]:
     return samples
 
 
-def scores(checkpoint: Path | None, samples: Sequence[Sample]) -> str:
+def scores(checkpoint: Path | None, samples: Sequence[Sample], by_look: bool) -> str:
     """Score a reader. An image that is refused counts as misread, with a confidence of 0."""
-    results = list(hmer_pll.load(checkpoint).each(image.copy() for image, _ in samples))
+    predictor: Any = hmer_pll.load(checkpoint)
+    results = list(predictor.each(image.copy() for image, _ in samples))
+    known = frozenset(predictor.reader.vocabulary)
+
+    def is_right(reading: Tokens, label: Tokens) -> bool:
+        return reading == (as_read(label, reading, known) if by_look else label)
+
     read = [
-        (0.0, False) if isinstance(r, FileError) else (r.confidence, tuple(r.tokens) == tokens)
-        for r, (_, tokens) in zip(results, samples, strict=True)
+        (0.0, False) if isinstance(r, FileError) else (r.confidence, is_right(tuple(r.tokens), own))
+        for r, (_, own) in zip(results, samples, strict=True)
     ]
     confidence, right = torch.tensor(read).T.contiguous()
     figures = {"mean confidence": confidence.mean(), "above 0.9": (confidence > 0.9).float().mean()}
@@ -83,7 +93,7 @@ def main() -> None:
         if options.time_against:
             found = speeds([options.checkpoint, options.time_against], samples)
         else:
-            found = scores(options.checkpoint, samples)
+            found = scores(options.checkpoint, samples, row.startswith(_TYPED))
         print(f"{row}: {found}", flush=True)
 
 
