@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from lightning import Trainer
 from lightning.pytorch.accelerators import CUDAAccelerator
 from lightning.pytorch.callbacks import EMAWeightAveraging
+from lightning.pytorch.strategies import ddp
 from torch._dispatch.python import enable_python_dispatcher
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.nn.modules.module import register_module_forward_pre_hook
@@ -149,6 +150,8 @@ def test_each_process_loads_on_its_own_device(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(trainer, "world_size", lambda: 2)
     monkeypatch.setenv("LOCAL_RANK", "1")
+    for noted in (ddp.rank_zero_only, ddp.utils_rank_zero_only):  # or later tests would log nothing
+        monkeypatch.setattr(noted, "rank", 0)
     monkeypatch.setattr(life, "assemble", lambda *_: sys.exit(str(loading_device())))
     config = compose(*TINY_PAPI, "trainer=ddp", "trainer.devices=2", "trainer.precision=32-true")
     with pytest.raises(SystemExit, match="cuda:1"):
