@@ -74,7 +74,8 @@ def writing_of(picture: Image.Image, illegible: bool = False) -> Writing:
     """
     writing = find_writing(picture)
     grain = np.mean(np.abs(np.diff(np.asarray(picture, np.int16).ravel(), prepend=0)) > _GRAIN)
-    if not writing or (illegible and grain > 2 * _NOISY):
+    is_tiny = min(picture.size) < 2 * _PLAIN_SYMBOL  # so its strokes are as fine as grain
+    if not writing or (illegible and grain > 2 * _NOISY and not is_tiny):
         raise ImageError(_NOISE if grain > _NOISY else NO_INK)
     return writing
 

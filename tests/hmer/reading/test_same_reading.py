@@ -124,6 +124,10 @@ def test_noise_is_called_noise(read):
         read(np.random.default_rng(0).integers(0, 256, (100, 200), np.uint8))
 
 
+def test_a_tiny_cramped_photo_is_no_noise(read, real_data):
+    assert "=" in read(real_data / "photos/val/m22285.jpg").tokens
+
+
 def test_a_page_of_dense_print_is_too_much(read):
     page = Image.new("L", (330, 240), 245)
     text = 20 * (3 * "the quick brown fox jumps over " + "\n")
