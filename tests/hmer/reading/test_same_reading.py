@@ -74,6 +74,10 @@ def test_what_reads_either_way_is_not_turned(read, text):
     assert (found.tokens, found.turned) == (text.split(), 0)
 
 
+def test_a_lone_strange_symbol_is_not_turned_into_a_known_one(read):
+    assert read(photo_of("4", (37, 50)).rotate(180)).turned == 0
+
+
 def test_a_wide_gap_does_not_end_the_reading(read, monkeypatch):
     picture = photo_of("y = 10" + 26 * " " + "P(r)", (400, 50))
     whole = read(picture)

@@ -41,6 +41,7 @@ _SETTLED = 0.25  # a size that changes by less, as a logarithm, is not looked at
 _STEP = 1.1  # the factor between two sizes at which a picture is read
 _PEN = 0.15  # in digit heights: a thick one
 _PLAINER = 1.05  # the factor by which a turn must make the writing plainer, to be tried
+_LONE = 1.5  # a count of symbols below this is one
 _WIDE = 1.4  # a frame of this aspect does not lie on its side
 _OUTWARDS = np.array([-1, -1, 1, 1])  # from a box's left, top, right and bottom
 _UPRIGHT = math.radians(3)  # less tilt is left as it is
@@ -91,6 +92,8 @@ def count_symbols(ink: Image.Image, frame: Frame, engine: PointerEngine) -> floa
 
 def plainer_turns(found: Detection, engine: PointerEngine) -> list[int]:
     """The clockwise turns after which more symbols are plain to read. Each costs one look."""
+    if found.symbols < _LONE:  # turned, a strange symbol would pass for another
+        return []
     width, height = np.subtract(found.frame.box[2:], found.frame.box[:2])
     turns = (180,) if width > _WIDE * height else (90, 180, 270)
     looks = {n: engine.encode(np.rot90(found.view, -n // 90).copy()) for n in turns}
