@@ -44,9 +44,9 @@ def isolated(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def signals_reach_children():
     """A job under nohup ignores these. A child would inherit that, but not a handler."""
-    for name in ("SIGINT", "SIGHUP"):
+    for name, handler in {"SIGINT": signal.default_int_handler, "SIGHUP": lambda *_: None}.items():
         if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_IGN:
-            signal.signal(number, lambda *_: None)
+            signal.signal(number, handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
