@@ -8,3 +8,4 @@ scale: 0.75  # a framed image is kept a third larger than the network takes it
 pad_multiple: 8
 least_batches: 30  # an epoch goes through a small set several times
 replay: 0.25  # synthetic batches for each of your own
+cache_dir: ${data_dir}/frames  # each image is framed once, and kept here

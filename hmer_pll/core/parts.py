@@ -27,6 +27,7 @@ _PATHS = {
     "drawn_formulas": "hmer_pll.hmer.data.drawn.DrawnFormulas",
     "formula_files": "hmer_pll.hmer.data.files.FormulaFiles",
     "reader_files": "hmer_pll.hmer.data.finetuning.ReaderFiles",
+    "reader_photos": "hmer_pll.hmer.data.unlabelled.PartlyLabelledFiles",
     "hme100k": "hmer_pll.hmer.data.hme100k.Hme100k",
     "synthesis": "hmer_pll.hmer.data.synthesis.datamodule.Synthesis",
     "multi_scale_counting": "hmer_pll.hmer.models.counting.MultiScaleCounting",

@@ -15,6 +15,7 @@ from hmer_pll.core.arguments import Count, NonNegative, Share
 from hmer_pll.core.compute.devices import beside
 from hmer_pll.core.compute.precision import full_precision, widen
 from hmer_pll.core.errors import InputError
+from hmer_pll.hmer.adapting import AdaptingCallback, Teacher
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.datamodule import FormulaData
 from hmer_pll.hmer.data.formula import FormulaSpec
@@ -45,6 +46,7 @@ _WRITING_WEIGHT = 4.0  # its squared errors are small beside a cross-entropy
 class PointerModule(FormulaMethod):
     """Trains a `PointerNetwork`. The settings are described in conf/model/pointer.yaml."""
 
+    data_callback = AdaptingCallback
     network: PointerNetwork
 
     def __init__(
@@ -67,6 +69,7 @@ class PointerModule(FormulaMethod):
         self.weights |= {"counting_loss": counting_weight, "writing_loss": _WRITING_WEIGHT}
         self.token_noise, self.place_noise = token_noise, place_noise
         self.network = network(len(self.vocabulary))
+        self.teacher: Teacher | None = None  # where some images have no label
         self.syntax = self.reader().syntax
         # The symbols that take no argument: one can stand for another.
         after = [self.syntax.after(Scope(), token, 1) for token in self.vocabulary.tokens]
@@ -96,6 +99,7 @@ class PointerModule(FormulaMethod):
                 decoder.tokens.weight[own] = decoder.tokens.weight[kin]
 
     def losses(self, batch: FormulaBatch) -> dict[str, Tensor]:
+        batch, taught = self.teacher.labelled(batch) if self.teacher else (batch, 1.0)
         cells = self.network(batch.images)
         rows, columns = cells.features.shape[1:3]
         # A symbol at an image's edge lies between its last cell and the next.
@@ -122,7 +126,7 @@ class PointerModule(FormulaMethod):
         terms = pointer_losses(self.network, cells, inside, truth, fed, self.place_noise)
         terms["writing_loss"] = writing
         weighted = [self.weights[name] * term for name, term in terms.items()]
-        return {"loss": torch.stack(weighted).sum(), **terms}
+        return {"loss": taught * torch.stack(weighted).sum(), **terms}
 
     def _found_places(self, batch: FormulaBatch, cells: Cells, inside: Tensor) -> Tensor:
         engine, encoded = TorchPointerEngine(self.network), []

@@ -17,6 +17,8 @@ from hmer_pll.pll.data.images import NO_LABEL
 
 
 class ClassifierEvaluator(Evaluator[PartialLabelData]):
+    share_right = "accuracy"
+
     def outcomes(self, data: PartialLabelData, split: str, predictions: Mapping[str, str]) -> Rows:
         own, classes = data.sets[split], data.spec.get("classes", data.known_classes)
         labels = dict(zip(own.names, own.labels.tolist(), strict=True))
@@ -26,6 +28,16 @@ class ClassifierEvaluator(Evaluator[PartialLabelData]):
             if labels[name] != NO_LABEL
             for label in [classes[labels[name]] if labels[name] >= 0 else ""]
         ]
+
+    def hits(
+        self, data: PartialLabelData, split: str, predictions: Mapping[str, str]
+    ) -> tuple[str, dict[str, int]]:
+        """With no true label, an answer among the candidates counts."""
+        own, ids = data.sets[split], {name: n for n, name in enumerate(data.spec["classes"])}
+        if (found := super().hits(data, split, predictions))[1] or own.candidates is None:
+            return found
+        sets = dict(zip(own.names, own.candidates, strict=True))
+        return "covering_rate", {n: int(sets[n][ids[answer]]) for n, answer in predictions.items()}
 
     def scores(self, outcomes: Rows) -> dict[str, float]:
         by_class = defaultdict(list)

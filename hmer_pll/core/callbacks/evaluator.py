@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from lightning import Callback
 
@@ -15,6 +15,8 @@ Reports = Mapping[str, Rows | str | bytes]  # by their paths in a run's folder
 
 class Evaluator(Callback, ABC, Generic[Data]):
     """Tabulates a test's errors, and scores what an ensemble or a beam search predicts."""
+
+    share_right: ClassVar[str]  # the metric's name
 
     @abstractmethod
     def outcomes(self, data: Data, split: str, predictions: Mapping[str, str]) -> Rows:
@@ -33,6 +35,13 @@ class Evaluator(Callback, ABC, Generic[Data]):
         self, data: Data, split: str, rows: slice, methods: Sequence[Any], beam: int | None
     ) -> dict[str, str]:
         """What an ensemble, or one model with this beam, makes of these samples of the split."""
+
+    def hits(
+        self, data: Data, split: str, predictions: Mapping[str, str]
+    ) -> tuple[str, dict[str, int]]:
+        """The name of a share, and whether each sample that can be judged counts for it."""
+        rows = self.outcomes(data, split, predictions)
+        return self.share_right, {row["name"]: row["right"] for row in rows}
 
     def errors(self, data: Data, split: str, predictions: Mapping[str, str]) -> Reports:
         rows = self.outcomes(data, split, dict(sorted(predictions.items())))

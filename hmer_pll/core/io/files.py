@@ -48,6 +48,13 @@ def shortened(name: str, most: int) -> str:
     return f"{content[: most - len(digest) - 1].decode(errors='ignore')}~{digest}"
 
 
+def file_digest(path: Path) -> str | None:
+    """The SHA-256 of a file, or None if it cannot be read."""
+    with suppress(OSError), path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return None
+
+
 @contextmanager
 def _writing(path: Path) -> Iterator[None]:
     try:

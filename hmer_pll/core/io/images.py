@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
+from hmer_pll.core.compute.cores import workers_for
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io import pdf
 from hmer_pll.core.io.archive import Archive
@@ -237,7 +238,7 @@ def for_each_file(
             bar.update()
         return results
 
-    threads, stopped = min(os.cpu_count() or 1, 8), Event()
+    threads, stopped = workers_for(len(entries)), Event()
     share = _FILES_AT_ONCE // threads
     bar = tqdm(desc="Reading", total=len(entries), disable=None, leave=False, delay=2)
     with bar, ThreadPoolExecutor(threads) as pool:

@@ -13,12 +13,12 @@ from hmer_pll.core.arguments import Count, Positive
 from hmer_pll.core.compute.distributed import own_rows
 from hmer_pll.core.data.datamodule import ExperimentData, Mode
 from hmer_pll.core.data.fingerprint import Content
-from hmer_pll.core.data.hashes import originals, writing_hash
+from hmer_pll.core.data.hashes import originals
 from hmer_pll.core.data.loader import PlannedLoader
 from hmer_pll.core.data.seen import TRAINED
 from hmer_pll.core.data.survey import Preview, Record
 from hmer_pll.core.errors import InputError
-from hmer_pll.core.io.images import Source, every_file
+from hmer_pll.core.io.images import Source
 from hmer_pll.hmer.data.augmentation import Augmentation
 from hmer_pll.hmer.data.batch import FormulaBatch, FormulaBatches, as_picture
 from hmer_pll.hmer.data.batching import Item, plan_evaluation, plan_training
@@ -26,7 +26,13 @@ from hmer_pll.hmer.data.candidate_sets import SetTable
 from hmer_pll.hmer.data.formats.label_rules import CURRENT
 from hmer_pll.hmer.data.formula import Formula, FormulaSpec
 from hmer_pll.hmer.data.look_alikes import LookAlikes
-from hmer_pll.hmer.data.split import Digests, describe_originals, digests_of, split_by_transcription
+from hmer_pll.hmer.data.split import (
+    Digests,
+    describe_originals,
+    digests_of,
+    hashes_of,
+    split_by_transcription,
+)
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.oneof import Tokens, all_candidates, sets_in
 
@@ -126,10 +132,15 @@ class FormulaData(ExperimentData):
         order = np.random.default_rng(self.split_seed).permutation(len(ordered))
         return [ordered[row] for row in order]
 
-    def _split(self, sets: Sets) -> Sets:
-        tests = dict(sets)
-        train, val = tests.pop("train"), tests.pop("val", [])
+    def _with_unseen_val(self, sets: Sets) -> Sets:
+        others = dict(sets)
+        val = others.pop("val", [])
         val = list(compress(val, (use != TRAINED for use in self.earlier_uses("val", val))))
+        return others | ({"val": val} if val else {})
+
+    def _split(self, sets: Sets) -> Sets:
+        tests = self._with_unseen_val(sets)
+        train, val = tests.pop("train"), tests.pop("val", [])
         digests: Digests = {}
         if rule := self.deduplicates:
             every, self._spec["deduplicated"] = list(chain(train, val, *tests.values())), rule
@@ -193,7 +204,7 @@ class FormulaData(ExperimentData):
 
     def hashes(self, samples: Sequence[Formula]) -> list[bytes]:
         new = [formula for formula in samples if formula not in self._hashes]
-        self._hashes |= zip(new, every_file(writing_hash, [f.source for f in new]), strict=True)
+        self._hashes |= zip(new, hashes_of(new), strict=True)
         return [self._hashes[formula] for formula in samples]
 
     def contents(self, split: str) -> list[Content]:
@@ -224,8 +235,11 @@ class FormulaData(ExperimentData):
 
     def one_pass(self, rng: np.random.Generator) -> list[list[Item]]:
         """The batches of one pass through the training set."""
+        return self.planned(self.sets["train"], rng)
+
+    def planned(self, formulas: Sequence[Formula], rng: np.random.Generator) -> list[list[Item]]:
         return plan_training(
-            self.sets["train"],
+            formulas,
             self.batch_size,
             self.scale,
             self.augmentation,

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from hmer_pll.core.arguments import Count
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io import archive
-from hmer_pll.core.io.images import MAX_FILE_PIXELS
+from hmer_pll.core.io.images import MAX_FILE_PIXELS, Source, for_each_file
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.hmer.data.datamodule import FormulaData, Sets
 from hmer_pll.hmer.data.formats.label_rules import RULES
@@ -17,6 +17,7 @@ from hmer_pll.hmer.data.formats.layouts import DICTIONARIES, find_sets
 from hmer_pll.hmer.data.formats.layouts.places import Place, Places
 from hmer_pll.hmer.data.formats.screening import Prepare, Screening
 from hmer_pll.hmer.data.formats.sources import SourceFinder
+from hmer_pll.hmer.data.formula import Screened
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.comparing import spelt_as, writable
 from hmer_pll.hmer.latex.normal_form.captions import OF_CAPTIONS
@@ -30,6 +31,7 @@ class FormulaFiles(FormulaData):
     """Formulas from files. The settings are described in conf/data/formula_files.yaml."""
 
     training_only = frozenset({"images", "labels", "val_images", "val_labels"})
+    needs_labels: ClassVar[bool] = True  # for every training image
 
     root: str | Path | None = None
     images: str | Path | None = None
@@ -60,7 +62,12 @@ class FormulaFiles(FormulaData):
         return self.height
 
     def prepare_with(self, predictor: Predictor[Any, Any]) -> None:
-        self._prepare = predictor.model_input
+        def prepared(source: Source) -> Screened:
+            pixels = predictor.model_input(source, "The image")
+            size = len(pixels), pixels.shape[1]
+            return Screened(source, size, file_size=source.probe()[0], ready=pixels)
+
+        self._prepare = partial(for_each_file, prepared)
         self.audit.notes.append("The images are prepared as predict prepares them.")
 
     def usual_root(self) -> Path:
@@ -74,15 +81,19 @@ class FormulaFiles(FormulaData):
         places, root = self._places(training)
         vocabulary = vocabulary or self._dictionary(root)
         screening = self.screening(vocabulary)
+        sets = self.screened(screening, places, vocabulary)
+        self.audit.notes += screening.notes()
+        self.audit.settle_faults(sets, self.skip_invalid)
+        return sets, vocabulary or Vocabulary.from_transcriptions(f.tokens for f in sets["train"])
+
+    def screened(self, screening: Screening, places: Places, vocabulary: Vocabulary | None) -> Sets:
         sets: Sets = {}
         for name, place in places.items():
             sets[name] = screening.join(name, place, vocabulary if name == "train" else None)
             if name == "train" and not vocabulary:
                 # The other splits are then read as `evaluate` will read them.
                 self._fit(screening, Vocabulary.from_transcriptions(f.tokens for f in sets[name]))
-        self.audit.notes += screening.notes()
-        self.audit.settle_faults(sets, self.skip_invalid)
-        return sets, vocabulary or Vocabulary.from_transcriptions(f.tokens for f in sets["train"])
+        return sets
 
     def screening(self, vocabulary: Vocabulary | None = None) -> Screening:
         limits = TokenLimits(self.max_tokens, self.max_nesting)
@@ -91,9 +102,8 @@ class FormulaFiles(FormulaData):
         reader.repeats_hint = "; data.duplicates=candidates merges such rows"
         reader.rules, reader.new_files = RULES[self.label_rules], self.new_files
         finder = SourceFinder(self.encoding, self.max_file_pixels, self.max_inkml_bytes)
-        screening = Screening(
-            reader, finder, self.ink, self.height, self.scale, self.max_pixels, self._prepare
-        )
+        look = self.ink, self.height, self.scale, self.max_pixels
+        screening = Screening(reader, finder, *look, self._prepare, self.needs_labels)
         self._fit(screening, vocabulary)
         return screening
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -16,12 +17,14 @@ from hmer_pll.core.errors import require
 from hmer_pll.hmer.data.batch import FormulaBatch
 from hmer_pll.hmer.data.datamodule import Sets
 from hmer_pll.hmer.data.files import FormulaFiles
+from hmer_pll.hmer.data.formats.layouts.places import Places
+from hmer_pll.hmer.data.formats.screening import Screening
+from hmer_pll.hmer.data.frames import Frames
 from hmer_pll.hmer.data.synthesis.drafts import Drafter
 from hmer_pll.hmer.data.synthesis.shapes.glyphs import Glyphs, skeletons
 from hmer_pll.hmer.data.synthesis.stream import Planned, SyntheticBatches, plan_stream
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.models.pointer.units import DIGIT_HEIGHT
-from hmer_pll.hmer.reading.pointer.restoring import bundled_predictor
 
 
 class _Mixed(Dataset[FormulaBatch]):
@@ -42,9 +45,11 @@ class ReaderFiles(FormulaFiles):
     """
 
     framed = True
+    training_only = FormulaFiles.training_only | {"cache_dir"}
 
     least_batches: Count = 30
     replay: NonNegative = 0.25
+    cache_dir: str | Path = "data/frames"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -59,10 +64,15 @@ class ReaderFiles(FormulaFiles):
         glyphs = Glyphs([(skeletons(), 1)])
         return Drafter([], glyphs, glyphs, DIGIT_HEIGHT, known={*self.spec["vocabulary"]})
 
-    def read(self, vocabulary: Vocabulary | None, training: bool) -> tuple[Sets, Vocabulary]:
-        if not self._prepare:  # `evaluate` has given the model's own
-            self.prepare_with(bundled_predictor(self.scale))
-        return super().read(vocabulary, training)
+    def screened(self, screening: Screening, places: Places, vocabulary: Vocabulary | None) -> Sets:
+        if not (self.skip_invalid or self.audit.checking):  # framing takes long, so labels go first
+            first = self.screening(vocabulary)
+            for name, place in places.items():
+                first.labelled(name, place, vocabulary if name == "train" else None)
+            self.audit.settle_faults({}, skip_invalid=False)
+        if not screening.prepare:  # `evaluate` has given the model's own
+            screening.prepare = Frames(Path(self.cache_dir), self.scale).of
+        return super().screened(screening, places, vocabulary)
 
     def training_plan(self, epoch: int) -> Sequence[Any]:
         plan: list[Any] = []

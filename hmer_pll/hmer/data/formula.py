@@ -1,9 +1,12 @@
 """A sample, as every reader yields it, and what a model needs to know of its data."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NotRequired, TypedDict
 
-from hmer_pll.core.io.images import Size, Source
+import numpy as np
+
+from hmer_pll.core.io.images import ImageFile, Size, Source
 from hmer_pll.hmer.preprocessing.picture import Bitmap, Picture, Pixels
 
 
@@ -16,6 +19,18 @@ class Screened(Picture):
 
     def pixels(self) -> Pixels:
         return Picture.pixels(self) if self.ready is None else self.ready
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class Framed(Screened):
+    """A picture whose frame is on disk. The digest and the hash are those of the whole picture."""
+
+    file: Path
+    digest: bytes
+    hashed: bytes
+
+    def pixels(self) -> Pixels:
+        return np.asarray(ImageFile(str(self.file)).read("L"))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -6,18 +6,31 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from hmer_pll.core.data.hashes import writing_hash
 from hmer_pll.core.data.seen import UNSEEN
 from hmer_pll.core.data.splits import groups_held_out
 from hmer_pll.core.data.survey import Described, describe_pixels
 from hmer_pll.core.errors import InputError
 from hmer_pll.core.io.images import every_file
-from hmer_pll.hmer.data.formula import Formula
+from hmer_pll.hmer.data.formula import Formula, Framed
 
 Digests = Mapping[Formula, Hashable]
 
 
 def describe_originals(formulas: Sequence[Formula]) -> Iterator[Described]:
-    return every_file(lambda formula: describe_pixels(formula.original), formulas)
+    def described(formula: Formula) -> Described:
+        if isinstance(image := formula.image, Framed):
+            return image.digest, image.file_size
+        return describe_pixels(formula.original)
+
+    return every_file(described, formulas)
+
+
+def hashes_of(formulas: Sequence[Formula]) -> Iterator[bytes]:
+    def hashed(one: Formula) -> bytes:
+        return one.image.hashed if isinstance(one.image, Framed) else writing_hash(one.source)
+
+    return every_file(hashed, formulas)
 
 
 def digests_of(formulas: Sequence[Formula]) -> Digests:

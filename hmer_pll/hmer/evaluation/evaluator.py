@@ -19,6 +19,8 @@ from hmer_pll.hmer.reading.prediction import FormulaPrediction
 
 
 class FormulaEvaluator(Evaluator[FormulaData]):
+    share_right = "exprate"
+
     def outcomes(self, data: FormulaData, split: str, predictions: Mapping[str, str]) -> Rows:
         labels, rows = {formula.name: formula.tokens for formula in data.sets[split]}, []
         known = frozenset(data.spec["vocabulary"])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from hmer_pll.core.calibration.fitting import fit_logistic
+from hmer_pll.core.calibration.fitting import fit_logistic, minimise
 from hmer_pll.hmer.data.formula import Formula
 from hmer_pll.hmer.data.vocabulary import Vocabulary
 from hmer_pll.hmer.latex.comparing import as_read
@@ -58,6 +58,14 @@ def fit_weights(
 ) -> dict[str, float]:
     start = {name: UNCALIBRATED[name] for name in names}
     return fit_logistic(_signals(decodings, names), right, start)
+
+
+def shift_to_mean(
+    decodings: Sequence[Decoding], weights: Mapping[str, float], mean: float
+) -> float:
+    """What must be added to the bias, for these readings' confidences to have this mean."""
+    odds = _signals(decodings, [*weights]) @ np.array([*weights.values()])
+    return minimise(lambda by: np.logaddexp(0, odds + by).mean() - mean * by[0], [0]).item()
 
 
 def calibrate_on(formulas: Sequence[Formula], reader: Reader) -> dict[str, dict[str, float]]:

@@ -31,15 +31,15 @@ def let_threads_sleep() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
-def tune_process(recurring_shapes: bool = False) -> None:
+def tune_process(compiled_layers: int | None = None) -> None:
     """Tune each process that does some work, before it does any.
 
     Args:
-        recurring_shapes: A CPU compiles each layer for each shape, and keeps only 1,024. This keeps
-            more. Where batches' shapes do not recur, the kept code would grow to gigabytes.
+        compiled_layers: A CPU compiles each layer for each shape, and keeps 1,024 unless this says
+            otherwise. More are faster where batches' shapes recur, and else they take gigabytes.
     """
-    if recurring_shapes:
-        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16384")
+    if compiled_layers:
+        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(compiled_layers))
     import torch
 
     # Attention drives many values towards 0, and a CPU is very slow on denormal numbers. Threads

@@ -20,7 +20,7 @@ from hmer_pll.runtime.runs.curves import draw_curves
 # The keys of config.yaml that change no result.
 INCIDENTAL = (
     *("format_version", "run_id", "run_dir", "sweep", "logger", "trust", "optimized_metric"),
-    *("data.num_workers", "data.data_dir", "encoder.cache_dir"),
+    *("data.num_workers", "data.data_dir", "data.cache_dir", "encoder.cache_dir"),
 )
 _OURS = ("config.yaml", "results.json", "metrics.csv", "curves.png", "checkpoints", "predictions")
 

@@ -11,6 +11,7 @@ from hmer_pll.core.calibration.statistics import intervals
 from hmer_pll.core.compute.distributed import rank
 from hmer_pll.runtime.runs.run_folder import Results, RunFolder
 from hmer_pll.runtime.training.assembly import Assembly
+from hmer_pll.runtime.training.callbacks.baseline import Baseline
 from hmer_pll.runtime.training.callbacks.recorder import Recorder
 from hmer_pll.runtime.training.loggers import Wandb
 from hmer_pll.runtime.training.scoring.cost import measure_cost
@@ -20,7 +21,9 @@ _EXAMPLES = 32
 _OF_THE_BEST_EPOCH = ("train/disambiguation_accuracy", "train/mean_candidates", "val/")
 
 
-def conclude(run: Assembly, folder: RunFolder, trainer: Trainer, recorder: Recorder) -> Results:
+def conclude(
+    run: Assembly, folder: RunFolder, trainer: Trainer, recorder: Recorder, baseline: Baseline
+) -> Results:
     """Score the method, which `fit` has left with its best weights, and write the results."""
     data, method, history, best = run.data, run.method, recorder.best.history, recorder.best.row
     whole, stopped_early = len(history) - recorder.cut, recorder.stopped_early(trainer)
@@ -56,7 +59,7 @@ def conclude(run: Assembly, folder: RunFolder, trainer: Trainer, recorder: Recor
         "notices": provenance.notices,
         "metrics": {k: v for k, v in best.items() if k.startswith(_OF_THE_BEST_EPOCH)} | scores,
     }
-    results["intervals"] = intervals(results["metrics"])
+    results |= {"intervals": intervals(results["metrics"]), **baseline.verdict()}
     if rank() == 0:
         # Only now that all exist do they replace those of an earlier finish.
         recorder.draw_curves(method)

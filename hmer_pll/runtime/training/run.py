@@ -19,6 +19,7 @@ from hmer_pll.runtime.runs.run_folder import Results, RunFolder
 from hmer_pll.runtime.training import resuming
 from hmer_pll.runtime.training.assembly import Assembly, Start, as_run, assemble
 from hmer_pll.runtime.training.binding import bind, build, with_absolute_paths
+from hmer_pll.runtime.training.callbacks.baseline import Baseline
 from hmer_pll.runtime.training.callbacks.best_epoch import BestEpoch
 from hmer_pll.runtime.training.callbacks.memory import BatchNames
 from hmer_pll.runtime.training.callbacks.meter import Meter
@@ -71,7 +72,7 @@ def resume(changes: Config) -> Results | None:
 
 def life_cycle(config: Config, folder: RunFolder) -> Results:
     """Build, fit and score a run, in each of its processes. Only the first one writes."""
-    tune_process(recurring_shapes=config["data"].get("pad_multiple", 1) > 1)
+    tune_process(_compiled_layers(config["data"]))
     start = from_first(lambda: Start.of(config, resuming.last_checkpoint(folder, config)))
     resumed_from = folder.last if start.mode is Mode.RESUME else None
     loggers = build_loggers(config.get("logger") or {}, folder.path)
@@ -88,7 +89,8 @@ def life_cycle(config: Config, folder: RunFolder) -> Results:
     recorder = Recorder(folder, BestEpoch(run.monitor, run.data.standard_error))
     callbacks = [_callback(node, key, run, folder) for key, node in named.items()]
     callbacks += [Meter(), BatchNames(), CpuEstimate(config["smaller_experiments"])]
-    callbacks += [recorder.best, recorder]
+    baseline = Baseline(run.method, run.data, settled["trainer"])
+    callbacks += [baseline, recorder.best, recorder]
     every = (config.get("logger") or {}).get("every_n_steps", 50)
     trainer = build_trainer(
         settled["trainer"], callbacks, folder.path, logger=loggers, log_every_n_steps=every
@@ -100,8 +102,10 @@ def life_cycle(config: Config, folder: RunFolder) -> Results:
 
     with logging_to(trainer.loggers, settled, run.data.public):
         with late_refusals():
+            if run.data.mode is Mode.WARM_START:
+                baseline.score_first_weights()
             trainer.fit(run.method, datamodule=run.data, ckpt_path=resumed_from)
-        results = conclude(run, folder, trainer, recorder)
+        results = conclude(run, folder, trainer, recorder, baseline)
     log.info("The checkpoints, curves and predictions are in %s", folder.path)
     return results
 
@@ -118,6 +122,13 @@ def objective(results: Results | None, metric: str | None) -> float | None:
             f"{', '.join(metrics)}. Its results are kept."
         )
     return metrics[name]
+
+
+def _compiled_layers(data: Config) -> int | None:
+    """Padded batches come in few shapes, unless each image is framed at a size of its own."""
+    if getattr(bind(data, "data").func, "framed", False):
+        return 128
+    return 16384 if data.get("pad_multiple", 1) > 1 else None
 
 
 def _require_same_data(data: ExperimentData) -> None:

@@ -59,6 +59,7 @@ def start_from(
             + (f" Dropped: {_named(dropped)}." if dropped else "")
         )
     load_weights(method.network, weights, source)
+    method.calibration = start.get("calibration", {})  # until `fit` changes the weights
     method.initialise_new_symbols([symbol for symbol in new if symbol not in old])
 
 

@@ -1,13 +1,15 @@
 """Joining labels to images, and finding all that is wrong with them before training starts."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from hmer_pll.core.errors import Fault, FileError, InputError
 from hmer_pll.core.io.images import Size, Source, for_each_file
-from hmer_pll.core.io.names import split_named, without_extension
+from hmer_pll.core.io.names import NameIndex, split_named, without_extension
 from hmer_pll.hmer.data.formats.duplicates import Labelled, merge_duplicates
 from hmer_pll.hmer.data.formats.label_files.rows import Transcription
 from hmer_pll.hmer.data.formats.labels import Label, LabelReader, Matched, match_images
@@ -19,9 +21,8 @@ from hmer_pll.hmer.latex.commands import NARROW, UPRIGHT
 from hmer_pll.hmer.latex.comparing import writable
 from hmer_pll.hmer.latex.oneof import Tokens, all_candidates
 from hmer_pll.hmer.preprocessing.inkml import InkFile
-from hmer_pll.hmer.preprocessing.picture import Pixels
 
-Prepare = Callable[[Source, str], Pixels]  # a predictor's
+Prepare = Callable[[Sequence[Source]], Iterable[Screened | FileError]]
 
 
 @dataclass
@@ -35,37 +36,65 @@ class Screening:
     scale: float = 1.0
     max_pixels: int = 2_000_000
     prepare: Prepare | None = None  # takes the place of `ink` and `height`
+    needs_labels: bool = True  # if not, a training image may have no row, or an empty one
     spelt: Callable[[Tokens], Tokens] = tuple  # gives a label as the model can write it
     # A place of images -> the names that some split's labels have used, and those that none has.
     _used: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     _unused: dict[str, set[str]] = field(default_factory=dict)
+    _named: set[Source] = field(default_factory=set)  # by a label of any split, even one not read
 
-    def join(self, name: str, place: Place, vocabulary: Vocabulary | None = None) -> list[Formula]:
-        """A split's formulas, sorted by name. A token outside any `vocabulary` is a fault."""
+    def labelled(
+        self, name: str, place: Place, vocabulary: Vocabulary | None = None
+    ) -> tuple[Matched, Sources]:
+        """A split's sound labels, with no image decoded. One outside any `vocabulary` is not."""
         sources, scored = self.finder.find(place.images), name.startswith("test")
+        optional = name == "train" and not self.needs_labels
         if place.labels is None:
-            matched = self._own_labels(sources, Path(str(place.images)), scored)
+            matched = {} if optional else self._own_labels(sources, Path(str(place.images)), scored)
         else:
             labels = self.reader.read(place.labels, scored)
+            labels = [label for label in labels if label.tokens or not optional]
             sources = as_labels_name_them(sources, [label.name for label in labels])
             matched = self._matched(self._of_set(name, labels), sources, Path(str(place.images)))
-        rows: list[Labelled] = []
-        probes = for_each_file(lambda key: self._probe(sources[key], key), list(matched))
-        for labels, probe in zip(matched.values(), probes, strict=True):
-            if isinstance(probe, FileError):
-                self.reader.faults += [row.fault(f"{row.name} {probe.problem}") for row in labels]
-                continue
-            picture, blank = probe
-            of_image = self._problem(picture.shape, blank)
+            if not self.needs_labels:
+                named = map(NameIndex(sources).find, (row.name for row in labels if row.tokens))
+                self._named |= {sources[key] for keys in named for key in keys}
+        sound: Matched = {}
+        for key, labels in matched.items():
             for label in (replace(row, tokens=self.spelt(row.tokens)) for row in labels):
-                if problem := _label_problem(label, vocabulary) or of_image:
+                if problem := _label_problem(label, vocabulary):
                     self.reader.faults.append(label.fault(f"{label.name} {problem}"))
                 else:
-                    rows.append((label, picture))
+                    sound.setdefault(key, []).append(label)
+        return sound, {key: sources[key] for key in sound}
+
+    def join(self, name: str, place: Place, vocabulary: Vocabulary | None = None) -> list[Formula]:
+        """A split's formulas, sorted by name."""
+        matched, sources = self.labelled(name, place, vocabulary)
+        rows: list[Labelled] = []
+        for labels, picture in zip(matched.values(), self.pictures(sources), strict=True):
+            if isinstance(picture, FileError):
+                self.reader.faults += [row.fault(f"{row.name} {picture.problem}") for row in labels]
+            else:
+                rows += [(label, picture) for label in labels]
         if self.reader.repeats:
             rows = merge_duplicates(rows, self.reader.faults)
         formulas = [Formula(label.name, label.tokens, picture) for label, picture in rows]
         return sorted(formulas, key=lambda formula: without_extension(formula.name))
+
+    def without_label(self, place: Place) -> Sources:
+        """The images of a place that no label has named so far."""
+        self._unused.pop(str(place.images), None)
+        sources = self.finder.find(place.images)
+        return {name: source for name, source in sources.items() if source not in self._named}
+
+    def pictures(self, sources: Sources) -> Iterator[Screened | FileError]:
+        """Each image's picture, or its fault."""
+        prepared = (self.prepare or partial(for_each_file, self._probe))(list(sources.values()))
+        for name, picture in zip(sources, prepared, strict=True):
+            size = isinstance(picture, Screened) and round(math.prod(picture.shape) * self.scale**2)
+            problem = f"would have {size} pixels, more than data.max_pixels={self.max_pixels}"
+            yield FileError(name, problem) if size > self.max_pixels else picture
 
     def notes(self) -> list[str]:
         return [*self.reader.notes, *self.finder.notes()] + [
@@ -118,23 +147,16 @@ class Screening:
         labels = map(_as_handwritten, self.reader.tokenised(rows, place, scored))
         return {row.name: [replace(row, name=without_extension(row.name))] for row in labels}
 
-    def _probe(self, source: Source, name: str) -> tuple[Screened, bool]:
-        """An image's picture, and whether that is blank."""
+    def _probe(self, source: Source) -> Screened:
         size, blank = source.probe()
-        if self.prepare is None:
-            return Screened(source, self._scaled(size), self.ink, file_size=size), blank
-        pixels = self.prepare(source, name)
-        return Screened(source, (len(pixels), pixels.shape[1]), file_size=size, ready=pixels), False
+        if blank:
+            raise FileError("The image", "has no ink")
+        return Screened(source, self._scaled(size), self.ink, file_size=size)
 
     def _scaled(self, size: Size) -> Size:
         if self.height is None:
             return size
         return self.height, max(round(size[1] * self.height / size[0]), 1)
-
-    def _problem(self, shape: Size, blank: bool) -> str | None:
-        if (size := round(shape[0] * shape[1] * self.scale**2)) > self.max_pixels:
-            return f"would have {size} pixels, more than data.max_pixels={self.max_pixels}"
-        return "has no ink" if blank else None
 
 
 def _as_handwritten(label: Label) -> Label:

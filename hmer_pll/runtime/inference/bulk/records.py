@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hmer_pll.core.errors import FileError, InputError
+from hmer_pll.core.io.files import file_digest
 from hmer_pll.core.io.images import ImageFile, InMemory
 from hmer_pll.core.io.png import picture_path, save_crop, save_figures
 from hmer_pll.core.predictor import Predictor, named_answers
@@ -57,12 +58,12 @@ class Recorder:
             from hmer_pll.runtime.inference.keys import Key  # a classifier's export has no SciPy
 
             self.key = Key(self.predictor, names, options)
-        self._digest = lru_cache(1)(_digest)  # a PDF's pages come one after the other
+        self._digest = lru_cache(1)(file_digest)  # a PDF's pages come one after the other
         if options.out:
             self.format = FORMATS[options.out.suffix.lower()]
             files = [model, *sorted(model.glob("*.onnx")), model / "model.json", options.expect]
             flags = settings, options.encoding, options.label_format, options.plots, options.crops
-            self._conditions = __version__, flags, [_digest(file) for file in files if file]
+            self._conditions = __version__, flags, [file_digest(file) for file in files if file]
 
     def __call__(self, job: Job) -> list[Record]:
         stamps = {name: self._stamp(source) for name, source, _ in job}
@@ -105,11 +106,3 @@ class Recorder:
 def load_recorder(load: Load, options: Namespace, names: Sequence[str], model: Path) -> Recorder:
     logging.disable()  # it is a worker's, and the command's own has given these warnings
     return Recorder(load(), options, names, model)
-
-
-def _digest(path: Path) -> str | None:
-    try:
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError:
-        return None

@@ -10,13 +10,14 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+from hmer_pll.core.compute.cores import workers_for
 from hmer_pll.core.errors import FileError, InputError, RunError, require
 from hmer_pll.core.io.files import require_writable
 from hmer_pll.core.io.images import ImageFile
 from hmer_pll.runtime.inference.bulk.formats import FORMATS
 from hmer_pll.runtime.inference.bulk.out_file import OutFile, writing_out
 from hmer_pll.runtime.inference.bulk.records import Load, Record, Recorder, load_recorder
-from hmer_pll.runtime.inference.bulk.workers import default_workers, in_workers
+from hmer_pll.runtime.inference.bulk.workers import in_workers
 from hmer_pll.runtime.inference.inputs import Input, find_inputs
 
 log = logging.getLogger("hmer_pll")
@@ -42,7 +43,7 @@ def predict_all(load: Load, model: Path, options: Namespace) -> None:
     size = 1 if options.lines else recorder.predictor.batch_size
     parts = [names[start : start + size] for start in range(0, len(names), size)]
     on_gpu = options.device != "cpu"
-    workers = min(options.workers or (1 if on_gpu else default_workers(len(parts))), len(parts))
+    workers = min(options.workers or (1 if on_gpu else workers_for(len(parts))), len(parts))
     with writing_out(options.out, recorder.format) if options.out else nullcontext() as out:
         jobs = ([(n, sources[n], out.earlier(n) if out else None) for n in part] for part in parts)
         if workers == 1:

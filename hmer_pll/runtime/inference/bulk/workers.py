@@ -19,14 +19,7 @@ from hmer_pll.core.errors import InputError, RunError
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-_MOST_BY_DEFAULT = 8  # each has its own model, and a container may show cores that are not its own
 _AHEAD = 3  # jobs a worker: what waits behind a slow job is lost if the process is killed
-
-
-def default_workers(jobs: int) -> int:
-    """A worker for each core, as long as each gets two jobs."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return max(min(cores, jobs // 2, _MOST_BY_DEFAULT), 1)
 
 
 def in_workers(

@@ -10,8 +10,9 @@ import psutil
 import pytest
 
 from hmer_pll import predict
+from hmer_pll.core.compute.cores import workers_for
 from hmer_pll.core.errors import InputError, RunError, require
-from hmer_pll.runtime.inference.bulk.workers import default_workers, in_workers
+from hmer_pll.runtime.inference.bulk.workers import in_workers
 from tests.helpers import EXAMPLE, ROOT
 
 SLEEPING = """
@@ -60,7 +61,7 @@ def test_workers_end_with_a_command_that_is_killed():
 def test_only_a_large_job_gets_workers(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4), raising=False)
     monkeypatch.setattr(os, "cpu_count", lambda: 4)
-    assert list(map(default_workers, (1, 3, 4, 1000))) == [1, 1, 2, 4]
+    assert list(map(workers_for, (1, 3, 4, 1000))) == [1, 1, 2, 4]
 
 
 def test_workers_give_what_one_process_does(run):
