@@ -14,7 +14,7 @@ from rapidfuzz.distance import Levenshtein
 from torchmetrics.functional.classification import binary_auroc
 
 import hmer_pll
-from benchmarks.reading.sets import SETS, Sample
+from benchmarks.reading.sets import SETS, Sample, is_right
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.predictor import Predictor
 from hmer_pll.hmer.reading.prediction import DOUBTFUL
@@ -33,10 +33,10 @@ def scores(predictor: Predictor[Any, Any], samples: Sequence[Sample]) -> str:
     for found, (_, truth) in zip(results, samples, strict=True):
         if isinstance(found, FileError):
             continue
-        first += tuple(found.tokens) == truth
-        among += truth in [tuple(alternative.tokens) for alternative in found.alternatives]
+        first += (right := is_right(found, truth))
+        among += any(is_right(alternative, truth) for alternative in found.alternatives)
         hinted += found.line_count > 1
-        wrong = wrong_positions(found.tokens, truth)
+        wrong = set() if right else wrong_positions(found.tokens, truth)
         symbols += [(symbol.confidence, symbol.position in wrong) for symbol in found.symbols]
     confidence, is_wrong = np.array(symbols).T
     auroc = binary_auroc(torch.from_numpy(1 - confidence), torch.from_numpy(is_wrong).long())

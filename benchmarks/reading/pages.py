@@ -18,7 +18,7 @@ from rapidfuzz.distance import LCSseq
 import hmer_pll
 from benchmarks.reading.forms import tinted_jpeg
 from benchmarks.reading.mixed_pages import MixedPage, is_one_line, mixed_page
-from benchmarks.reading.sets import SETS
+from benchmarks.reading.sets import SETS, is_right
 from hmer_pll.core.errors import FileError
 from hmer_pll.core.io.images import InMemory
 from hmer_pll.core.predictor import Predictor
@@ -105,7 +105,9 @@ def tally(
             counts.update({"prose": 1, "prose whole": int(len(own) == 1)})
             counts["prose as text"] += [row.kind for row in own] == ["text"]
         else:
-            counts.update({"formulas": 1, "right": int(list(map(str, own)) == [text])})
+            counts.update(
+                {"formulas": 1, "right": int(len(own) == 1 and is_right(own[0], text.split()))}
+            )
             is_reported = not rows or any(_overlap(box, other) for other in unread)
             counts["lost"] += not own and not is_reported
     return counts
@@ -133,7 +135,7 @@ def score_mixed(predictor: Predictor[Any, Any], data_dir: Path, count: int) -> s
         counts += tally(page, [] if isinstance(rows, FileError) else rows, truth)
         used.update(n for n in page.samples if n is not None)
     results = zip(used, predictor.each(samples[n][0] for n in used), strict=True)
-    alone = sum(used[n] for n, found in results if str(found) == labels[n])
+    alone = sum(used[n] for n, found in results if is_right(found, samples[n][1]))
     formulas, prose = counts["formulas"], max(counts["prose"], 1)
     return (
         f"{count} mixed pages of {formulas} formulas: the right formulas in the right order "

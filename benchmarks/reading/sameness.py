@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 import hmer_pll
-from benchmarks.reading.sets import SETS
+from benchmarks.reading.sets import SETS, is_right
 from hmer_pll.core.errors import FileError
 from hmer_pll.hmer.models.pointer.units import DIGIT_HEIGHT
 from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
@@ -87,13 +87,13 @@ def main() -> None:
             assert not isinstance(found, list)
             turns += found.turned != 0
             zoom = np.hypot(*found.crop.to_picture[:2, 0]) / read.reader.scale
-            if tuple(found.tokens) == tokens:
-                right.append((image.convert("L"), found.tokens, DIGIT_HEIGHT * zoom))
+            if is_right(found, tokens):
+                right.append((image.convert("L"), tokens, DIGIT_HEIGHT * zoom))
     print(f"{len(samples)} pictures, {len(right)} read rightly, {turns} turned", flush=True)
     for name, change in CHANGES.items():
         kept = [one for one in right if name != "half the size" or one[2] >= 2 * _LOWEST]
         again = read.each(change(one[0], np.random.default_rng(n)) for n, one in enumerate(kept))
-        same = [getattr(f, "tokens", None) == one[1] for f, one in zip(again, kept, strict=True)]
+        same = [is_right(f, one[1]) for f, one in zip(again, kept, strict=True)]
         print(f"{name}: {sum(same)} of {len(same)} stay right, {np.mean(same):.3f}", flush=True)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +18,7 @@ from hmer_pll.hmer.data.synthesis import symbols
 from hmer_pll.hmer.data.synthesis.datamodule import as_formula
 from hmer_pll.hmer.data.synthesis.shapes.expressions import Expression, read_expressions
 from hmer_pll.hmer.latex.commands import PROSE
+from hmer_pll.hmer.latex.comparing import as_read
 from hmer_pll.hmer.latex.looks import look
 from hmer_pll.hmer.latex.normal_form.normalising import lexemes, tokenise
 from hmer_pll.hmer.latex.oneof import Tokens
@@ -36,6 +37,12 @@ _IN_OTHER_WORDS = (
     r"\star \backprime \leftrightharpoons \smile \smallsmile \frown \smallfrown \backsimeq \\ "
     r"\prec \succ \checkmark \vartheta \varrho"
 )
+
+
+def is_right(found: object, label: Sequence[str]) -> bool:
+    """Whether a reading is the label's formula, by its look. A refusal is not."""
+    tokens = tuple(getattr(found, "tokens", ()))
+    return bool(tokens) and tokens == as_read(label, tokens, frozenset(symbols.TOKENS))
 
 
 def _expressions(data_dir: Path) -> list[Expression]:

@@ -29,6 +29,7 @@ from hmer_pll.hmer.reading.pointer.restoring import reader_of
 
 _SURE = -0.2  # the least mean log-probability of a token, in a reading that is taught
 _KEPT = 0.5  # of the teacher's weights, after an epoch
+_UNEARNED = 0.5  # of the rise in its confidence, as log odds
 _ENOUGH_TO_FIT = 100  # labelled validation images
 
 
@@ -76,8 +77,8 @@ class Teacher:
 class AdaptingCallback(FormulaCallback):
     """Gives a pointer its teacher where images have no label, and keeps its confidence honest.
 
-    Such a model grows surer than it grows right. So until enough labels show a gain, it keeps the
-    mean confidence that the first weights had on the images that are held back.
+    Such a model grows surer than it grows right. So unless enough labels can fit its confidence,
+    it keeps that of the first weights, less a part of its rise on the images that are held back.
     """
 
     def __init__(self) -> None:
@@ -110,11 +111,11 @@ class AdaptingCallback(FormulaCallback):
         if enough or not (self.first and isinstance(data, PartlyLabelledFiles)):
             return super().calibrate(data, method, most)
         data.audit.notes.append(
-            "Too few labels validate to fit the confidence, so it claims no gain over init_from. "
-            "calibrate fits it on labelled images that were not trained on."
+            "Too few labels validate to fit the confidence, so it is an estimate. calibrate fits "
+            "it on labelled images that were not trained on."
         )
         decodings, fitted = _read(method.reader(), data.held_back), self.first["confidence"]
-        shift = shift_to_mean(decodings, fitted["greedy"], self.first["mean"])
+        shift = _UNEARNED * shift_to_mean(decodings, fitted["greedy"], self.first["mean"])
         moved = {n: fitted[n] | {"bias": fitted[n]["bias"] + shift} for n in ("beam", "greedy")}
         return {"confidence": fitted | moved}
 

@@ -50,7 +50,7 @@ def loaded(cache, **settings):
     return layouts.load(PartlyLabelledFiles, images="in", scale=0.75, cache_dir=cache, **settings)
 
 
-def test_with_no_labels_it_resumes_claims_no_gain_and_prints_no_score(run, few, quick, cache):
+def test_with_no_labels_it_resumes_tempers_its_confidence_and_prints_no_score(run, few, quick, cache):
     settings = *quick, "trainer=cpu", "~scheduler", "optimizer.lr=0.004"
     outcome = run(train, *settings, "trainer.max_epochs=2", "run_dir=alone")
     assert outcome.status == 0, outcome.err
@@ -68,8 +68,8 @@ def test_with_no_labels_it_resumes_claims_no_gain_and_prints_no_score(run, few, 
             confidences(decodings, hmer_pll.load(weights_of).calibration["confidence"]["greedy"])
         )
 
-    first = pytest.approx(on_held_back(None, None), abs=1e-3)
-    assert on_held_back("r", "r") == first != on_held_back("r", None)
+    first, raw = on_held_back(None, None), on_held_back("r", None)
+    assert 0.2 < (on_held_back("r", "r") - first) / (raw - first) < 0.8
     assert load_checkpoint(Path("r/checkpoints/best.ckpt"))["method"]["name"] == "pointer_module"
 
 
