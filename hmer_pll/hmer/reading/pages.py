@@ -21,6 +21,7 @@ from hmer_pll.hmer.preprocessing.writing import NO_INK, ImageError
 from hmer_pll.hmer.reading.decoding import CUT_SHORT, Decoding, Reader
 
 _MOST_ROWS, _ROWS_SAMPLED = 150, 20
+_ENOUGH_TO_TURN, _PLAINER = 20, 1.07  # marks, and the factor by which turning over must help
 _MARGIN = 0.45  # around a line, in symbols, as are the next three
 _SAMPLE = 3.0  # around one mark: what the reader is shown of a row
 _CLOSE_UP = 12  # a picture with a shorter side is of one formula, if it has one line
@@ -42,6 +43,9 @@ def find_lines(
     if runs_down(page.sheet.boxes):
         turned = (Page(picture, reader, as_is, degrees) for degrees in (90, 270))
         page = max(page, *turned, key=Page.legibility)
+    elif len(page.sheet.boxes) >= _ENOUGH_TO_TURN and (upright := page.legibility()):
+        over = Page(picture, reader, as_is, 180)
+        page = over if over.legibility() > _PLAINER * upright else page
     return page.lines()
 
 

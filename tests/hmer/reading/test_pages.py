@@ -199,8 +199,8 @@ def test_a_line_that_is_cut_short_is_unread_and_spares_the_others():
     assert top < 50 < bottom < line.box[1]
 
 
-@pytest.mark.parametrize("degrees", [90, 270])
-def test_a_sideways_page_is_turned(reader, degrees):
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_sideways_or_upside_down_page_is_turned(reader, degrees):
     page = written((20, 20, 70, 20), (120, 130, 70, 20), size=(420, 230))
     first, second = reader.configured(lines=True, beam=1)(page.rotate(degrees, expand=True))
     assert [(line.latex, line.turned) for line in (first, second)] == [(EXAMPLE_LATEX, degrees)] * 2
