@@ -15,7 +15,7 @@ import hmer_pll
 from benchmarks.reading.sets import SETS
 from hmer_pll.core.errors import FileError
 from hmer_pll.hmer.latex.near_misses import NearMisses
-from hmer_pll.hmer.latex.normal_form.normalising import respelt
+from hmer_pll.hmer.latex.normal_form.normalising import retokenised
 
 _FALSE_ACCEPTS = 0.02
 
@@ -33,7 +33,9 @@ def main() -> None:
         keys = [truth, near_miss(truth) or ("x",)]
         refused = isinstance(found, FileError)
         matches.append([0, 0] if refused else [a.match for a in read.expect(found, keys).answers])
-        equal.append([not refused and respelt(found.tokens) == respelt(key) for key in keys])
+        equal.append(
+            [not refused and retokenised(found.tokens) == retokenised(key) for key in keys]
+        )
     true, false = np.transpose(matches)
     threshold = np.quantile(false, 1 - _FALSE_ACCEPTS, method="higher")
     both = torch.tensor(matches).flatten(), torch.tensor([1, 0] * len(matches))

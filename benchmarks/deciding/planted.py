@@ -11,7 +11,7 @@ from random import Random
 
 from hmer_pll.core.tables.cells import unmarked
 from hmer_pll.hmer.latex.near_misses import NearMisses, plain_positions
-from hmer_pll.hmer.latex.normal_form.normalising import respelt
+from hmer_pll.hmer.latex.normal_form.normalising import retokenised
 
 _PLANTED, _LOOKED_AT = 60, 100
 
@@ -33,7 +33,7 @@ def main() -> None:
         first = list(csv.DictReader(options.suspects.read_text("utf-8").splitlines()))[:_LOOKED_AT]
         found = [row for row in first if row["name"] in chosen]
         pairs = [(unmarked(row["suggestion"]).split(), labels[row["name"]]) for row in found]
-        right = sum(respelt(suggested) == respelt(truth) for suggested, truth in pairs)
+        right = sum(retokenised(suggested) == retokenised(truth) for suggested, truth in pairs)
         print(f"Among the first {_LOOKED_AT}: {len(found)}. With the right suggestion: {right}.")
 
 

@@ -29,7 +29,7 @@ from hmer_pll.hmer.reading.pointer.restoring import reader_of
 
 _SURE = -0.2  # the least mean log-probability of a token, in a reading that is taught
 _KEPT = 0.5  # of the teacher's weights, after an epoch
-_UNEARNED = 0.5  # of the rise in its confidence, as log odds
+_UNEARNED = 0.25  # of the rise in its confidence, as log odds
 _ENOUGH_TO_FIT = 100  # labelled validation images
 
 

@@ -69,7 +69,7 @@ def test_with_no_labels_it_resumes_tempers_its_confidence_and_prints_no_score(ru
         )
 
     first, raw = on_held_back(None, None), on_held_back("r", None)
-    assert 0.2 < (on_held_back("r", "r") - first) / (raw - first) < 0.8
+    assert 0.55 < (on_held_back("r", "r") - first) / (raw - first) < 0.9
     assert load_checkpoint(Path("r/checkpoints/best.ckpt"))["method"]["name"] == "pointer_module"
 
 

@@ -15,7 +15,7 @@ from hmer_pll.hmer.data.formats.labels import Label, LabelReader, match_labels
 from hmer_pll.hmer.evaluation.error_analysis import by_length, by_symbol
 from hmer_pll.hmer.evaluation.metrics import ReadingMetrics
 from hmer_pll.hmer.latex.comparing import as_read
-from hmer_pll.hmer.latex.normal_form.normalising import respelt
+from hmer_pll.hmer.latex.normal_form.normalising import retokenised
 from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
 from hmer_pll.hmer.latex.tree import TokenLimits
 
@@ -130,7 +130,7 @@ def _pair(truth: Label, prediction: Label | None, written: frozenset[str], liter
     label, reading = truth.tokens, prediction.tokens
     # Typed LaTeX has lost the spellings that a row in tokens keeps, so the other loses them too.
     if truth.typed != prediction.typed:
-        label, reading = respelt(label), respelt(reading)
+        label, reading = retokenised(label), retokenised(reading)
     elif prediction.ungrouped and not truth.ungrouped and nearest(label, reading) != reading:
         # A model that writes `\frac { 1 } + 2` has lost a group and does not mean `{ + }`, so its
         # edits are counted as published scores count them.

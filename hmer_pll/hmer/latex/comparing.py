@@ -7,7 +7,7 @@ from itertools import compress
 
 from hmer_pll.hmer.latex import commands
 from hmer_pll.hmer.latex.looks import ALIKE, OPTIONAL, look
-from hmer_pll.hmer.latex.normal_form.normalising import respelt
+from hmer_pll.hmer.latex.normal_form.normalising import retokenised
 from hmer_pll.hmer.latex.oneof import Tokens, all_candidates, candidates_of, nearest, one_of
 
 _USUAL = ALIKE | commands.SYNONYMS | {r"\|": r"\parallel"}
@@ -42,7 +42,9 @@ def in_style_of(label: Tokens, corrected: Tokens, vocabulary: frozenset[str]) ->
         dressing = [token in _DRESSING and token not in new for token in old]
         at = [*dressing, False].index(False)  # the new symbols go where the first old one was
         merged += (*old[:at], *new, *compress(old[at:], dressing[at:]))
-    fits = respelt(merged) == tuple(merged) and as_read(merged, corrected, vocabulary) == corrected
+    fits = (
+        retokenised(merged) == tuple(merged) and as_read(merged, corrected, vocabulary) == corrected
+    )
     return tuple(merged) if fits else spelt
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from hmer_pll.core.errors import InputError
 from hmer_pll.hmer.data.vocabulary import EOS
-from hmer_pll.hmer.latex.normal_form.normalising import respelt, tokenise
+from hmer_pll.hmer.latex.normal_form.normalising import retokenised, tokenise
 from hmer_pll.hmer.latex.oneof import Tokens
 from hmer_pll.hmer.preprocessing.picture import Pixels
 from hmer_pll.hmer.reading.decoding import Decoding, Reader, runner_up
@@ -79,8 +79,8 @@ def _edits(label: Tokens, decoding: Decoding, vocabulary: Sequence[str]) -> Iter
 def _spelt_as(label: Tokens, edits: Iterable[Tokens], vocabulary: Sequence[str]) -> list[Tokens]:
     """Keep the sound edits. In the normal form, a script's braces come and go with its sign."""
     sound = [edit for edit in edits if _is_sound(edit)]
-    if respelt(label) == label:
-        sound = [edit for edit in map(respelt, sound) if set(edit) <= set(vocabulary)]
+    if retokenised(label) == label:
+        sound = [edit for edit in map(retokenised, sound) if set(edit) <= set(vocabulary)]
     return [edit for edit in dict.fromkeys(sound) if edit != label]
 
 

@@ -36,7 +36,7 @@ from hmer_pll.hmer.latex.looks import look
 from hmer_pll.hmer.latex.oneof import Tokens, nearest, sets_in
 from hmer_pll.hmer.latex.rendering.mathml import to_mathml
 from hmer_pll.hmer.latex.rendering.printing import to_latex
-from hmer_pll.hmer.preprocessing.geometry import Box
+from hmer_pll.hmer.preprocessing.geometry import Box, turned_by
 from hmer_pll.hmer.reading.correcting import doubt_of, examine, suggest
 from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.hmer.reading.matching import scored_symbols, worst_of
@@ -107,15 +107,15 @@ def _of_images(predictor: FormulaPredictor, options: Namespace) -> Ranking:
     results = predictor.configured(top=_READINGS).each(sources.values())
     for name, found in zip(_progress(sources, "reading"), results, strict=True):
         if isinstance(found, FormulaPrediction):
-            readings.append((found.confidence, name, found.box, found.alternatives))
+            readings.append((found.confidence, name, found.box, found.turned, found.alternatives))
         else:
             log.warning("Not read: %s", found)
     rows, suspects = [], list[Suspect]()
-    for sure, name, box, own in sorted(readings):
+    for sure, name, box, turned, own in sorted(readings):
         rows.append({"name": name, "suggestion": own[0].latex, "confidence": round(sure, 4)})
         if len(suspects) < options.top:
             best, *others = (_shown(latex, tokens, escape(latex)) for tokens, latex, _ in own)
-            picture, _ = _excerpt(sources[name], box)
+            picture, _ = _excerpt(sources[name], box, turned)
             suspects.append(Suspect(name, None, best, f"{sure:.0%} sure", picture, None, others))
     explanation = "The picture of which the model is least sure comes first."
     section = Section(f"{len(suspects)} of {len(sources)} images", explanation, suspects)
@@ -156,7 +156,7 @@ def _suspect(predictor: FormulaPredictor, doubt: Doubt, written: str) -> tuple[S
     ((crop, box, *_),) = predictor.preprocess(source, label.name)
     suggestion = suggest(predictor.reader, crop.pixels, tokens)
     suggestion = in_style_of(label.tokens, suggestion, frozenset(predictor.reader.vocabulary))
-    picture, mark = _excerpt(source, box, at)
+    picture, mark = _excerpt(source, box, crop.turned, at)
     both = label.tokens, suggestion
     texts = [" ".join(side) for side in both]
     if label.typed:  # then so is what takes its place
@@ -165,12 +165,16 @@ def _suspect(predictor: FormulaPredictor, doubt: Doubt, written: str) -> tuple[S
     return Suspect(label.name, given, suggested, f"score {score:.1f}", picture, mark), suggestion
 
 
-def _excerpt(source: Source, box: Box, at: Point | None = None) -> tuple[Image.Image, Point | None]:
+def _excerpt(
+    source: Source, box: Box, turned: int, at: Point | None = None
+) -> tuple[Image.Image, Point | None]:
     """A box with what is around it, which the model may have missed, and a point's place there."""
     whole, start, end = source.read("L"), np.array(box[:2]), np.array(box[2:])
     start, end = (2 * start - end).clip(0), np.minimum(2 * end - start, whole.size)
-    picture = ImageOps.contain(whole.crop((*start, *end)), _PICTURE, Image.Resampling.LANCZOS)
-    return picture, at and tuple((at - start) / (end - start))
+    upright, to_part = turned_by(whole.crop((*start, *end)), turned)
+    place = at and np.linalg.solve(to_part, [*(at - start), 1])[:2] / upright.size
+    picture = ImageOps.contain(upright, _PICTURE, Image.Resampling.LANCZOS)
+    return picture, None if place is None else tuple(place)
 
 
 def _shown(text: str, tokens: Sequence[str], as_html: str) -> Shown:

@@ -12,10 +12,12 @@ from playwright.sync_api import expect
 
 from hmer_pll import review, train
 from hmer_pll.hmer.data.files import FormulaFiles
+from hmer_pll.hmer.preprocessing.picture import Bitmap
 from hmer_pll.hmer.reading.formula_predictor import FormulaPredictor
 from hmer_pll.pll.data.features import FeatureFiles
 from hmer_pll.pll.data.files import ImageFiles
 from hmer_pll.pll.suspects import label_rows, suspects_page
+from hmer_pll.runtime.inference import reviewing
 from tests.browsing import Snapshots, contrast, illegible, press, shaded_sides, too_small
 from tests.helpers import OWN_FORMULAS, OWN_IMAGES, table
 from tests.readers import Counting, marks
@@ -350,6 +352,17 @@ def test_images_with_no_labels_are_labelled_for_train(page_of):
     confidences = [float(row["confidence"]) for row in table(next(Path().glob("out*/*.csv")))]
     assert confidences == sorted(confidences)
     assert set(choices(page_of(6))) == {""}  # other images have decisions of their own
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_a_picture_is_shown_upright_with_its_ring_on_the_symbol(degrees):
+    upright = np.full((100, 300), 255, np.uint8)
+    upright[20:30, 40:50] = 0
+    lying = np.rot90(upright, degrees // 90)
+    at = tuple(np.argwhere(lying == 0).mean(axis=0)[::-1] + 0.5)
+    picture, place = reviewing._excerpt(Bitmap(lying), (0, 0, *lying.shape[::-1]), degrees, at)
+    assert picture.size == (600, 200) and picture.getpixel((90, 50)) == 0
+    assert place == pytest.approx((0.15, 0.25))
 
 
 def write_photos(count):

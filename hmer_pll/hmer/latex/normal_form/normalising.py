@@ -197,7 +197,7 @@ def _doubles_a_script(group: Sequence[Tokens], after: Row) -> bool:
     return bool(inner & outer)
 
 
-def respelt(tokens: Sequence[str]) -> Tokens:
+def retokenised(tokens: Sequence[str]) -> Tokens:
     """The tokens in the normal spelling. Those that are no sound LaTeX stay as they are."""
     try:
         return tokenise(" ".join(tokens), TokenLimits(max_tokens=100_000, max_nesting=100_000))
