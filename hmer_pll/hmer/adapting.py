@@ -14,7 +14,7 @@ from lightning import Trainer
 
 from hmer_pll.core.compute.precision import full_precision
 from hmer_pll.core.data.datamodule import Mode
-from hmer_pll.hmer.callbacks import FormulaCallback
+from hmer_pll.hmer.callbacks import PointerCallback
 from hmer_pll.hmer.data.batch import FormulaBatch, padded_ids
 from hmer_pll.hmer.data.datamodule import FormulaData
 from hmer_pll.hmer.data.formula import Formula
@@ -74,7 +74,7 @@ class Teacher:
             own.lerp_(other, 1 - _KEPT ** (1 / steps_an_epoch))
 
 
-class AdaptingCallback(FormulaCallback):
+class AdaptingCallback(PointerCallback):
     """Gives a pointer its teacher where images have no label, and keeps its confidence honest.
 
     Such a model grows surer than it grows right. So unless enough labels can fit its confidence,

@@ -7,12 +7,15 @@ from hmer_pll.core.callbacks.data_callback import DataCallback
 from hmer_pll.core.callbacks.evaluator import Reports
 from hmer_pll.hmer.data.candidate_sets import SetTable
 from hmer_pll.hmer.data.datamodule import FormulaData
+from hmer_pll.hmer.data.synthesis.datamodule import Synthesis
 from hmer_pll.hmer.data.vocabulary import EOS
 from hmer_pll.hmer.evaluation import resolving
 from hmer_pll.hmer.preprocessing.rescaling import measure_statistics
 from hmer_pll.hmer.reading.confidence import calibrate_on
+from hmer_pll.hmer.reading.prior import count_ngrams
 
 _MEASURED = 400
+_COUNTED = 40  # transcriptions for a prior, for each formula that the confidence is fitted on
 _RESOLVED = {"train": "resolved_labels.tsv", "val": "resolved_val_labels.tsv"}
 
 
@@ -24,8 +27,19 @@ class FormulaCallback(DataCallback[FormulaData, Any]):
         return {"look": measure_statistics(f.pixels for f in data.sample("train", _MEASURED))}
 
     def calibrate(self, data: FormulaData, method: Any, most: int) -> dict[str, Any]:
-        held_out = data.held_out(most, method.predictor(method.calibration).model_input)
-        return {"confidence": calibrate_on(held_out, method.reader())} if held_out else {}
+        predictor = method.predictor(method.calibration)
+        held_out = data.held_out(most, predictor.model_input)
+        return {"confidence": calibrate_on(held_out, predictor.reader)} if held_out else {}
+
+
+class PointerCallback(FormulaCallback):
+    """Counts a prior from synthesis. A model that has learnt real formulas gains nothing by one."""
+
+    def calibrate(self, data: FormulaData, method: Any, most: int) -> dict[str, Any]:
+        if isinstance(data, Synthesis) and most:
+            written = data.transcriptions(_COUNTED * most)
+            method.calibration["prior"] = count_ngrams(map(method.vocabulary.as_written, written))
+        return super().calibrate(data, method, most)
 
 
 class CanCallback(FormulaCallback):

@@ -50,7 +50,7 @@ def loaded(cache, **settings):
     return layouts.load(PartlyLabelledFiles, images="in", scale=0.75, cache_dir=cache, **settings)
 
 
-def test_with_no_labels_it_resumes_tempers_its_confidence_and_prints_no_score(run, few, quick, cache):
+def test_with_no_labels_it_resumes_is_modest_and_prints_no_score(run, few, quick, cache):
     settings = *quick, "trainer=cpu", "~scheduler", "optimizer.lr=0.004"
     outcome = run(train, *settings, "trainer.max_epochs=2", "run_dir=alone")
     assert outcome.status == 0, outcome.err

@@ -24,6 +24,7 @@ from hmer_pll.hmer.preprocessing.rescaling import (
     match_training,
 )
 from hmer_pll.hmer.preprocessing.writing import LEAST_LIMIT, TOO_MUCH, ImageError, writing_of
+from hmer_pll.hmer.reading.prior import Prior
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -96,6 +97,7 @@ class Reader(ABC):
     scale: float  # this and the next are as in a `FormulaSpec`
     height: int | None = None
     statistics: Statistics | None = None  # of its training images
+    prior: Prior | None = None
 
     @property
     def needs_as_is(self) -> bool:

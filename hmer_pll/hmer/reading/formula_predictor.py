@@ -38,6 +38,7 @@ from hmer_pll.hmer.reading.matching import (
 )
 from hmer_pll.hmer.reading.pages import find_lines
 from hmer_pll.hmer.reading.prediction import Alternative, FormulaPrediction, Symbol
+from hmer_pll.hmer.reading.prior import Prior
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -72,6 +73,8 @@ class FormulaPredictor(Predictor[list[_Formula], Found]):
         self.reader, self.calibration = reader, dict(calibration or {})
         if "look" in self.calibration:
             self.reader = replace(reader, statistics=self.calibration["look"])
+        if "prior" in self.calibration:
+            self.reader = replace(self.reader, prior=Prior(self.calibration["prior"]))
         super().__init__(calibrated="confidence" in self.calibration)
         self._vocabulary = Vocabulary(reader.vocabulary)
         self.beam, self.as_is, self.lines = DEFAULT_BEAM, self.reader.needs_as_is, False

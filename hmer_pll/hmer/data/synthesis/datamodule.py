@@ -178,6 +178,10 @@ class Synthesis(Crohme):
                 prepared.append(replace(formula, image=pixels))
         return prepared
 
+    def transcriptions(self, count: int) -> Iterator[list[str]]:
+        random = Random(f"{self.seed} transcriptions")
+        return (self.drafter.draft(random).tokens for _ in range(count))
+
     def previews(self) -> Iterator[Preview]:
         random = Random(self.seed)
         for _ in range(_SHOWN):

@@ -139,8 +139,15 @@ class PointerReader(Reader):
             counted = np.exp(views[0].symbols) @ symbols
             if width > 1 and found and left_out(charged(found, counted)[0], counted) > _LOST:
                 found += search_without_gaps(searching, views)
-            ranked.append(charged(found, counted))
+            ranked.append(self._by_prior(charged(found, counted)))
         return ranked
+
+    def _by_prior(self, readings: list[Hypothesis]) -> list[Hypothesis]:
+        if not (self.prior and readings[1:]):
+            return readings
+        totals = self.prior.shared_anew([r.ids for r in readings], [r.total for r in readings])
+        anew = (one._replace(total=total) for one, total in zip(readings, totals, strict=True))
+        return sorted(anew, key=lambda one: -one.total)
 
     def rescore(self, pixels: Pixels, readings: Sequence[Sequence[int]]) -> list[Decoding]:
         views, longest = [self.view(pixels, *both) for both in _VIEWS], max(map(len, readings))
