@@ -19,15 +19,15 @@ from PIL import Image
 
 
 def vary(photos: Path, count: int, folder: Path) -> None:
-    """Stretch, tilt and shift the photos, so that hardly any passes for a copy of another."""
+    """Stretch, tilt and trim the photos, so that hardly any passes for a copy of another."""
     random = Random(0)
     folder.mkdir()
     for number, path in zip(range(count), cycle(sorted(photos.iterdir()))):
         photo = Image.open(path).convert("L")
         size = [round(side * random.uniform(0.85, 1.15)) for side in photo.size]
-        shift = [round(side * random.uniform(-0.03, 0.03)) for side in size]
-        paper = photo.resize((1, 1)).getpixel((0, 0))
-        varied = photo.resize(size).rotate(random.uniform(-3, 3), 2, True, None, shift, paper)
+        paper, tilt = photo.resize((1, 1)).getpixel((0, 0)), random.uniform(-3, 3)
+        varied = photo.resize(size).rotate(tilt, Image.Resampling.BILINEAR, True, fillcolor=paper)
+        varied = varied.crop((random.randint(0, size[0] // 25), 0, *varied.size))
         varied.save(folder / f"{number:05}.jpg", quality=90)
 
 

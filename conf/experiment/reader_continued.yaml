@@ -1,11 +1,11 @@
 # @package _global_
-# The bundled reader, trained on to read papers, words and more tokens. Ten hours on a core.
+# The bundled reader, trained on with every source. Ten hours on a core.
 defaults:
   - reader
   - _self_
 
 init_from: bundled
-seed: 3  # the bundled weights have seen the formulas of seeds 0 to 2
+seed: 4  # the bundled weights have seen the formulas of seeds 0 to 3
 data:
   sources: [crohme, unipen, detexify, grammar, typeset, fonts]
   epoch_batches: 200

@@ -41,6 +41,7 @@ def reader():
 def test_a_stopped_run_ends_as_one_left_alone(run, data_dir, monkeypatch):
     write_strokes(data_dir)
     assert run(train, *TINY_READER, "run_dir=alone").status == 0
+    assert hmer_pll.load("alone").reader.prior
     assert results("alone")["notices"] == [
         NON_COMMERCIAL,
         *symbols_credit(SOURCES),
@@ -103,6 +104,7 @@ def test_finetuning_learns_a_new_token_and_keeps_the_old_ones(run):
     assert tuned.reader.vocabulary == [*hmer_pll.load().reader.vocabulary, r"\bowtie"]
     assert sum(found.tokens[-1] == r"\bowtie" for found in tuned(Path("scans").iterdir())) >= 6
     assert tuned(EXAMPLE).latex == EXAMPLE_LATEX
+    assert hmer_pll.load().reader.prior and not tuned.reader.prior
     assert results("r")["notices"] == [NON_COMMERCIAL, *symbols_credit(SOURCES)]
 
 
@@ -161,9 +163,9 @@ def test_the_paper_does_not_change_a_reading(reader, form):
 def test_a_formula_on_a_page_is_cropped_to_its_strokes(reader, form):
     """To within 1.5 digit heights: on each side, a cell of the network and the least reach."""
     plain = plain_example(reader)
-    assert reader(on_paper(plain, form)).image.size == pytest.approx(
-        reader(plain).image.size, abs=1.5 * 36
-    )
+    boxes = (np.array(reader(picture).box) for picture in (on_paper(plain, form), plain))
+    on_the_page, alone = (box[2:] - box[:2] for box in boxes)
+    assert on_the_page == pytest.approx(alone, abs=1.5 * 36)
 
 
 def test_pencil_beside_a_pen_is_not_cut_off(reader):

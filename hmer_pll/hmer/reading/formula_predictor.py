@@ -13,7 +13,7 @@ from hmer_pll.core.errors import FileError, InputError, require
 from hmer_pll.core.io.images import Source
 from hmer_pll.core.predictor import Given, Portable, Predictor, Unanswered
 from hmer_pll.hmer.data.vocabulary import MARKERS, Vocabulary
-from hmer_pll.hmer.latex.commands import TAG
+from hmer_pll.hmer.latex.commands import TAG, named
 from hmer_pll.hmer.latex.comparing import as_read, writable
 from hmer_pll.hmer.latex.looks import look
 from hmer_pll.hmer.latex.normal_form.captions import from_either
@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _EXCERPT_PIXELS = 400_000  # many are held at once, and they serve only to be drawn
+_NOT_BY_HAND = named("mathbf boldsymbol mathsf mathtt mathrm")  # an answer may lack these styles
 _UNREAD = 48  # tokens by which an answer that matches may be longer than twice the reading
 
 
@@ -224,4 +225,5 @@ def _spellings(answer: Tokens, read: Tokens, vocabulary: frozenset[str]) -> list
     if TAG in read and TAG not in answer:  # an equation's number is no part of it
         answer += read[read.index(TAG) :]
     own = as_read(answer, read, vocabulary)
-    return [own] if own == read else [own, writable(look(own) or own, vocabulary)]
+    looks = (look(own, without) or own for without in (frozenset(), _NOT_BY_HAND))
+    return [own] if own == read else [own, *(writable(one, vocabulary) for one in looks)]

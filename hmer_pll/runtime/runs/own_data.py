@@ -15,7 +15,6 @@ from hmer_pll.core.io.paths import WITHHELD
 from hmer_pll.core.parts import Trust, factory
 from hmer_pll.pll.data.candidates import Uniform
 from hmer_pll.runtime.runs.run_folder import RunFolder
-from hmer_pll.weights import BUNDLED
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +39,7 @@ def own_data(checkpoint: Checkpoint, source: Path, trust: Trust) -> tuple[Any, A
 
 def seen_by(checkpoint: Checkpoint, source: Path, trust: Trust) -> Tensor | None:
     """What a checkpoint has seen. Where it does not say, its run's files do, if unchanged."""
-    if checkpoint["seen"] is not None or source == BUNDLED:
+    if checkpoint["seen"] is not None:
         return checkpoint["seen"]
     with suppress(InputError):
         make, arguments = own_data(checkpoint, source, trust)

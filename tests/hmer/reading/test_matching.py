@@ -47,8 +47,8 @@ def test_an_answer_that_stops_early_fails_at_its_end_and_one_good_answer_is_enou
 
 
 def test_a_symbol_that_the_model_lacks_is_never_confirmed(read, found):
-    checked = read.expect(found, EXAMPLE_LATEX.replace("x", r"\aleph"))
-    assert checked.match < 1e-9 and checked.worst.token == r"\aleph" and r"\aleph" in checked.hint
+    checked = read.expect(found, EXAMPLE_LATEX.replace("x", r"\beth"))
+    assert checked.match < 1e-9 and checked.worst.token == r"\beth" and r"\beth" in checked.hint
 
 
 @pytest.mark.parametrize("answers", ["", r"\frac{1}{", "x" * 2000, [], ["x"] * 21], ids=range(5))
@@ -118,7 +118,7 @@ def test_a_label_that_the_decoder_has_by_heart_is_still_doubted_and_mended(read,
 
 
 def test_an_answer_matches_without_its_style_and_comes_back_with_it(read, found):
-    checked = read.expect(found, styled := EXAMPLE_LATEX.replace("x", r"\mathfrak{x}"))
+    checked = read.expect(found, styled := EXAMPLE_LATEX.replace("x", r"\mathbf{x}"))
     assert checked.match == pytest.approx(read.expect(found, EXAMPLE_LATEX).match)
     assert (checked.expected, checked.hint) == (styled, None)
 

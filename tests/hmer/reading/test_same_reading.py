@@ -80,11 +80,21 @@ def test_a_lone_strange_symbol_is_not_turned_into_a_known_one(read):
 
 def test_a_wide_gap_does_not_end_the_reading(read, monkeypatch):
     picture = photo_of("y = 10" + 26 * " " + "P(r)", (400, 50))
-    whole = read(picture)
+    whole, search = read(picture), reader.search
     assert whole.tokens == list("y=10P(r)") and whole.symbols[-1].at[0] > 300
+
+    def stopping_at_a_gap(engine, images, *others, **margin):
+        (found,) = search(engine, images, *others, **margin)
+        if images[0][0].cells.shape[1] > 30:
+            found = [one._replace(ids=one.ids[:4], places=one.places[:4]) for one in found]
+        return [found]
+
+    monkeypatch.setattr(reader, "search", stopping_at_a_gap)
+    again = read(picture)
+    assert again.tokens == whole.tokens and places(again) == pytest.approx(places(whole), abs=8)
     monkeypatch.setattr(reader, "search_without_gaps", lambda *_: [])
     part = read(picture)
-    assert len(part.tokens) < len(whole.tokens) and part.confidence < 0.1
+    assert part.tokens == list("y=10") and part.confidence < 0.1
 
 
 def test_a_reading_pays_for_each_counted_symbol_that_it_lacks():
@@ -138,3 +148,12 @@ def test_a_page_of_dense_print_is_too_much(read):
     ImageDraw.Draw(page).text((10, 10), text, 0, ImageFont.load_default(9), spacing=2)
     with pytest.raises(FileError, match="too much for one formula"):
         read(page)
+
+
+def test_words_are_one_token_with_their_box_and_a_formula_beside_them_is_read(read):
+    words = read(photo_of("Solve the following equation", (480, 50)))
+    assert (words.kind, words.turned) == ("text", 0)
+    both = read(photo_of("Solve for the value  2 + 3a = 47", (520, 50)))
+    assert both.tokens == [r"\text", *"2+3a=47"]
+    ((left, _, right, _),) = both.text_boxes
+    assert left < 30 and 240 < right < both.symbols[1].at[0]

@@ -184,9 +184,10 @@ def _written(groups: np.ndarray, symbols: Floats, clear: Floats, strength: Float
     seen, plain, inked = (
         np.bincount(groups.ravel(), of.ravel())[1:] for of in (symbols, clear, symbols * strength)
     )
-    quality = plain / seen * inked / seen
+    quality = plain / seen * (darkness := inked / seen)
     main = (plain * quality).argmax()
     least = np.where(plain > 1.5, 0.4, 0.6) * quality[main]  # a term may be in a worse hand
+    least[(seen > 2) & (darkness > 0.9 * darkness[main])] = 0.2 * quality[main]  # in the same pen
     alike = (plain > max(0.4, 0.08 * plain[main])) & (quality > least)
     return [int(main) + 1, *(np.flatnonzero(alike) + 1).tolist()]
 
