@@ -11,9 +11,9 @@ from hmer_pll.core.calibration.statistics import intervals
 from hmer_pll.core.compute.distributed import rank
 from hmer_pll.runtime.runs.run_folder import Results, RunFolder
 from hmer_pll.runtime.training.assembly import Assembly
-from hmer_pll.runtime.training.callbacks.baseline import Baseline
 from hmer_pll.runtime.training.callbacks.recorder import Recorder
 from hmer_pll.runtime.training.loggers import Wandb
+from hmer_pll.runtime.training.scoring.baseline import Baseline
 from hmer_pll.runtime.training.scoring.cost import measure_cost
 from hmer_pll.runtime.training.scoring.evaluation import score_test_sets, speed_of
 

@@ -19,7 +19,6 @@ from hmer_pll.runtime.runs.run_folder import Results, RunFolder
 from hmer_pll.runtime.training import resuming
 from hmer_pll.runtime.training.assembly import Assembly, Start, as_run, assemble
 from hmer_pll.runtime.training.binding import bind, build, with_absolute_paths
-from hmer_pll.runtime.training.callbacks.baseline import Baseline
 from hmer_pll.runtime.training.callbacks.best_epoch import BestEpoch
 from hmer_pll.runtime.training.callbacks.memory import BatchNames
 from hmer_pll.runtime.training.callbacks.meter import Meter
@@ -29,6 +28,7 @@ from hmer_pll.runtime.training.conclusion import conclude
 from hmer_pll.runtime.training.launch.cluster import process_group
 from hmer_pll.runtime.training.launch.processes import on_each_device
 from hmer_pll.runtime.training.loggers import build_loggers, logging_to
+from hmer_pll.runtime.training.scoring.baseline import Baseline
 from hmer_pll.runtime.training.trainer import (
     build_trainer,
     describe_hardware,
