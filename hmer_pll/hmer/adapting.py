@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from lightning import Trainer
 
+from hmer_pll.core.compute.devices import beside
 from hmer_pll.core.compute.precision import full_precision
 from hmer_pll.core.data.datamodule import Mode
 from hmer_pll.hmer.callbacks import PointerCallback
@@ -65,7 +66,7 @@ class Teacher:
         labels = [labels[row] for row in rows]
         tokens, lengths = padded_ids(labels, self.vocabulary)
         images = {"images": batch.images[rows], "mask": batch.mask[rows]}
-        texts = {"labels": labels, "tokens": tokens.to(batch.tokens.device), "lengths": lengths}
+        texts = {"labels": labels, "tokens": beside(tokens, batch.tokens), "lengths": lengths}
         return replace(batch, **images, **texts), len(kept) / len(batch.labels)  # type: ignore[arg-type]
 
     @torch.no_grad()

@@ -38,8 +38,12 @@ def _signals(decodings: Sequence[Decoding], names: Sequence[str]) -> NDArray[np.
     return np.column_stack([columns[name] for name in names])
 
 
+def _log_odds(decodings: Sequence[Decoding], weights: Mapping[str, float]) -> NDArray[np.float64]:
+    return _signals(decodings, [*weights]) @ np.array([*weights.values()])
+
+
 def confidences(decodings: Sequence[Decoding], weights: Mapping[str, float]) -> list[float]:
-    return expit(_signals(decodings, [*weights]) @ np.array([*weights.values()])).tolist()
+    return expit(_log_odds(decodings, weights)).tolist()
 
 
 def alternative_confidences(decoding: Decoding, confidence: float) -> list[float]:
@@ -64,7 +68,7 @@ def shift_to_mean(
     decodings: Sequence[Decoding], weights: Mapping[str, float], mean: float
 ) -> float:
     """What must be added to the bias, for these readings' confidences to have this mean."""
-    odds = _signals(decodings, [*weights]) @ np.array([*weights.values()])
+    odds = _log_odds(decodings, weights)
     return minimise(lambda by: np.logaddexp(0, odds + by).mean() - mean * by[0], [0]).item()
 
 

@@ -92,9 +92,13 @@ class Screening:
         """Each image's picture, or its fault."""
         prepared = (self.prepare or partial(for_each_file, self._probe))(list(sources.values()))
         for name, picture in zip(sources, prepared, strict=True):
-            size = isinstance(picture, Screened) and round(math.prod(picture.shape) * self.scale**2)
-            problem = f"would have {size} pixels, more than data.max_pixels={self.max_pixels}"
-            yield FileError(name, problem) if size > self.max_pixels else picture
+            yield picture if isinstance(picture, FileError) else self._within_limit(name, picture)
+
+    def _within_limit(self, name: str, picture: Screened) -> Screened | FileError:
+        if (size := round(math.prod(picture.shape) * self.scale**2)) <= self.max_pixels:
+            return picture
+        limit = f"data.max_pixels={self.max_pixels}"
+        return FileError(name, f"would have {size} pixels, more than {limit}")
 
     def notes(self) -> list[str]:
         return [*self.reader.notes, *self.finder.notes()] + [
