@@ -1,6 +1,7 @@
 """Turning Ctrl-C and SIGTERM into exceptions, at a moment when that does no harm."""
 
 import _thread
+import multiprocessing
 import os
 import signal
 import sys
@@ -88,3 +89,15 @@ def stopping_on_signals() -> Iterator[None]:
             signal.signal(number, handler)
         stopping = sys.exc_info()[0] in (Terminated, KeyboardInterrupt, SystemExit)
         sys.unraisablehook = report if stopping else outer
+
+
+def follow_the_parent() -> None:
+    """Leave Ctrl-C to the command's own process, and exit when that does, however it ends."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()

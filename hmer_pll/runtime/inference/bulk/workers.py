@@ -7,14 +7,13 @@ worker that has run out of memory.
 import itertools
 import multiprocessing
 import os
-import signal
 import sys
-import threading
 from collections.abc import Callable, Generator, Iterator
 from multiprocessing.connection import wait
 from typing import Any, TypeVar, cast
 
 from hmer_pll.core.errors import InputError, RunError
+from hmer_pll.runtime.cli.signals import follow_the_parent
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -56,8 +55,7 @@ def in_workers(
 
 
 def _work(build: Callable[[], Callable[[Any], Any]], pipe: Any) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too, and ends this one
-    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    follow_the_parent()
     os.environ["OMP_NUM_THREADS"] = "1"
     if torch := sys.modules.get("torch"):  # forked, so it would wait for its parent's threads
         torch.set_num_threads(1)
@@ -67,9 +65,3 @@ def _work(build: Callable[[], Callable[[Any], Any]], pipe: Any) -> None:
             pipe.send(work(pipe.recv()))
         except InputError as error:
             pipe.send(error)
-
-
-def _end_with_the_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

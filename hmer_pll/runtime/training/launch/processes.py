@@ -11,7 +11,6 @@ import os
 import pickle
 import signal
 import tempfile
-import threading
 import traceback
 from collections.abc import Callable, Mapping
 from multiprocessing.connection import wait
@@ -84,8 +83,7 @@ def _run_process(
     meeting: Path,
 ) -> None:
     """Do the work as one process, and leave its result or its failure in `meeting`."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command's process answers Ctrl-C
-    threading.Thread(target=_end_with_the_command, daemon=True).start()
+    signals.follow_the_parent()  # the lock on the folder ends with it, and then none may write
     os.environ.clear()
     os.environ.update(variables, RANK=str(local_rank), LOCAL_RANK=str(local_rank), GROUP_RANK="0")
     multiprocessing.set_start_method(None, force=True)  # loaders start theirs in the usual way
@@ -102,10 +100,3 @@ def _run_process(
             for loader_worker in multiprocessing.active_children():
                 loader_worker.kill()
             os._exit(1)  # an orderly exit could wait for a process that is gone
-
-
-def _end_with_the_command() -> None:
-    """Exit when the command does: its lock on the folder is gone, so nothing may be written."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
