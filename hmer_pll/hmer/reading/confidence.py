@@ -18,9 +18,10 @@ from hmer_pll.hmer.reading.decoding import Decoding, Reader
 from hmer_pll.hmer.reading.matching import fit_match
 
 # With these, the confidence is the network's own probability. Few examples stay near them.
-UNCALIBRATED = {"bias": 0.0, "odds": 1.0, "miscount": 0.0, "lead": 0.0, "length": 0.0}
+UNCALIBRATED = {"bias": 0, "odds": 1.0, "miscount": 0, "lead": 0, "length": 0, "tokens": 0}
 _MATCHED = 400  # formulas are enough for four weights
 _SUREST = 1 - 1e-6
+_USUAL, _LONG = 25, 125  # tokens: a reading that runs on gains no more by its length
 
 
 def _signals(decodings: Sequence[Decoding], names: Sequence[str]) -> NDArray[np.float64]:
@@ -32,8 +33,9 @@ def _signals(decodings: Sequence[Decoding], names: Sequence[str]) -> NDArray[np.
         "odds": logit(probability.clip(1 - _SUREST, _SUREST)),
         "miscount": np.log1p(miscount.clip(0)),
         "lead": lead,
-        # A network keeps back some probability at each symbol, so a long reading gets too little.
+        # A network keeps back some probability at each token, so a long reading gets too little.
         "length": np.log1p([len(decoding.symbols) for decoding in decodings]),
+        "tokens": np.minimum([len(decoding.ids) for decoding in decodings], _LONG) / _USUAL,
     }
     return np.column_stack([columns[name] for name in names])
 

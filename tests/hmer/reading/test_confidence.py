@@ -40,6 +40,18 @@ def test_a_long_reading_is_not_doubted_for_what_the_network_keeps_back_at_each_s
     )
 
 
+def test_a_papers_formula_is_trusted_as_a_short_one_is_but_not_a_reading_that_runs_on():
+    def of(n, each=0.96):
+        return Decoding([2] * n, each**n, 0.0, 0.0, symbols=[Located(0, 0.0, 0.0)] * n)
+
+    clear = [of(n) for n in (15, 40, 110)]
+    doubtful = [one._replace(probability=one.probability / 20) for one in clear]
+    right = np.random.default_rng(0).random(3000) < ([0.9] * 3 + [0.3] * 3) * 500
+    weights = fit_weights((clear + doubtful) * 500, right.tolist())
+    assert confidences(clear, weights) == pytest.approx([0.9] * 3, abs=0.03)
+    assert confidences([of(1000, 0.9)], weights)[0] < 0.01
+
+
 @pytest.mark.parametrize("right", [False, True])
 def test_a_few_readings_of_one_kind_do_not_make_it_certain(right):
     few = decodings([0.5] * 3)

@@ -1,5 +1,6 @@
 """Synthesis as a dataset, on which any formula model can train."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -164,13 +165,13 @@ class Synthesis(Crohme):
         return super().seen() | dict.fromkeys(real, TRAINED)
 
     def held_out(self, most: int, prepare: Callable[[Source, str], Any]) -> list[Formula]:
-        """The validation split and as many new synthetic photos, prepared as `predict` does."""
-        held_out = self.sample("val", most // 2 if self.photos else most)
+        """The validation split and twice as many synthetic formulas, prepared as `predict` does."""
+        held_out = self.sample("val", math.ceil(most / 3) if self.photos else most)
         if self.photos:
             random = Random(f"{self.seed} calibration")
             drafts = (self.drafter.draft(random) for _ in count())
-            photos = (draft for draft in drafts if draft.photo and draft.marks)
-            held_out += list(map(_formula_of, islice(photos, len(held_out))))
+            formulas = (_formula_of(draft) for draft in drafts if draft.marks)
+            held_out += islice(formulas, 2 * len(held_out))
         prepared = []
         for formula in held_out:
             with suppress(FileError):
