@@ -48,10 +48,14 @@ class Prior:
             chances = (gram + _BORROWED * chances) / (context + _BORROWED)
         return float(np.log(chances).sum())
 
+    def usualness(self, ids: Sequence[int]) -> float:
+        """By how many nats a reading is likelier than the usual one of its length."""
+        return self.log_probability(ids) + _USUAL * len(ids)
+
     def shared_anew(
         self, readings: Sequence[Sequence[int]], totals: Sequence[float]
     ) -> list[float]:
         """The log-probabilities of rival readings, the likeliest first. Their sum stays."""
         say = min(-_SAY * totals[0] / (len(readings[0]) + 1), _MOST_SAY)
-        usual = np.array([self.log_probability(ids) + _USUAL * len(ids) for ids in readings])
+        usual = np.array(list(map(self.usualness, readings)))
         return (log_softmax(totals + say * usual) + logsumexp(totals)).tolist()

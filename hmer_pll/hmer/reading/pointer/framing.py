@@ -40,7 +40,6 @@ _STANDS_OUT = 2.5  # the factor in favour of what is seen at the strong marks
 _SETTLED = 0.25  # a size that changes by less, as a logarithm, is not looked at again
 _STEP = 1.1  # the factor between two sizes at which a picture is read
 _PEN = 0.15  # in digit heights: a thick one
-_PLAINER = 1.05  # the factor by which a turn must make the writing plainer, to be tried
 _LONE = 1.5  # a count of symbols below this is one
 _WIDE = 1.4  # a frame of this aspect does not lie on its side
 _OUTWARDS = np.array([-1, -1, 1, 1])  # from a box's left, top, right and bottom
@@ -97,7 +96,7 @@ def plainer_turns(found: Detection, engine: PointerEngine) -> list[int]:
     width, height = np.subtract(found.frame.box[2:], found.frame.box[:2])
     turns = (180,) if width > _WIDE * height else (90, 180, 270)
     looks = {n: engine.encode(np.rot90(found.view, -n // 90).copy()) for n in turns}
-    return [n for n, seen in looks.items() if _clear(seen).sum() > _PLAINER * found.clear]
+    return [n for n, seen in looks.items() if _clear(seen).sum() > found.clear]
 
 
 def cut_out(picture: Image.Image, frame: Frame, digit_height: float) -> Crop:

@@ -51,8 +51,9 @@ _VIEWS = ((1.0, 1.0), (1.2, 1.13))
 _ROOM = 1950  # pixels at the network's size: more than a token takes
 _FEW = 2  # symbols
 _LOST = 0.9  # symbols: a reading that leaves out more is searched for again
-# Beside a reading's log-probability: for each symbol that is plain to read, and against any turn.
-_PLAIN, _TURNING = 0.8, 1.8
+# Beside a reading's log-probability: for each symbol that is plain to read, for each nat of the
+# prior, and against any turn.
+_PLAIN, _USUAL, _TURNING = 0.8, 0.2, 1.8
 
 
 def counting_maps(encoded: CellGrid) -> Floats:
@@ -108,6 +109,7 @@ class PointerReader(Reader):
         read, merits = self.read([crop.pixels for crop in crops], beam=1), []
         for one, (degrees, found) in zip(read, turns.items(), strict=True):
             merit = _PLAIN * min(found.clear, len(one.symbols)) - (_TURNING if degrees else 0)
+            merit += _USUAL * self.prior.usualness(one.ids) if self.prior else 0
             merits.append(merit + np.log(one.probability / (1 + one.miscount) + 1e-30))
         return crops[np.argmax(merits)]
 
