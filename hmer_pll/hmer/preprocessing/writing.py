@@ -29,6 +29,7 @@ _NOISE = "has no writing that stands out from its noise"
 _GRAIN, _NOISY = 12, 0.3  # in noise, this share of neighbouring pixels differ by so many shades
 _EMPTY = 0.78  # a mark that encloses so much of its box is a frame or a table; an oval has less
 _ALONE = 4  # in its lengths: a mark so far from every other, as a punch hole is, is no symbol
+_LADEN = 3  # in a tight crop, a line with so many times its own ink has writing on it
 _SPECK = 0.3  # of a dot's area
 _DOT = 3  # in pens: a shorter mark is a dot
 _BLOT = 0.35  # a mark that fills so much of a square of its length has no strokes
@@ -129,7 +130,10 @@ def writing_in(ink: Shades) -> Writing | None:
     at_edge = _clearance(boxes, ink.shape) == 0
     large = kept & (lengths > _DOT * pen)
     large = large if large.any() else kept
-    lines_and_corners = at_edge & ((lengths > RULE * pen) | (lengths < min(ink.shape) / 4))
+    lines = lengths > RULE * pen
+    if min(ink.shape) < RULE * pen:
+        at_edge &= ~(lines & (areas > _LADEN * lengths * pen))
+    lines_and_corners = at_edge & (lines | (lengths < min(ink.shape) / 4))
     blots = (lengths <= _DOT * pen) | (areas >= _BLOT * lengths**2)
     written = large & ~lines_and_corners & ~(blots & (lengths < _SMALL_BLOT * min(ink.shape)))
     if written.sum() <= _DOTTED:

@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw
 
 import hmer_pll
 from hmer_pll.core.errors import FileError
+from hmer_pll.hmer.preprocessing.writing import find_writing
 from tests.helpers import EXAMPLE, drawn
 from tests.readers import STORED_CAN, ending
 
@@ -119,6 +120,16 @@ def test_paper_with_nothing_written_on_it_has_no_ink(reader, kind):
 def test_dust_on_a_small_sheet_is_no_ink(reader, kind):
     image = sheet((400, 300), np.random.default_rng(1), kind)
     assert str(outcome(reader, image)) == "Image 1 has no ink."
+
+
+def test_writing_that_hangs_on_a_line_is_ink_and_the_line_alone_is_none(reader):
+    image = Image.new("L", (400, 50), 240)
+    (draw := ImageDraw.Draw(image)).line((0, 40, 400, 40), fill=30, width=2)
+    assert str(outcome(reader, image)) == "Image 1 has no ink."
+    for left in range(10, 380, 16):
+        draw.line((left, 40, left + 5, 8, left + 10, 40), fill=30, width=2)
+    assert find_writing(image).ink.shape[1] == 400
+    assert "no ink" not in str(outcome(reader, image))
 
 
 def test_tiny_marks_far_apart_are_not_enlarged_with_their_paper(reader):
