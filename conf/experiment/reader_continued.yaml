@@ -5,7 +5,7 @@ defaults:
   - _self_
 
 init_from: bundled
-seed: 4  # the bundled weights have seen the formulas of seeds 0 to 3
+seed: 5  # the bundled weights have seen the formulas of seeds 0 to 4
 data:
   sources: [crohme, unipen, detexify, grammar, typeset, fonts]
   epoch_batches: 200
