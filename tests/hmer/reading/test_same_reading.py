@@ -79,9 +79,9 @@ def test_a_lone_strange_symbol_is_not_turned_into_a_known_one(read):
 
 
 def test_a_wide_gap_does_not_end_the_reading(read, monkeypatch):
-    picture = photo_of("y = 10" + 26 * " " + "P(r)", (400, 50))
+    picture = photo_of("y = 10" + 26 * " " + "F(r)", (400, 50))
     whole, search = read(picture), reader.search
-    assert whole.tokens == list("y=10P(r)") and whole.symbols[-1].at[0] > 300
+    assert whole.tokens == list("y=10F(r)") and whole.symbols[-1].at[0] > 300
 
     def stopping_at_a_gap(engine, images, *others, **margin):
         (found,) = search(engine, images, *others, **margin)
