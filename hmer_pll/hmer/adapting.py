@@ -30,6 +30,7 @@ from hmer_pll.hmer.reading.pointer.restoring import reader_of
 
 _SURE = -0.2  # the least mean log-probability of a token, in a reading that is taught
 _KEPT = 0.5  # of the teacher's weights, after an epoch
+_UNDONE = 0.4  # of what a run with no labels has changed, so that the model forgets less
 _UNEARNED = 0.25  # of the rise in its confidence, as log odds
 _ENOUGH_TO_FIT = 100  # labelled validation images
 
@@ -80,11 +81,13 @@ class AdaptingCallback(PointerCallback):
 
     Such a model grows surer than it grows right. So unless enough labels can fit its confidence,
     it keeps that of the first weights, less a part of its rise on the images that are held back.
+    With no labels at all it ends part of the way back to those weights, and keeps their prior.
     """
 
     def __init__(self) -> None:
         self.teacher: Teacher | None = None
         self.first: dict[str, Any] = {}  # the first weights' `confidence`, and its `mean`
+        self.kept: dict[str, Any] = {}  # with no labels, those `weights` and their `prior`
 
     def start(self, data: FormulaData, method: Any) -> None:
         if not (isinstance(data, PartlyLabelledFiles) and data.held_back):
@@ -98,16 +101,27 @@ class AdaptingCallback(PointerCallback):
         if fitted := method.calibration.get("confidence"):
             mean = fmean(confidences(decodings, fitted["greedy"]))
             self.first = {"confidence": fitted, "mean": mean}
+        if not any(formula.tokens for formula in data.sets["train"]):
+            weights = [weight.detach().clone() for weight in method.network.parameters()]
+            self.kept = {"weights": weights, "prior": method.calibration.get("prior")}
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
         if self.teacher:
             self.teacher.network.to(pl_module.device)
 
-    def on_train_batch_end(self, trainer: Trainer, pl_module: Any, *_: Any, **__: Any) -> None:
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
         if self.teacher:
             self.teacher.follow(pl_module.network, trainer.num_training_batches)
+        ends_epoch = batch_idx + 1 == trainer.num_training_batches
+        if self.kept and ends_epoch and trainer.current_epoch + 1 == pl_module.epochs:
+            for own, old in zip(pl_module.network.parameters(), self.kept["weights"], strict=True):
+                own.detach().lerp_(old.to(own.device), _UNDONE)
 
     def calibrate(self, data: FormulaData, method: Any, most: int) -> dict[str, Any]:
+        if self.kept.get("prior") is not None:
+            method.calibration["prior"] = self.kept["prior"]
         enough = data.sizes.get("val", 0) >= _ENOUGH_TO_FIT
         if enough or not (self.first and isinstance(data, PartlyLabelledFiles)):
             return super().calibrate(data, method, most)
@@ -121,10 +135,10 @@ class AdaptingCallback(PointerCallback):
         return {"confidence": fitted | moved}
 
     def state_dict(self) -> dict[str, Any]:
-        teacher = self.teacher
-        return {"teacher": teacher.network.state_dict(), "first": self.first} if teacher else {}
+        own = {"first": self.first, "kept": self.kept}
+        return {"teacher": self.teacher.network.state_dict(), **own} if self.teacher else {}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         if self.teacher:
             self.teacher.network.load_state_dict(state_dict["teacher"])
-            self.first = state_dict["first"]
+            self.first, self.kept = state_dict["first"], state_dict["kept"]

@@ -51,14 +51,14 @@ def loaded(cache, **settings):
 
 
 def test_with_no_labels_it_resumes_is_modest_and_prints_no_score(run, few, quick, cache):
-    settings = *quick, "trainer=cpu", "~scheduler", "optimizer.lr=0.004"
-    outcome = run(train, *settings, "trainer.max_epochs=2", "run_dir=alone")
+    settings = *quick, "trainer=cpu", "~scheduler", "optimizer.lr=0.004", "trainer.max_epochs=2"
+    outcome = run(train, *settings, "run_dir=alone")
     assert outcome.status == 0, outcome.err
     assert "exprate" not in outcome.out + outcome.err + " ".join(history("alone")[0])
     assert "nothing tells whether this run helped" in outcome.out
     assert results("alone")["monitor"] is None and "gain" not in results("alone")
-    assert run(train, *settings, "run_dir=r").status == 0
-    assert run(train, "resume=r", "trainer.max_epochs=2").status == 0
+    assert run(train, *settings, "+trainer.max_steps=3", "run_dir=r").status == 0
+    assert run(train, "resume=r", "trainer.max_steps=-1").status == 0
     assert_same_run("r", "alone")
 
     def on_held_back(model, weights_of):
@@ -73,6 +73,19 @@ def test_with_no_labels_it_resumes_is_modest_and_prints_no_score(run, few, quick
     assert load_checkpoint(Path("r/checkpoints/best.ckpt"))["method"]["name"] == "pointer_module"
 
 
+def test_with_no_labels_it_ends_nearer_to_its_first_weights(run, few, quick, monkeypatch):
+    assert run(train, *quick, "run_dir=r").status == 0
+    monkeypatch.setattr(adapting, "_UNDONE", 0)
+    assert run(train, *quick, "run_dir=whole").status == 0
+    paths = BUNDLED, Path("r/checkpoints/best.ckpt"), Path("whole/checkpoints/best.ckpt")
+    first, kept, whole = (
+        torch.cat([w.float().ravel() for w in load_checkpoint(path)["state_dict"].values()])
+        for path in paths
+    )
+    assert torch.allclose(kept - first, 0.6 * (whole - first), atol=1e-5)
+    assert (whole - first).abs().max() > 1e-4 and hmer_pll.load("r").reader.prior
+
+
 def test_two_processes_learn_from_both_and_only_labels_judge_it(run, quick):
     layouts.save_images(Path("in"), FORMULAS, change=layouts.on_white)
     Path("labels.txt").write_text(layouts.rows(FORMULAS[:10]))
@@ -81,6 +94,7 @@ def test_two_processes_learn_from_both_and_only_labels_judge_it(run, quick):
     assert outcome.status == 0, outcome.err
     assert results("r")["metrics"]["val/count"] == results("r")["gain"]["count"] == 3
     assert results("r")["metrics"]["val/exprate"] == pytest.approx(results("r")["gain"]["after"])
+    assert not hmer_pll.load("r").reader.prior
     assert "too few to tell" in outcome.out and "7 images with a label" in outcome.out
 
 
