@@ -22,7 +22,7 @@ _LABELS = 200
 
 def blank_paper(seed: int) -> Image.Image:
     rng = np.random.default_rng(seed)
-    light = np.linspace(*rng.uniform(150, 230, 2), 400)
+    light = np.linspace(rng.uniform(150, 230), rng.uniform(150, 230), 400)
     return Image.fromarray((light + rng.normal(0, 3, (90, 400))).astype(np.uint8))
 
 
