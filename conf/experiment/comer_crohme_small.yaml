@@ -8,4 +8,4 @@ defaults:
 recipe:
   muon_lr: 3.0e-3
 trainer:
-  max_epochs: 14
+  max_epochs: 16

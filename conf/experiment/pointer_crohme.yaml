@@ -9,4 +9,4 @@ data:
   batch_size: 32
   epoch_batches: 300
 trainer:
-  max_epochs: 16
+  max_epochs: 27
