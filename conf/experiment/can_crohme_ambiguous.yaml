@@ -10,6 +10,7 @@ partial_rate: 0.7
 recipe:
   muon_lr: 5.0e-3
   counting_kernel: 3
+  zooms: [1.0]
 data:
   batch_size: 20
   scale: 0.42

@@ -1,5 +1,5 @@
 # @package _global_
-# A small CAN on all of CROHME. About an hour on two cores with bf16.
+# A small CAN on all of CROHME. About 50 minutes on one core with bf16.
 defaults:
   - override /data: crohme
   - override /augmentation: handwriting_reduced
@@ -15,6 +15,7 @@ recipe:
   counting_kernel: 1
   token_noise: 0.3
   frozen_norm: 0.25
+  zooms: [1.0, 1.25]
   transformer_width: 128
   transformer_heads: 4
   transformer_feedforward: 384

@@ -3,6 +3,8 @@
 defaults: [can_crohme_small, _self_]
 
 select_on: last  # the learning rate ends at 0, and the validation split is too small to choose by
+recipe:
+  zooms: [1.0]
 data:
   train_tokens: 16
   scored_tokens: 10

@@ -11,4 +11,4 @@ frozen_norm: ${oc.select:recipe.frozen_norm,0.0}  # final share of the epochs wi
 target_momentum: [0.0, 0.6]  # of the soft targets of candidate sets, from first to last
 guess: false  # learn one candidate of each set, drawn once, in place of soft targets
 max_tokens: 256  # decoding stops here; `length_limit_rate` says how often
-zooms: [1.0]  # the sizes at which `predict` weighs its readings
+zooms: ${oc.select:recipe.zooms,[1.0]}  # the sizes at which a beam search reads an image

@@ -19,4 +19,4 @@ frozen_norm: ${oc.select:recipe.frozen_norm,0.0}
 target_momentum: [0.0, 0.6]
 guess: false
 max_tokens: 256
-zooms: [1.0]
+zooms: ${oc.select:recipe.zooms,[1.0]}
