@@ -5,4 +5,4 @@ defaults:
   - override /model: bttr
   - _self_
 
-smaller_experiments: [comer_crohme_small model=bttr]
+smaller_experiments: [comer_crohme_small model=bttr trainer.max_epochs=30]

@@ -1,7 +1,7 @@
 # @package _global_
-# A small CoMER, with the data and the encoder of can_crohme_strokes. Hours on a CPU.
+# A small CoMER on the data of can_crohme_strokes_short. 80 minutes on one core with bf16.
 defaults:
-  - can_crohme_strokes
+  - can_crohme_strokes_short
   - override /model: comer
   - _self_
 

@@ -1,5 +1,5 @@
 # @package _global_
-# The bundled reader's design, on the data of can_crohme_strokes: CROHME alone. Hours on a CPU.
+# The bundled reader's design, on CROHME alone. 80 minutes on one core with bf16.
 defaults:
   - reader
   - override /data: crohme_strokes
