@@ -25,7 +25,7 @@ def draw_report(groups: Sequence[Group], settings: Sequence[str]) -> bytes:
     dashes = {rate: _DASHES[place % len(_DASHES)] for place, rate in enumerate(rates)}
     metrics = list(dict.fromkeys(name for group in groups for name in group.headlines))
     rows, columns = 1 + bool(rates), max(len(metrics), 1)
-    figure = Figure(figsize=(4.2 * columns + 2.5, 3.4 * rows), layout="constrained")
+    figure = Figure(layout="constrained")
     grid = figure.subplots(rows, columns, squeeze=False)
     styles: list[dict[str, Any]] = [
         {"color": f"C{place % 10}", "marker": _MARKERS[place // 10 % 5], "markersize": 3.5}
@@ -59,6 +59,8 @@ def draw_report(groups: Sequence[Group], settings: Sequence[str]) -> bytes:
     legend = figure.legend(keys.values(), keys, loc="outside right upper", handlelength=3)
     for text in legend.get_texts():
         text.set_parse_math(False)
+    width, height = legend.get_window_extent().size / figure.dpi
+    figure.set_size_inches(4.2 * columns + width, max(3.4 * rows, 1.05 * height + 0.2))
     return as_png(figure)
 
 
