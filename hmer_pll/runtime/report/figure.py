@@ -59,8 +59,9 @@ def draw_report(groups: Sequence[Group], settings: Sequence[str]) -> bytes:
     legend = figure.legend(keys.values(), keys, loc="outside right upper", handlelength=3)
     for text in legend.get_texts():
         text.set_parse_math(False)
-    width, height = legend.get_window_extent().size / figure.dpi
-    figure.set_size_inches(4.2 * columns + width, max(3.4 * rows, 1.05 * height + 0.2))
+    inches = legend.get_window_extent().transformed(figure.dpi_scale_trans.inverted())
+    height = max(3.4 * rows, 1.05 * inches.height + 0.2)
+    figure.set_size_inches(4.2 * columns + inches.width, height)
     return as_png(figure)
 
 
