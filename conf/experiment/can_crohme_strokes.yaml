@@ -1,5 +1,5 @@
 # @package _global_
-# A small CAN on new formulas, set from the strokes of CROHME's training split. Four hours on a CPU.
+# A small CAN on new formulas, set from CROHME's training strokes. 4.5 hours on one core with bf16.
 defaults: [can_crohme_strokes_short, _self_]
 
 recipe:
